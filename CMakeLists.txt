@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.22)
+project(tokenmill VERSION 0.1.0 LANGUAGES CXX)
+
+option(TOKENMILL_PYTHON "Build the Python module" OFF)
+option(TOKENMILL_TESTS "Build the C++ tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/dependencies.cmake)
+include(cmake/layer.cmake)
+
+# In dependency order: a layer uses only those before it.
+foreach(layer base simd unicode tokenizer)
+  add_subdirectory(src/${layer})
+endforeach()
+
+if(TOKENMILL_PYTHON)
+  add_subdirectory(bindings)
+endif()
+if(TOKENMILL_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+#include "tokenmill/tokenizer.h"
+
+namespace tokenmill {
+
+// One thread's means of encoding: it owns the caches and scratch space. The model must outlive it.
+class Encoder {
+ public:
+  virtual ~Encoder() = default;
+
+  // Appends each text's ids to `ids`, and then ids.size() to `offsets`. With `eos`, each text ends
+  // in that id, which is added unless it is already last. Texts are valid UTF-8, with no padding.
+  virtual void encode(std::span<const std::string_view> texts, const EncodeOptions& options,
+                      std::optional<TokenId> eos, Buffer<TokenId>& ids,
+                      std::vector<std::uint64_t>& offsets) = 0;
+};
+
+// What a tokenizer was loaded from.
+struct TokenizerFiles {
+  std::string name;    // A hub id, "bytes", or a path's last part: never a whole path.
+  std::string json;    // tokenizer.json. "bytes" has one too.
+  std::string config;  // tokenizer_config.json, or empty.
+};
+
+struct TokenizerInfo {
+  TokenizerFiles files;
+  // 32 hex digits that depend only on which token each id stands for.
+  std::string fingerprint;
+  // The largest id plus one.
+  std::size_t vocab_size = 0;
+  // What the post-processor puts around a text.
+  std::vector<TokenId> prefix;
+  std::vector<TokenId> suffix;
+};
+
+// A loaded tokenizer: immutable, and shared by all threads.
+class TokenizerModel {
+ public:
+  virtual ~TokenizerModel() = default;
+
+  [[nodiscard]] virtual const TokenizerInfo& info() const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Encoder> new_encoder() const = 0;
+  [[nodiscard]] virtual std::string decode(std::span<const TokenId> ids,
+                                           bool skip_special_tokens) const = 0;
+  [[nodiscard]] virtual std::optional<TokenId> token_to_id(std::string_view token) const = 0;
+  [[nodiscard]] virtual std::optional<std::string> id_to_token(TokenId id) const = 0;
+};
+
+}  // namespace tokenmill
