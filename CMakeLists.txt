@@ -3,6 +3,8 @@ project(tokenmill VERSION 0.1.0 LANGUAGES CXX)
 
 option(TOKENMILL_PYTHON "Build the Python module" OFF)
 option(TOKENMILL_TESTS "Build the C++ tests" OFF)
+option(TOKENMILL_EXAMPLES "Build the C++ example" OFF)
+set(TOKENMILL_SANITIZE "" CACHE STRING "Value for -fsanitize, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -12,16 +14,25 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Otherwise position-independent code can't inline a function that another library might replace.
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/dependencies.cmake)
 include(cmake/layer.cmake)
+include(cmake/sanitizers.cmake)
 
 # In dependency order: a layer uses only those before it.
 foreach(layer base simd unicode tokenizer)
   add_subdirectory(src/${layer})
 endforeach()
 
+include(cmake/library.cmake)
+
+if(TOKENMILL_EXAMPLES)
+  add_subdirectory(examples/cpp)
+endif()
 if(TOKENMILL_PYTHON)
   add_subdirectory(bindings)
 endif()

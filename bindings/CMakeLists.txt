@@ -7,4 +7,11 @@ get_property(layers GLOBAL PROPERTY TOKENMILL_LAYERS)
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
 target_link_libraries(_native PRIVATE ${layers})
-install(TARGETS _native LIBRARY DESTINATION tokenmill COMPONENT python)
+
+if(SKBUILD)
+  install(TARGETS _native LIBRARY DESTINATION tokenmill COMPONENT python)
+else()
+  # A development build: the package is imported from the source tree.
+  set_target_properties(_native PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/python/tokenmill)
+endif()

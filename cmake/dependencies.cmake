@@ -1,28 +1,38 @@
 # Finds the system libraries as targets named deps::NAME, or prints the line that installs them.
+# It is installed too, since programs that use the static library link these as well.
 
-set(missing_packages "")
+find_package(Threads REQUIRED)
+set(tokenmill_dependencies Threads::Threads)
+set(tokenmill_missing_packages "")
 
 macro(tokenmill_find_library name header library package)
-  find_path(${name}_INCLUDE_DIR ${header})
-  find_library(${name}_LIBRARY ${library})
-  if(${name}_INCLUDE_DIR AND ${name}_LIBRARY)
+  find_path(TOKENMILL_${name}_INCLUDE_DIR ${header})
+  find_library(TOKENMILL_${name}_LIBRARY ${library})
+  if(TOKENMILL_${name}_INCLUDE_DIR AND TOKENMILL_${name}_LIBRARY)
     add_library(deps::${name} UNKNOWN IMPORTED)
     set_target_properties(deps::${name} PROPERTIES
-      IMPORTED_LOCATION "${${name}_LIBRARY}"
-      INTERFACE_INCLUDE_DIRECTORIES "${${name}_INCLUDE_DIR}")
+      IMPORTED_LOCATION "${TOKENMILL_${name}_LIBRARY}"
+      INTERFACE_INCLUDE_DIRECTORIES "${TOKENMILL_${name}_INCLUDE_DIR}")
+    list(APPEND tokenmill_dependencies deps::${name})
   else()
-    string(APPEND missing_packages " ${package}")
+    string(APPEND tokenmill_missing_packages " ${package}")
   endif()
 endmacro()
 
-find_package(Threads REQUIRED)
 tokenmill_find_library(simdjson simdjson.h simdjson libsimdjson-dev)
 tokenmill_find_library(zstd zstd.h zstd libzstd-dev)
 tokenmill_find_library(isal isa-l/igzip_lib.h isal libisal-dev)
 tokenmill_find_library(pcre2 pcre2.h pcre2-8 libpcre2-dev)
 tokenmill_find_library(xxhash xxhash.h xxhash libxxhash-dev)
 
-if(missing_packages)
+if(tokenmill_missing_packages)
   message(FATAL_ERROR "tokenmill needs libraries that are not installed. On Debian or Ubuntu:\n"
-                      "  sudo apt-get install${missing_packages}\n")
+                      "  sudo apt-get install${tokenmill_missing_packages}\n")
+endif()
+
+file(STRINGS "${TOKENMILL_simdjson_INCLUDE_DIR}/simdjson.h" tokenmill_old_simdjson
+  REGEX "^#define SIMDJSON_VERSION \"?[0-2]\\.")
+if(tokenmill_old_simdjson)
+  message(FATAL_ERROR "tokenmill needs simdjson 3.0 or later, which Debian 12 and Ubuntu 24.04 have. "
+                      "Elsewhere, install one and name its prefix in CMAKE_PREFIX_PATH.")
 endif()

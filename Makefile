@@ -1,0 +1,107 @@
+# Every target first installs what it needs and is missing. docs/building.md describes them.
+
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+PIP_INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+
+# With relative paths in its keys, ccache shares objects between build trees and between clones.
+export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
+export CCACHE_BASEDIR ?= $(CURDIR)
+export CCACHE_NOHASHDIR := 1
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
+export CTEST_PARALLEL_LEVEL ?= $(shell nproc)
+
+.PHONY: build packages demo test test-cpp test-python test-asan test-tsan lint format wheel \
+        check-wheel check-pip check-cpp bench clean
+.NOTPARALLEL:
+
+build: build/release/build.ninja
+	@cmake --build build/release
+
+demo: build
+	@tools/demo.sh $(BIN)
+
+clean:
+	rm -rf build dist python/tokenmill/*.so
+
+# Set-up
+
+packages:
+	@tools/install_packages.sh
+
+$(BIN)/uv: | packages
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --disable-pip-version-check uv
+
+# The package is linked to python/, where build/release puts the native module.
+$(VENV)/installed: pyproject.toml | $(BIN)/uv
+	$(PIP_INSTALL) --group build
+	$(PIP_INSTALL) --no-build-isolation -C wheel.cmake=false -C editable.mode=inplace --editable .
+	@touch $@
+
+$(VENV)/installed-%: $(VENV)/installed
+	$(PIP_INSTALL) --group $*
+	@touch $@
+
+build/release/build.ninja: | $(VENV)/installed
+	cmake -S . -B $(@D) -G Ninja -DTOKENMILL_TESTS=ON -DTOKENMILL_EXAMPLES=ON -DTOKENMILL_PYTHON=ON \
+	  -DPython_EXECUTABLE=$(CURDIR)/$(BIN)/python
+
+# Tests
+
+define run_ctest
+ctest --test-dir $(1) --output-on-failure --no-tests=error --output-junit results.xml
+@$(PYTHON) tools/check_skips.py $(1)/results.xml
+endef
+
+test: test-cpp test-python
+
+test-cpp: build
+	$(call run_ctest,build/release)
+
+test-python: build $(VENV)/installed-test
+	$(BIN)/pytest $(ARGS)
+
+test-asan: SANITIZE := address,undefined
+test-tsan: SANITIZE := thread
+test-asan test-tsan: test-%: | packages
+	cmake -S . -B build/$* -G Ninja -DTOKENMILL_TESTS=ON -DTOKENMILL_SANITIZE=$(SANITIZE) \
+	  -DCMAKE_BUILD_TYPE=Debug
+	cmake --build build/$* --target tokenmill_tests
+	$(call run_ctest,build/$*)
+
+# Style
+
+CPP_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cc' '*.h'))
+
+lint: build $(VENV)/installed-lint
+	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
+	$(BIN)/ruff format --check --quiet
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/python tools/clang_tidy.py build/release
+
+format: $(VENV)/installed-lint
+	@$(BIN)/clang-format -i $(CPP_FILES)
+	$(BIN)/ruff check --select I --fix --quiet
+	$(BIN)/ruff format
+
+# Packaging
+
+wheel: $(VENV)/installed-wheel
+	$(BIN)/python tools/build_wheel.py dist
+
+check-wheel: wheel
+	.ci/check_python_install.sh $(PYTHON) dist/*.whl --bundled
+
+check-pip: | packages
+	.ci/check_python_install.sh $(PYTHON) git+file://$(CURDIR)
+
+check-cpp: build
+	.ci/check_cpp_install.sh build/release
+
+# Benchmark
+
+bench: build
+	$(BIN)/python -m benchmarks $(ARGS)
