@@ -26,7 +26,9 @@ if not Path(tokenmill.__file__).is_relative_to(sys.prefix):
     sys.exit(f"imported {tokenmill.__file__}, not the installed package")
 for name in inputs:
     out = f"{name}.out"
-    subprocess.run([COMMAND, "prepare", name, "-o", out, "--tokenizer", "tokenizer.json"], check=True)
+    subprocess.run(
+        [COMMAND, "prepare", name, "-o", out, "--tokenizer", "tokenizer.json"], check=True
+    )
     data = tokenmill.Dataset(out)
     if [data[i].tolist() for i in range(len(data))] != expected:
         sys.exit(f"{name}: the ids differ from those of `tokenizers`")

@@ -32,7 +32,9 @@ def debian_notices(bundled_library: Path) -> dict[str, str]:
         ["dpkg-query", "--search", f"*/{name}"], check=False, capture_output=True, text=True
     )
     if search.returncode != 0:
-        sys.exit(f"{name} is from no Debian package, so its licence is unknown; build with Debian's")
+        sys.exit(
+            f"{name} is from no Debian package, so its licence is unknown; build with Debian's"
+        )
     package = search.stdout.split(":")[0]
     text = Path(f"/usr/share/doc/{package}/copyright").read_text()
     references = map(Path, re.findall(r"/usr/share/common-licenses/[\w.-]*\w", text))
@@ -58,7 +60,9 @@ def add_notices(unpacked: Path) -> None:
 
 def main(out: Path) -> None:
     with tempfile.TemporaryDirectory() as temporary:
-        plain, repaired, unpacked = (Path(temporary, name) for name in ("plain", "repaired", "tree"))
+        plain, repaired, unpacked = (
+            Path(temporary, name) for name in ("plain", "repaired", "tree")
+        )
         build = ["--no-build-isolation", "--python", sys.executable, "-C", "build-dir=build/wheel"]
         run("uv", "build", "--wheel", *build, "--out-dir", plain, ROOT)
         run("auditwheel", "repair", "--wheel-dir", repaired, only(plain, "*.whl"))

@@ -25,5 +25,7 @@ def unexpected_skips(results: ElementTree.Element) -> list[str]:
 
 
 if __name__ == "__main__":
-    if os.environ.get("CI") and (skips := unexpected_skips(ElementTree.parse(sys.argv[1]).getroot())):
+    if os.environ.get("CI") and (
+        skips := unexpected_skips(ElementTree.parse(sys.argv[1]).getroot())
+    ):
         sys.exit("In CI only a missing GPU or ../shared may skip a test:\n  " + "\n  ".join(skips))

@@ -71,7 +71,9 @@ def main(build: Path) -> None:
 
     print(f"clang-tidy: {len(pending)} of {len(commands)} files to check", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        failed = list(pool.map(functools.partial(check, build), pending, pending.values())).count(False)
+        failed = list(pool.map(functools.partial(check, build), pending, pending.values())).count(
+            False
+        )
     if failed:
         sys.exit(f"clang-tidy: {failed} of {len(commands)} files have findings")
 

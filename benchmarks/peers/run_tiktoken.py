@@ -1,0 +1,41 @@
+"""tiktoken, built from tokenizer.json, by encode_to_numpy, which makes no Python ints."""
+
+import functools
+import gc
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import orjson
+import tiktoken
+from tiktoken_ext.openai_public import r50k_pat_str
+
+from benchmarks.peers.job import Shard, finish, job_from_arguments, offsets_of, text_batches
+
+
+def load(path: str) -> tiktoken.Encoding:
+    config = orjson.loads(Path(path).read_bytes())
+    # Byte-level vocabularies spell the bytes that don't print as U+0100 and up.
+    unprintable = [*range(0x21), *range(0x7F, 0xA1), 0xAD]
+    to_latin1 = {0x100 + n: byte for n, byte in enumerate(unprintable)}
+    added = {token["content"] for token in config["added_tokens"]}
+    ranks = {
+        token.translate(to_latin1).encode("latin-1"): rank
+        for token, rank in config["model"]["vocab"].items()
+        if token not in added
+    }
+    steps = config["pre_tokenizer"].get("pretokenizers", [])
+    patterns = (step["pattern"]["Regex"] for step in steps if step["type"] == "Split")
+    pattern = next(patterns, r50k_pat_str)  # tiktoken's own, faster spelling of GPT-2's.
+    return tiktoken.Encoding("benchmark", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
+
+
+gc.disable()
+job = job_from_arguments()
+encode = functools.partial(load(job.tokenizer_json).encode_to_numpy, disallowed_special=())
+pool = ThreadPoolExecutor(job.workers)  # As in its batch methods: encoding releases the GIL.
+shard = Shard(job)
+for texts in text_batches(job):
+    ids = list(pool.map(encode, texts) if job.workers > 1 else map(encode, texts))
+    shard.write(np.concatenate(ids), offsets_of([len(document) for document in ids]))
+finish()
