@@ -37,7 +37,8 @@ $(BIN)/uv: | packages
 # The package is linked to python/, where build/release puts the native module.
 $(VENV)/installed: pyproject.toml | $(BIN)/uv
 	$(PIP_INSTALL) --group build
-	$(PIP_INSTALL) --no-build-isolation -C wheel.cmake=false -C editable.mode=inplace --editable .
+	$(PIP_INSTALL) --no-build-isolation -C wheel.cmake=false -C editable.mode=inplace --editable . \
+	  --compile-bytecode
 	@touch $@
 
 $(VENV)/installed-%: $(VENV)/installed

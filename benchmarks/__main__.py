@@ -12,7 +12,15 @@ from pathlib import Path
 
 from benchmarks import corpus, tables
 from benchmarks.comparison import Comparison
-from benchmarks.contenders import PEER_SLICES, Contender, Peer, Recipe, Tokenmill, install_peers
+from benchmarks.contenders import (
+    PEER_SLICES,
+    Contender,
+    Peer,
+    Recipe,
+    Tokenmill,
+    install_peers,
+    methods_of,
+)
 from benchmarks.measure import empty_folder, measure, usable_cpus
 from benchmarks.results import Results
 
@@ -56,7 +64,7 @@ def set_up_peers(names: list[str], ours: Tokenmill, venv: Path, work: Path) -> l
         measure(ours.command(corpus.three_lines(work / "three.jsonl"), out, 1), 1)
         recipe = Recipe.like(next(ours.documents(out)), ours.tokenizer)
     python = install_peers(venv)
-    return [Peer(name, python, recipe) for name in names]
+    return [Peer(name, method, python, recipe) for name in names for method in methods_of(name)]
 
 
 def run(arguments: argparse.Namespace, home: Path, work: Path) -> Results:

@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from itertools import zip_longest
+from itertools import product, zip_longest
 from pathlib import Path
 from statistics import median
 
@@ -20,38 +20,50 @@ class Comparison:
         self.ours = ours
         self.contenders = [ours, *peers]
         self.work = work
-        self.start_up_seconds = {tool.name: self._time_start_up(tool) for tool in self.contenders}
+        one_of_each = {tool.name: tool for tool in self.contenders}.values()
+        self.start_up_seconds = {tool.name: self._time_start_up(tool) for tool in one_of_each}
 
     def time_domain(
         self, domain: str, files: Files, worker_counts: list[int], repeats: int
     ) -> list[Cell]:
         corpus.read_into_page_cache(files)
         inputs = {
-            tool.name: corpus.even_slice(files, tool.slice_bytes, self.work / f"{tool.name}.jsonl")
-            for tool in self.contenders
+            size: corpus.even_slice(files, size, self.work / f"slice-{size}.jsonl")
+            for size in {tool.slice_bytes for tool in self.contenders}
         }
         expected = {
             given: self._run_and_hash(self.ours, given, 1)[1] for given in {*inputs.values()}
         }
-        entries = [
-            (tool, self._empty_cell(tool, domain, workers, files, inputs[tool.name]))
-            for workers in worker_counts
-            for tool in self.contenders
-        ]
-        for repeat in range(repeats):
-            # Turn by turn, forwards and then backwards, so that drift falls on all alike.
-            for tool, cell in entries[:: -1 if repeat % 2 else 1]:
-                given = inputs[tool.name]
-                if repeat == 0:
-                    run, hashes = self._run_and_hash(tool, given, cell.workers)
-                    pairs = list(zip_longest(hashes, expected[given]))
-                    cell.documents = len(pairs)
-                    cell.differing_documents = sum(theirs != ours for theirs, ours in pairs)
-                else:
-                    run = self._run(tool, given, cell.workers)
-                cell.runs.append(run)
-            print(f"{domain}: round {repeat + 1} of {repeats}", file=sys.stderr)
-        return [cell for _, cell in entries]
+
+        # The first round checks the ids, and finds each tool's fastest method.
+        print(f"{domain}: round 1 of {repeats}", file=sys.stderr)
+        fastest: dict[tuple[str, int], tuple[Contender, Cell]] = {}
+        for workers, tool in product(worker_counts, self.contenders):
+            given = inputs[tool.slice_bytes]
+            run, hashes = self._run_and_hash(tool, given, workers)
+            cell = Cell(
+                tool=tool.name,
+                method=tool.method,
+                domain=domain,
+                workers=workers,
+                domain_bytes=corpus.size_of(files),
+                input_bytes=corpus.size_of(given),
+                start_up_seconds=self.start_up_seconds[tool.name],
+                runs=[run],
+                documents=len(expected[given]),
+                differing_documents=sum(a != b for a, b in zip_longest(hashes, expected[given])),
+            )
+            rival = fastest.get((tool.name, workers))
+            if rival is None or cell.rate() > rival[1].rate():
+                fastest[tool.name, workers] = tool, cell
+
+        turns = list(fastest.values())
+        for repeat in range(2, repeats + 1):
+            print(f"{domain}: round {repeat} of {repeats}", file=sys.stderr)
+            turns.reverse()  # So that drift in the machine's speed falls on all alike.
+            for tool, cell in turns:
+                cell.runs.append(self._run(tool, inputs[tool.slice_bytes], cell.workers))
+        return [cell for _, cell in fastest.values()]
 
     def memory_growth(self, files: Files, workers: int) -> MemoryGrowth:
         """On one file each time, since memory is likelier to follow a file's size than a count."""
@@ -62,12 +74,6 @@ class Comparison:
         )
         path.unlink()
         return MemoryGrowth(workers, corpus.size_of(files), once, ten_times)
-
-    def _empty_cell(
-        self, tool: Contender, domain: str, workers: int, whole: Files, given: Files
-    ) -> Cell:
-        sizes = corpus.size_of(whole), corpus.size_of(given)
-        return Cell(tool.name, domain, workers, *sizes, self.start_up_seconds[tool.name])
 
     def _time_start_up(self, tool: Contender) -> float:
         files = corpus.three_lines(self.work / "three.jsonl")

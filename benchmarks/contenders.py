@@ -20,12 +20,13 @@ from benchmarks.peers.job import Job, offsets_of
 
 BIN = Path(sys.executable).parent
 # How many bytes of each domain a peer is given: enough for seconds of work. None is all of it.
-PEER_SLICES = {"gigatoken": None, "tiktoken": 12e6, "tokenizers": 3e6}
+PEER_SLICES = {"gigatoken": None, "tiktoken": 10e6, "tokenizers": 2e6}
 
 
 class Contender(Protocol):
     name: str
     version: str
+    method: str  # Tells apart the contenders of one name.
     slice_bytes: float | None
 
     def command(self, inputs: Files, out: Path, workers: int) -> list[str]: ...
@@ -34,6 +35,7 @@ class Contender(Protocol):
 
 class Tokenmill:
     name = "tokenmill"
+    method = "prepare"
     slice_bytes: float | None = None
 
     def __init__(self, tokenizer: str) -> None:
@@ -75,10 +77,11 @@ class Recipe:
 
 
 class Peer:
-    """The script benchmarks/peers/run_NAME.py."""
+    """One of the scripts in benchmarks/peers."""
 
-    def __init__(self, name: str, python: Path, recipe: Recipe) -> None:
+    def __init__(self, name: str, method: str, python: Path, recipe: Recipe) -> None:
         self.name = name
+        self.method = method
         self.python = python
         self.recipe = recipe
         self.slice_bytes = PEER_SLICES[name]
@@ -87,7 +90,7 @@ class Peer:
 
     def command(self, inputs: Files, out: Path, workers: int) -> list[str]:
         job = Job(list(map(str, inputs)), str(out), workers, **vars(self.recipe))
-        script = f"benchmarks.peers.run_{self.name}"
+        script = f"benchmarks.peers.{self.method}"
         return [str(self.python), "-m", script, json.dumps(job._asdict())]
 
     def documents(self, out: Path) -> Iterator[NDArray[Any]]:
@@ -95,6 +98,11 @@ class Peer:
             ids = np.fromfile(shard, self.recipe.dtype)
             offsets = offsets_of(np.fromfile(shard.with_suffix(".lengths"), np.int64).tolist())
             yield from (ids[start:end] for start, end in pairwise(offsets))
+
+
+def methods_of(peer: str) -> list[str]:
+    """A peer has several scripts where the fastest way to use it depends on the input."""
+    return sorted(script.stem for script in ROOT.glob(f"benchmarks/peers/run_{peer}*.py"))
 
 
 def install_peers(venv: Path) -> Path:

@@ -11,14 +11,15 @@ class Cell:
     """One tool on one domain with one worker count."""
 
     tool: str
+    method: str
     domain: str
     workers: int
     domain_bytes: int
     input_bytes: int  # Fewer than domain_bytes where the tool ran on a slice.
     start_up_seconds: float
-    runs: list[Measurement] = field(default_factory=list)
-    documents: int = 0
-    differing_documents: int = 0
+    runs: list[Measurement]
+    documents: int
+    differing_documents: int
 
     def rates(self) -> list[float]:
         """MB/s on the whole domain. A slice's time is scaled up, but its start-up counts once."""

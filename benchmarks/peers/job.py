@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-BATCH_BYTES = 4 << 20
+BATCH_BYTES = 8 << 20
 DOCUMENTS_A_WRITE = 256  # Three buffers each; writev takes 1,024.
 
 

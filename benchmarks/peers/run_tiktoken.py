@@ -18,7 +18,7 @@ def load(path: str) -> tiktoken.Encoding:
     # Byte-level vocabularies spell the bytes that don't print as U+0100 and up.
     unprintable = [*range(0x21), *range(0x7F, 0xA1), 0xAD]
     to_latin1 = {0x100 + n: byte for n, byte in enumerate(unprintable)}
-    added = {token["content"] for token in config["added_tokens"]}
+    added = {token["content"]: token["id"] for token in config["added_tokens"]}
     ranks = {
         token.translate(to_latin1).encode("latin-1"): rank
         for token, rank in config["model"]["vocab"].items()
@@ -27,7 +27,8 @@ def load(path: str) -> tiktoken.Encoding:
     steps = config["pre_tokenizer"].get("pretokenizers", [])
     patterns = (step["pattern"]["Regex"] for step in steps if step["type"] == "Split")
     pattern = next(patterns, r50k_pat_str)  # tiktoken's own, faster spelling of GPT-2's.
-    return tiktoken.Encoding("benchmark", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
+    # Given no special tokens, it would search for the empty pattern, which is much slower.
+    return tiktoken.Encoding("peer", pat_str=pattern, mergeable_ranks=ranks, special_tokens=added)
 
 
 gc.disable()
