@@ -168,7 +168,8 @@ TOKENMILL_AVX2 std::uint32_t* bit_positions(const std::uint64_t* words, std::siz
 #pragma GCC unroll 8
   for (std::size_t i = 0; i < count * 8; ++i) {
     const unsigned byte = bytes[i];
-    const __m256i positions = _mm256_load_si256(reinterpret_cast<const __m256i*>(&kPositions[byte]));
+    const __m256i positions =
+        _mm256_load_si256(reinterpret_cast<const __m256i*>(&kPositions[byte]));
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), _mm256_add_epi32(base, positions));
     out += _mm_popcnt_u32(byte);
     base = _mm256_add_epi32(base, _mm256_set1_epi32(8));

@@ -7,21 +7,6 @@
 #include "tokenmill/error.h"
 
 namespace tokenmill::simd {
-namespace {
-
-const Kernels& choose() {
-  const char* wanted = std::getenv("TOKENMILL_SIMD");
-  if (wanted == nullptr || *wanted == '\0') return *available().back();
-  std::string names;
-  for (const Kernels* kernels : available()) {
-    if (kernels->name == wanted) return *kernels;
-    names += (names.empty() ? "" : ", ") + std::string(kernels->name);
-  }
-  throw UsageError("TOKENMILL_SIMD=" + std::string(wanted) +
-                   " is not available on this CPU; unset it, or use one of: " + names);
-}
-
-}  // namespace
 
 const std::vector<const Kernels*>& available() {
   static const auto sets = [] {
@@ -32,9 +17,22 @@ const std::vector<const Kernels*>& available() {
   return sets;
 }
 
+const Kernels& named(std::string_view name) {
+  std::string names;
+  for (const Kernels* kernels : available()) {
+    if (kernels->name == name) return *kernels;
+    names += (names.empty() ? "" : ", ") + std::string(kernels->name);
+  }
+  throw UsageError("TOKENMILL_SIMD=" + std::string(name) +
+                   " is not available on this CPU; unset it, or use one of: " + names);
+}
+
 const Kernels& active() {
-  static const Kernels& kernels = choose();
-  return kernels;
+  static const Kernels* const chosen = [] {
+    const char* wanted = std::getenv("TOKENMILL_SIMD");
+    return wanted == nullptr || *wanted == '\0' ? available().back() : &named(wanted);
+  }();
+  return *chosen;
 }
 
 }  // namespace tokenmill::simd

@@ -39,7 +39,10 @@ struct Kernels {
 // The sets that this CPU can run: scalar first, the fastest last.
 const std::vector<const Kernels*>& available();
 
-// The fastest set, or the one that TOKENMILL_SIMD names. Throws UsageError if it names no such set.
+// Throws UsageError unless that set is available.
+const Kernels& named(std::string_view name);
+
+// The fastest set, or the one that TOKENMILL_SIMD names.
 const Kernels& active();
 
 }  // namespace tokenmill::simd

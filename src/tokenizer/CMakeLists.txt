@@ -1,0 +1,25 @@
+tokenmill_layer(tokenizer
+  SOURCES
+    added_tokens.cc
+    bpe/byte_alphabet.cc
+    bpe/cut_table.cc
+    bpe/merge_table.cc
+    bpe/piece_cache.cc
+    bpe/piece_encoder.cc
+    bpe/tree_merger.cc
+    bpe/vocabulary.cc
+    byte_level_model.cc
+    eos.cc
+    fingerprint.cc
+    pipeline_json.cc
+    split/mask_rules.cc
+    split/pattern.cc
+    split/pattern_splitter.cc
+    split/regex.cc
+    split/regex_translation.cc
+    split/scalar_matcher.cc
+    split/split_steps.cc
+    tokenizer.cc
+    tokenizer_files.cc
+    tokenizer_json.cc
+  USES tokenmill_unicode deps::pcre2)

@@ -1,0 +1,5 @@
+tokenmill_layer(unicode
+  SOURCES
+    nfc.cc
+    properties.cc
+  USES tokenmill_simd)

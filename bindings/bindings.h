@@ -1,0 +1,10 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace tokenmill {
+
+void bind_tokenizer(nanobind::module_& module);
+void bind_engine(nanobind::module_& module);
+
+}  // namespace tokenmill

@@ -1,0 +1,89 @@
+#include "python_model.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "tokenizer/tokenizer_json.h"
+
+namespace nb = nanobind;
+
+namespace tokenmill {
+namespace {
+
+class PythonModel final : public TokenizerModel {
+ public:
+  PythonModel(TokenizerFiles files, nb::object backend) : backend_(std::move(backend)) {
+    info_.fingerprint = vocabulary_fingerprint(files);
+    info_.files = std::move(files);
+    info_.vocab_size = nb::cast<std::size_t>(backend_.attr("vocab_size"));
+    info_.prefix = nb::cast<std::vector<TokenId>>(backend_.attr("prefix"));
+    info_.suffix = nb::cast<std::vector<TokenId>>(backend_.attr("suffix"));
+  }
+  ~PythonModel() override {
+    const nb::gil_scoped_acquire gil;
+    backend_.reset();
+  }
+
+  // Failures leave as Error, since the engine's threads know nothing of Python.
+  template <typename Result, typename... Arguments>
+  Result call(const char* method, const Arguments&... arguments) const {
+    const nb::gil_scoped_acquire gil;
+    try {
+      return nb::cast<Result>(backend_.attr(method)(arguments...));
+    } catch (nb::python_error& error) {
+      if (error.matches(PyExc_KeyboardInterrupt)) throw;
+      throw Error(info_.files.name + ": `tokenizers` failed: " + nb::str(error.value()).c_str());
+    }
+  }
+
+  [[nodiscard]] const TokenizerInfo& info() const override { return info_; }
+  [[nodiscard]] std::unique_ptr<Encoder> new_encoder() const override;
+  [[nodiscard]] std::string decode(std::span<const TokenId> ids, bool skip) const override {
+    return call<std::string>("decode", std::vector(ids.begin(), ids.end()), skip);
+  }
+  [[nodiscard]] std::optional<TokenId> token_to_id(std::string_view token) const override {
+    return call<std::optional<TokenId>>("token_to_id", token);
+  }
+  [[nodiscard]] std::optional<std::string> id_to_token(TokenId id) const override {
+    return call<std::optional<std::string>>("id_to_token", id);
+  }
+
+ private:
+  nb::object backend_;
+  TokenizerInfo info_;
+};
+
+class PythonEncoder final : public Encoder {
+ public:
+  explicit PythonEncoder(const PythonModel& model) : model_(model) {}
+
+  void encode(std::span<const std::string_view> texts, const EncodeOptions& options,
+              std::optional<TokenId> eos, Buffer<TokenId>& ids,
+              std::vector<std::uint64_t>& offsets) override {
+    const auto encoded = model_.call<std::vector<std::vector<TokenId>>>(
+        "encode_batch", std::vector(texts.begin(), texts.end()), options.add_special_tokens,
+        options.parse_special_tokens);
+    for (const std::vector<TokenId>& text_ids : encoded) {
+      const std::size_t first = ids.size();
+      ids.append(text_ids);
+      end_text(first, eos, ids, offsets);
+    }
+  }
+
+ private:
+  const PythonModel& model_;
+};
+
+std::unique_ptr<Encoder> PythonModel::new_encoder() const {
+  return std::make_unique<PythonEncoder>(*this);
+}
+
+}  // namespace
+
+std::shared_ptr<const TokenizerModel> python_model(TokenizerFiles files, nb::object backend) {
+  return std::make_shared<PythonModel>(std::move(files), std::move(backend));
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,129 @@
+"""Text to token ids, the same as Hugging Face `tokenizers` gives."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, overload
+
+from tokenmill import _native
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+class TokenBatch(Sequence["NDArray[np.uint32]"]):
+    """The ids of many texts: `batch[i]` is `ids[offsets[i]:offsets[i + 1]]`, with no copy."""
+
+    def __init__(self, ids: NDArray[np.uint32], offsets: NDArray[np.int64]) -> None:
+        self.ids = ids
+        self.offsets = offsets
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @overload
+    def __getitem__(self, index: int) -> NDArray[np.uint32]: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[NDArray[np.uint32]]: ...
+    def __getitem__(self, index: int | slice) -> NDArray[np.uint32] | list[NDArray[np.uint32]]:
+        chosen = range(len(self))[index]
+        if isinstance(chosen, range):
+            return [self[i] for i in chosen]
+        return self.ids[self.offsets[chosen] : self.offsets[chosen + 1]]
+
+    def __repr__(self) -> str:
+        return f"<TokenBatch: {len(self)} texts, {len(self.ids)} ids>"
+
+
+class Tokenizer:
+    """A loaded tokenizer, made by `Tokenizer.load`. Threads can share it, and it pickles."""
+
+    def __init__(self, native: _native.Tokenizer) -> None:
+        self._native = native
+
+    @staticmethod
+    def load(name: str | os.PathLike[str]) -> Tokenizer:
+        """Load `bytes`, a tokenizer.json, a folder that holds one, or a hub id such as `gpt2`.
+
+        A kind that is not native runs through `tokenizers`, with a notice on standard error.
+        """
+        files = _native.find_tokenizer_files(name)
+        if files is None:
+            from tokenmill._hub import download_tokenizer
+
+            files = download_tokenizer(os.fspath(name))
+        return _from_files(files)
+
+    def encode(
+        self, text: str, *, add_special_tokens: bool = True, parse_special_tokens: bool = True
+    ) -> list[int]:
+        """The ids of one text.
+
+        `add_special_tokens` applies the post-processor, which may add BOS. Without
+        `parse_special_tokens`, a special token's spelling in the text is ordinary text.
+        """
+        return self._native.encode(text, add_special_tokens, parse_special_tokens)
+
+    def encode_batch(
+        self,
+        texts: Iterable[str],
+        *,
+        add_special_tokens: bool = True,
+        parse_special_tokens: bool = True,
+        workers: int | None = None,
+    ) -> TokenBatch:
+        """The ids of many texts, made without the GIL, by default on every usable CPU."""
+        if isinstance(texts, str):
+            raise TypeError("encode_batch takes many texts; for one, call encode")
+        if workers is not None and workers < 1:
+            raise _native.UsageError(f"workers must be at least 1, not {workers}")
+        ids, offsets = self._native.encode_batch(
+            tuple(texts), add_special_tokens, parse_special_tokens, workers or 0
+        )
+        return TokenBatch(ids, offsets.view("int64"))
+
+    def decode(self, ids: Iterable[int], *, skip_special_tokens: bool = True) -> str:
+        """The text of a list, array or tensor of ids. Unknown ids are left out."""
+        listed = ids.tolist() if hasattr(ids, "tolist") else list(ids)
+        if listed and min(listed) < 0:
+            raise _native.UsageError(f"cannot decode the id {min(listed)}; drop negative ids first")
+        return self._native.decode(listed, skip_special_tokens)
+
+    def token_to_id(self, token: str) -> int | None:
+        """The id of a token as tokenizer.json spells it."""
+        return self._native.token_to_id(token)
+
+    def id_to_token(self, token_id: int) -> str | None:
+        """A token as tokenizer.json spells it."""
+        return self._native.id_to_token(token_id)
+
+    @property
+    def vocab_size(self) -> int:
+        """The largest id plus one, added tokens included."""
+        return self._native.vocab_size
+
+    def __reduce__(self) -> tuple[Callable[..., Tokenizer], tuple[str, bytes, bytes]]:
+        files = self._native.files
+        return _unpickle, (files.name, files.json, files.config)
+
+    def __repr__(self) -> str:
+        return f"<Tokenizer {self._native.files.name!r}: {self.vocab_size} ids>"
+
+
+def _from_files(files: _native.TokenizerFiles) -> Tokenizer:
+    try:
+        return Tokenizer(_native.Tokenizer.native(files))
+    except _native.UnsupportedTokenizer as unsupported:
+        reason = "".join(char if char.isprintable() else ascii(char) for char in str(unsupported))
+    from tokenmill._fallback import Fallback
+
+    tokenizer = Tokenizer(_native.Tokenizer.in_python(files, Fallback(files)))
+    print(f"note: {reason}; using `tokenizers`, which is slower", file=sys.stderr)
+    return tokenizer
+
+
+def _unpickle(name: str, json: bytes, config: bytes) -> Tokenizer:
+    return _from_files(_native.TokenizerFiles(name, json, config))

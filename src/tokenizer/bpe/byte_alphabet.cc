@@ -1,0 +1,51 @@
+#include "tokenizer/bpe/byte_alphabet.h"
+
+#include <array>
+
+#include "base/utf8.h"
+
+namespace tokenmill::byte_alphabet {
+namespace {
+
+// Printable Latin-1 stands for itself; the other bytes take the characters from U+0100 on.
+constexpr auto kCharOfByte = [] {
+  std::array<char32_t, 256> chars{};
+  char32_t spare = 0x100;
+  for (char32_t byte = 0; byte < 256; ++byte) {
+    const bool printable = (byte > ' ' && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD);
+    chars[byte] = printable ? byte : spare++;
+  }
+  return chars;
+}();
+
+constexpr auto kByteOfChar = [] {
+  std::array<int, 0x144> bytes{};
+  bytes.fill(-1);
+  for (int byte = 0; byte < 256; ++byte) bytes[kCharOfByte[byte]] = byte;
+  return bytes;
+}();
+
+}  // namespace
+
+std::string spell(std::string_view bytes) {
+  std::string spelling;
+  for (const char byte : bytes)
+    utf8::append(kCharOfByte[static_cast<std::uint8_t>(byte)], spelling);
+  return spelling;
+}
+
+bool append_bytes(std::string_view spelling, std::string& out) {
+  const std::size_t before = out.size();
+  for (std::size_t at = 0; at < spelling.size();) {
+    const utf8::Char c = utf8::decode(&spelling[at]);
+    if (c.code >= kByteOfChar.size() || kByteOfChar[c.code] < 0) {
+      out.resize(before);
+      return false;
+    }
+    out += static_cast<char>(kByteOfChar[c.code]);
+    at += c.length;
+  }
+  return true;
+}
+
+}  // namespace tokenmill::byte_alphabet

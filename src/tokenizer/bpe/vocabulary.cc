@@ -1,0 +1,71 @@
+#include "tokenizer/bpe/vocabulary.h"
+
+#include <bit>
+
+#include "tokenizer/bpe/byte_alphabet.h"
+#include "tokenizer/bpe/hash_bytes.h"
+
+namespace tokenmill {
+namespace {
+
+std::uint32_t tag(std::uint64_t hash) { return static_cast<std::uint32_t>(hash >> 32) & ~kNoToken; }
+
+}  // namespace
+
+Vocabulary::Vocabulary(std::size_t token_count)
+    : slots_(std::bit_ceil((2 * token_count) + 1), kNoToken) {
+  spans_.reserve(token_count);
+}
+
+void Vocabulary::add(std::string_view spelling, std::uint64_t id) {
+  if (id >= kNoToken) throw UnsupportedTokenizer("ids above two million");
+  const auto token = static_cast<TokenId>(id);
+  if (!bytes(token).empty() || unmergeable_.contains(token)) {
+    throw UnsupportedTokenizer("two tokens with one id");
+  }
+  if (token >= spans_.size()) spans_.resize(token + 1);
+  ++token_count_;
+
+  const auto begin = static_cast<std::uint32_t>(bytes_.size());
+  bool is_new = false;
+  if (spelling.empty() || !byte_alphabet::append_bytes(spelling, bytes_)) {
+    unmergeable_.emplace(token, spelling);
+    is_new = unmergeable_ids_.emplace(spelling, token).second;
+  } else {
+    spans_[token] = {begin, static_cast<std::uint32_t>(bytes_.size() - begin)};
+    const std::uint64_t hash = hash_bytes(bytes(token));
+    std::uint32_t& slot = slots_[slot_of(bytes(token), hash)];
+    is_new = slot == kNoToken;
+    slot = tag(hash) | token;
+  }
+  if (!is_new) throw UnsupportedTokenizer("a token that is listed twice");
+}
+
+std::size_t Vocabulary::slot_of(std::string_view wanted, std::uint64_t hash) const {
+  const std::size_t mask = slots_.size() - 1;
+  for (std::size_t at = hash & mask;; at = (at + 1) & mask) {
+    const std::uint32_t slot = slots_[at];
+    if (slot == kNoToken) return at;
+    if ((slot & ~kNoToken) == tag(hash) && bytes(slot & kNoToken) == wanted) return at;
+  }
+}
+
+TokenId Vocabulary::find(std::string_view bytes) const {
+  return slots_[slot_of(bytes, hash_bytes(bytes))] & kNoToken;
+}
+
+TokenId Vocabulary::find_spelling(std::string_view spelling) const {
+  if (std::string raw; !spelling.empty() && byte_alphabet::append_bytes(spelling, raw)) {
+    return find(raw);
+  }
+  const auto found = unmergeable_ids_.find(spelling);
+  return found != unmergeable_ids_.end() ? found->second : kNoToken;
+}
+
+std::optional<std::string> Vocabulary::spelling(TokenId id) const {
+  if (!bytes(id).empty()) return byte_alphabet::spell(bytes(id));
+  const auto found = unmergeable_.find(id);
+  return found != unmergeable_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tokenmill/tokenizer.h"
+
+namespace tokenmill {
+
+// Ids take 21 bits in MergeTable, and the largest value stands for none.
+inline constexpr TokenId kNoToken = (1U << 21) - 1;
+
+// A byte-level BPE model's tokens, by id and by bytes.
+class Vocabulary {
+ public:
+  explicit Vocabulary(std::size_t token_count = 0);
+
+  // Takes up to `token_count` tokens. Throws UnsupportedTokenizer on a repeated token or id.
+  void add(std::string_view spelling, std::uint64_t id);
+
+  // kNoToken if there is none.
+  [[nodiscard]] TokenId find(std::string_view bytes) const;
+  [[nodiscard]] TokenId find_spelling(std::string_view spelling) const;
+
+  // Empty for an unused id, and for a token that is not spelled in the byte alphabet.
+  [[nodiscard]] std::string_view bytes(TokenId id) const {
+    return id < spans_.size() ? std::string_view(&bytes_[spans_[id].begin], spans_[id].size) : "";
+  }
+  [[nodiscard]] std::optional<std::string> spelling(TokenId id) const;
+
+  [[nodiscard]] std::size_t token_count() const { return token_count_; }
+  [[nodiscard]] TokenId id_limit() const { return static_cast<TokenId>(spans_.size()); }
+
+ private:
+  struct Span {
+    std::uint32_t begin;
+    std::uint32_t size;
+  };
+
+  // Where `wanted` is, or would go.
+  [[nodiscard]] std::size_t slot_of(std::string_view wanted, std::uint64_t hash) const;
+
+  std::string bytes_;
+  std::vector<Span> spans_;
+  // Open addressing. Each holds an id, and above it some bits of the hash.
+  std::vector<std::uint32_t> slots_;
+  // Tokens that no merge can make: some models list their special tokens here.
+  std::map<TokenId, std::string> unmergeable_;
+  std::map<std::string, TokenId, std::less<>> unmergeable_ids_;
+  std::size_t token_count_ = 0;
+};
+
+}  // namespace tokenmill

@@ -1,0 +1,157 @@
+#include "unicode/nfc.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "base/utf8.h"
+#include "unicode/tables.h"
+
+namespace tokenmill::unicode {
+namespace {
+
+constexpr char32_t kSyllables = 0xAC00;
+constexpr char32_t kLeads = 0x1100;
+constexpr char32_t kVowels = 0x1161;
+constexpr char32_t kTrails = 0x11A7;  // The first one stands for "none".
+constexpr char32_t kLeadCount = 19;
+constexpr char32_t kVowelCount = 21;
+constexpr char32_t kTrailCount = 28;
+constexpr char32_t kSyllableCount = kLeadCount * kVowelCount * kTrailCount;
+
+// The first byte of U+0300. Nothing before that is affected by NFC.
+constexpr std::uint8_t kFirstAffectedLead = 0xCC;
+constexpr std::uint8_t kMayChange = 255;
+
+struct Lookup {
+  std::array<std::uint8_t, utf8::kCodePoints> combining_class;
+  // The combining class, or kMayChange where NFC_Quick_Check is No or Maybe.
+  std::array<std::uint8_t, utf8::kCodePoints> quick_check;
+};
+
+const Lookup& fill_lookup() {
+  static Lookup table;
+  const auto may_change = [](char32_t first, char32_t last) {
+    std::fill(&table.quick_check[first], &table.quick_check[last + 1], kMayChange);
+  };
+  for (const auto [code, value] : tables::kCombiningClasses) {
+    table.combining_class[code] = table.quick_check[code] = value;
+  }
+  for (const Range range : tables::kChangedByNfc) may_change(range.first, range.last);
+  for (const auto& pair : tables::kCompositions) may_change(pair.second, pair.second);
+  may_change(kVowels, kVowels + kVowelCount - 1);
+  may_change(kTrails + 1, kTrails + kTrailCount - 1);
+  return table;
+}
+
+// Hangul syllables are left whole: composing would only put them together again.
+void decompose(char32_t code, std::u32string& out) {
+  const auto& all = tables::kDecompositions;
+  const auto* found = std::ranges::lower_bound(all, code, {}, &tables::Decomposition::code);
+  if (found == all.end() || found->code != code) {
+    out += code;
+  } else {
+    out.append(found->parts.begin(), std::ranges::find(found->parts, 0));
+  }
+}
+
+// Zero if the two don't compose.
+char32_t compose(char32_t first, char32_t second) {
+  if (first - kLeads < kLeadCount && second - kVowels < kVowelCount) {
+    return kSyllables + ((((first - kLeads) * kVowelCount) + (second - kVowels)) * kTrailCount);
+  }
+  if (first - kSyllables < kSyllableCount && (first - kSyllables) % kTrailCount == 0 &&
+      second - kTrails - 1 < kTrailCount - 1) {
+    return first + (second - kTrails);
+  }
+  const auto parts = [](const tables::Composition& row) {
+    return std::pair(row.first, row.second);
+  };
+  const std::pair wanted(first, second);
+  const auto* found = std::ranges::lower_bound(tables::kCompositions, wanted, {}, parts);
+  return found != tables::kCompositions.end() && parts(*found) == wanted ? found->composed : 0;
+}
+
+void append_normalized(std::string_view text, const Lookup& lookup, std::u32string& codes,
+                       std::string& out) {
+  const auto class_of = [&lookup](char32_t code) { return lookup.combining_class[code]; };
+  codes.clear();
+  for (std::size_t at = 0; at < text.size(); at += utf8::length(text[at])) {
+    decompose(utf8::decode(&text[at]).code, codes);
+  }
+  for (auto marks = codes.begin(); marks != codes.end();) {
+    const auto end = std::ranges::find(marks + 1, codes.end(), 0, class_of);
+    if (!std::ranges::is_sorted(marks, end, {}, class_of)) {
+      std::ranges::stable_sort(marks, end, {}, class_of);
+    }
+    marks = end;
+  }
+
+  std::size_t kept = 0;
+  std::size_t starter = std::u32string::npos;
+  for (const char32_t code : codes) {
+    if (starter != std::u32string::npos &&
+        (kept == starter + 1 || class_of(codes[kept - 1]) < class_of(code))) {
+      if (const char32_t composed = compose(codes[starter], code)) {
+        codes[starter] = composed;
+        continue;
+      }
+    }
+    if (class_of(code) == 0) starter = kept;
+    codes[kept++] = code;
+  }
+  for (std::size_t i = 0; i < kept; ++i) utf8::append(codes[i], out);
+}
+
+const char* skip_unaffected(const char* at, const char* end) {
+  const auto affected = [](char byte) {
+    return static_cast<std::uint8_t>(byte) >= kFirstAffectedLead;
+  };
+  if (at != end && affected(*at)) return at;
+  for (; end - at >= 8; at += 8) {
+    std::uint64_t bytes = 0;
+    std::memcpy(&bytes, at, 8);
+    // Adding 0x34 carries into the top bit from 0x4C on.
+    const std::uint64_t carried = (bytes & 0x7F7F7F7F7F7F7F7F) + 0x3434343434343434;
+    if ((bytes & carried & 0x8080808080808080) != 0) break;
+  }
+  return std::find_if(at, end, affected);
+}
+
+}  // namespace
+
+std::string_view to_nfc(std::string_view text, std::string& scratch) {
+  static const Lookup& lookup = fill_lookup();
+  const auto check = [](utf8::Char c) { return lookup.quick_check[c.code]; };
+  const char* const end = text.data() + text.size();
+  const char* copied = text.data();
+  std::u32string codes;
+  scratch.clear();
+
+  std::uint8_t previous = 0;
+  for (const char* at = copied;;) {
+    const char* const next = skip_unaffected(at, end);
+    if (next == end) break;
+    if (next != at) previous = 0;
+    const utf8::Char c = utf8::decode(next);
+    at = next + c.length;
+    const std::uint8_t value = check(c);
+    if (value == 0 || (value != kMayChange && value >= previous)) {
+      previous = value;
+      continue;
+    }
+    // Nothing reorders or composes across a character that checks as zero.
+    const char* from = next;
+    while (from != copied && check(utf8::decode(from)) != 0)
+      from -= utf8::decode_before(from).length;
+    while (at != end && check(utf8::decode(at)) != 0) at += utf8::length(*at);
+    scratch.append(copied, from);
+    append_normalized({from, at}, lookup, codes, scratch);
+    copied = at;
+    previous = 0;
+  }
+  if (copied == text.data()) return text;
+  return scratch.append(copied, end);
+}
+
+}  // namespace tokenmill::unicode
