@@ -30,6 +30,6 @@ for name in inputs:
         [COMMAND, "prepare", name, "-o", out, "--tokenizer", "tokenizer.json"], check=True
     )
     data = tokenmill.Dataset(out)
-    if [data[i].tolist() for i in range(len(data))] != expected:
+    if [document.tolist() for document in data] != expected:
         sys.exit(f"{name}: the ids differ from those of `tokenizers`")
     print(f"{name}: {len(data)} documents, with the ids of `tokenizers`")

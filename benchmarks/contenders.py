@@ -47,8 +47,7 @@ class Tokenmill:
         return [str(BIN / "tokenmill"), "prepare", *map(str, inputs), *options]
 
     def documents(self, out: Path) -> Iterator[NDArray[Any]]:
-        data = tokenmill.Dataset(out)
-        return (data[i] for i in range(len(data)))
+        return iter(tokenmill.Dataset(out))
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ class Recipe:
         elif path.is_dir():
             path /= "tokenizer.json"
         eos = int(document[-1])
-        added = [int(token) for token in tokenmill.Tokenizer.load(tokenizer).encode("")]
+        added = tokenmill.Tokenizer.load(tokenizer).encode("")
         prefix = added[:-1] if added[-1:] == [eos] else added
         return Recipe(str(path.absolute()), document.dtype.name, prefix, [eos])
 

@@ -7,6 +7,9 @@ get_property(layers GLOBAL PROPERTY TOKENMILL_LAYERS)
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
 target_link_libraries(_native PRIVATE ${layers})
+if(TARGET nanobind-static)
+  target_compile_options(nanobind-static PRIVATE -w)  # Its own sources are not ours to mend.
+endif()
 
 if(SKBUILD)
   install(TARGETS _native LIBRARY DESTINATION tokenmill COMPONENT python)

@@ -18,8 +18,6 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 CLANG_TIDY = Path(sys.executable).with_name("clang-tidy")
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tokenmill-clang-tidy"
-# The commands are g++'s, with warning flags that clang may not know.
-FLAGS = ["--quiet", "--extra-arg=-Wno-unknown-warning-option"]
 
 
 def output_of(*command: str | Path) -> str:
@@ -41,7 +39,7 @@ def included_files(build: Path) -> dict[Path, list[Path]]:
 
 
 def check(build: Path, source: Path, remembered_pass: Path) -> bool:
-    command = [str(CLANG_TIDY), *FLAGS, "-p", str(build), str(source)]
+    command = [str(CLANG_TIDY), "--quiet", "-p", str(build), str(source)]
     result = subprocess.run(command, check=False, capture_output=True, text=True)
     if result.returncode == 0:
         remembered_pass.touch()
@@ -63,7 +61,7 @@ def main(build: Path) -> None:
     pending = {}
     for source, command in commands.items():
         settings = [path for folder in source.parents for path in folder.glob(".clang-tidy")]
-        parts = [version, *FLAGS, command.replace(str(ROOT), "")]
+        parts = [version, command.replace(str(ROOT), "")]
         parts += map(digest, settings + includes[source])
         remembered_pass = PASSES / hashlib.sha256("\n".join(parts).encode()).hexdigest()
         if not remembered_pass.exists():
