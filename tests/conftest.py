@@ -8,6 +8,7 @@ import zstandard
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 NO_SHARED = "needs ../shared, which holds other people's text and tokenizer files"
 NO_GPU = "needs a GPU"
+TEXT_FIELDS = ("text", "raw_content", "contents")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -66,5 +67,5 @@ def real_texts(shared):
         elif ".jsonl" in path.suffixes:
             with (zstandard.open if path.suffix == ".zst" else open)(path, "rb") as stream:
                 rows = map(json.loads, stream.read().splitlines())
-            texts += [row.get("text") or row["raw_content"] for row in rows]
+            texts += [row[key] for row in rows for key in TEXT_FIELDS if key in row]
     return texts

@@ -1,4 +1,4 @@
-"""Split patterns that we don't know by heart: on PCRE2 they match as in `tokenizers`, or are refused."""
+"""Other split patterns: on PCRE2 they match as in `tokenizers`, or else are refused."""
 
 import random
 

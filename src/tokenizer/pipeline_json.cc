@@ -14,7 +14,6 @@ std::string_view type_of(Value stage) { return json::text(stage, "type"); }
 }
 
 // A stage as a list, with sequences opened. The parser limits their depth.
-// NOLINTNEXTLINE(misc-no-recursion)
 std::vector<Value> flattened(std::optional<Value> stage, std::string_view list_key) {
   if (!stage) return {};
   if (type_of(*stage) != "Sequence") return {*stage};

@@ -42,7 +42,6 @@ CharSet in_any_case(char32_t code) {
   return lower == 'k' ? both | CharSet(U'\u212A') : both;
 }
 
-// NOLINTBEGIN(misc-no-recursion): kMaxNesting bounds it.
 class Translator {
  public:
   explicit Translator(std::string_view pattern) : rest_(pattern) {}
@@ -235,7 +234,6 @@ class Translator {
   std::string_view rest_;
   bool caseless_ = false;
 };
-// NOLINTEND(misc-no-recursion)
 
 }  // namespace
 

@@ -1,0 +1,91 @@
+#include "tokenmill/tokenizer.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <string>
+#include <vector>
+
+#include "tokenizer/byte_level_model.h"
+#include "tokenizer/eos.h"
+#include "tokenizer/tokenizer_files.h"
+
+namespace tokenmill {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+// `bytes`, with its special token renamed, and `extra` among the top-level settings.
+ByteLevelModel variant(const std::string& special, const std::string& config = "",
+                       const std::string& extra = "") {
+  TokenizerFiles files = find_tokenizer_files("bytes").value_or(TokenizerFiles{});
+  files.json.replace(files.json.find("<|endoftext|>"), 13, special).insert(1, extra);
+  files.config = config;
+  return ByteLevelModel(read_tokenizer_json(files));
+}
+
+TEST(Tokenizer, EncodesAndDecodes) {
+  const Tokenizer tokenizer = Tokenizer::load("bytes");
+  EXPECT_THAT(tokenizer.encode("é<|endoftext|>"), ElementsAre(0xC3, 0xA9, 256));
+  EXPECT_EQ(tokenizer.encode("<|endoftext|>", {.parse_special_tokens = false}).size(), 13);
+  EXPECT_EQ(tokenizer.decode(std::vector<TokenId>{'a', 0xC3, 256, 999}), "a\uFFFD");
+  EXPECT_EQ(tokenizer.decode(std::vector<TokenId>{256}, false), "<|endoftext|>");
+  EXPECT_THAT([&] { return tokenizer.encode("\xFF"); }, ThrowsMessage<Error>(HasSubstr("UTF-8")));
+}
+
+TEST(Tokenizer, KeepsTheOrderOfABatchOnManyThreads) {
+  std::vector<std::string> texts;
+  texts.reserve(300);
+  for (int i = 0; i < 300; ++i) texts.emplace_back(i * 40, static_cast<char>('a' + (i % 26)));
+  const std::vector<std::string_view> views(texts.begin(), texts.end());
+  const TokenBatch batch = Tokenizer::load("bytes").encode_batch(views, {}, 5);
+  ASSERT_EQ(batch.size(), texts.size());
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    ASSERT_EQ(std::string(batch[i].begin(), batch[i].end()), texts[i]);
+  }
+}
+
+TEST(Encoder, AddsEosUnlessItIsThere) {
+  const std::vector<std::string_view> texts{"a", "", "b</s>"};
+  const ByteLevelModel model = variant("</s>");
+  Buffer<TokenId> ids;
+  std::vector<std::uint64_t> offsets;
+  model.new_encoder()->encode(texts, {}, 256, ids, offsets);
+  EXPECT_THAT(std::vector(ids.begin(), ids.end()), ElementsAre('a', 256, 256, 'b', 256));
+  EXPECT_THAT(offsets, ElementsAre(2, 3, 5));
+}
+
+TEST(Eos, ComesFromTheFlagThenTheConfigThenTheVocabulary) {
+  EXPECT_EQ(choose_eos(variant("</s>", R"({"eos_token":"a"})"), "b").id, 'b');
+  EXPECT_EQ(choose_eos(variant("</s>", R"({"eos_token":"a"})"), "none").id, std::nullopt);
+  EXPECT_EQ(choose_eos(variant("</s>", R"({"eos_token":"a"})"), "").id, 'a');
+  EXPECT_EQ(choose_eos(variant("</s>", R"({"eos_token":{"content":"a"}})"), "").id, 'a');
+  EXPECT_EQ(choose_eos(variant("</s>", R"({"eos_token":null})"), "").id, 256);
+  EXPECT_EQ(choose_eos(variant("</s>"), "").id, 256);
+}
+
+TEST(Eos, IsLeftToATokenizerThatClosesDocumentsItself) {
+  const auto model = variant(
+      "[SEP]", "", R"("post_processor":{"type":"BertProcessing","cls":["a",97],"sep":["b",256]},)");
+  EXPECT_EQ(choose_eos(model, "").id, std::nullopt);
+}
+
+TEST(Eos, WarnsOfAChatTurnMarkerUnlessItWasAskedFor) {
+  const auto model = variant("<|im_end|>", R"({"eos_token":"<|im_end|>"})");
+  EXPECT_THAT(choose_eos(model, "").warning, HasSubstr("--eos"));
+  EXPECT_EQ(choose_eos(model, "<|im_end|>").warning, "");
+}
+
+TEST(Eos, IsNeverGuessed) {
+  EXPECT_THAT([] { choose_eos(variant("<odd>"), ""); },
+              ThrowsMessage<UsageError>(HasSubstr("--eos")));
+  EXPECT_THAT([] { choose_eos(variant("</s>"), "<eos>"); },
+              ThrowsMessage<UsageError>(HasSubstr("--eos '</s>'")));
+  EXPECT_THAT([] { choose_eos(variant("</s>", "{"), ""); },
+              ThrowsMessage<Error>(HasSubstr("tokenizer_config.json")));
+}
+
+}  // namespace
+}  // namespace tokenmill
