@@ -23,7 +23,7 @@ Value parse(simdjson::dom::parser& parser, const TokenizerFiles& files) {
                                             simdjson::error_message(error) + "); fetch it again"));
   }
   if (!json::member(root, "model") || !json::member(root["model"], "vocab")) {
-    throw Error(files.name + ": it has no \"model\" with a \"vocab\"; pass the tokenizer.json");
+    throw Error(files.name + R"(: it has no "model" with a "vocab"; pass the tokenizer.json)");
   }
   return root;
 }
@@ -35,7 +35,8 @@ void check_plain_bpe(Value model) {
     throw UnsupportedTokenizer(type ? "a " + simdjson::minify(*type) + " model"
                                     : "a model other than BPE");
   }
-  if (const auto dropout = json::member(model, "dropout"); dropout && double(*dropout) != 0) {
+  if (const auto dropout = json::member(model, "dropout");
+      dropout && dropout->get_double().value() != 0) {
     throw UnsupportedTokenizer("BPE dropout");
   }
   for (const char* affix : {"continuing_subword_prefix", "end_of_word_suffix"}) {

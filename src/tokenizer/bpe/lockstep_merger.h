@@ -87,7 +87,7 @@ class LockstepMerger {
     for (int lane = 8; lane < kLanes; lane += 8) low = min(low, min(at(lane), at(lane + 4)));
     low = min(low, Floats{low[2], low[3], low[0], low[1]});
     low = min(low, Floats{low[1], low[0], low[3], low[2]});
-    return std::bit_cast<std::uint32_t>(float{low[0]});
+    return std::bit_cast<std::array<std::uint32_t, 4>>(low)[0];
   }
 
   void merge_best(Piece& piece) const {
