@@ -13,7 +13,7 @@ export CCACHE_NOHASHDIR := 1
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 export CTEST_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: build packages demo test test-cpp test-python test-asan test-tsan lint format wheel \
+.PHONY: build packages demo test test-cpp test-python test-asan test-tsan fuzz lint format wheel \
         check-wheel check-pip check-cpp bench clean
 .NOTPARALLEL:
 
@@ -72,6 +72,13 @@ test-asan test-tsan: test-%: | packages
 	  -DCMAKE_BUILD_TYPE=Debug
 	cmake --build build/$* --target tokenmill_tests
 	$(call run_ctest,build/$*)
+
+fuzz:
+	@tools/install_packages.sh clang libclang-rt-dev
+	CXX=clang++ cmake -S . -B build/fuzz -G Ninja -DTOKENMILL_FUZZ=ON -DCMAKE_BUILD_TYPE=Debug \
+	  -DTOKENMILL_SANITIZE=address,undefined
+	cmake --build build/fuzz
+	fuzz/run.sh build/fuzz $(ARGS)
 
 # Style
 

@@ -5,3 +5,7 @@ if(TOKENMILL_SANITIZE)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${TOKENMILL_SANITIZE})
 endif()
+
+if(TOKENMILL_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()

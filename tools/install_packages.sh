@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Installs those of the build's Debian packages that are missing.
+# Installs those of the build's Debian packages, and of any given as arguments, that are missing.
 set -euo pipefail
 
 packages=(
   ca-certificates ccache cmake g++ git make ninja-build python3-dev python3-venv zstd
   libgmock-dev libgtest-dev libisal-dev libpcre2-dev libsimdjson-dev libxxhash-dev libzstd-dev
+  "$@"
 )
 
 if ! command -v dpkg-query >/dev/null; then
