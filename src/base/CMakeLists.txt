@@ -1,6 +1,12 @@
 tokenmill_layer(base
   SOURCES
+    checksum.cc
     cpus.cc
+    file.cc
+    json_writer.cc
+    quoting.cc
     read_file.cc
+    staged_file.cc
+    storage.cc
     utf8.cc
   USES deps::simdjson deps::xxhash Threads::Threads)

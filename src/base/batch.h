@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+
+namespace tokenmill {
+
+// Values end to end, as Arrow keeps them: value i runs from offsets[i] to offsets[i + 1].
+template <typename T>
+struct Column {
+  Buffer<T> values;
+  std::vector<std::uint64_t> offsets{0};
+
+  // The values of rows `begin` up to `end`.
+  [[nodiscard]] std::span<const T> slice(std::size_t begin, std::size_t end) const {
+    return {values.data() + offsets[begin], values.data() + offsets[end]};
+  }
+  [[nodiscard]] std::size_t length(std::size_t row) const {
+    return offsets[row + 1] - offsets[row];
+  }
+  void end_row() { offsets.push_back(values.size()); }
+  void clear() {
+    values.clear();
+    offsets.assign(1, 0);
+  }
+};
+
+inline std::string_view as_text(std::span<const char> bytes) {
+  return {bytes.data(), bytes.size()};
+}
+
+// A record that gave a text.
+struct Row {
+  std::uint64_t line = 0;         // In the batch, from 0.
+  const char* dropped = nullptr;  // The reason, as a string literal; null while the row is kept.
+  bool repaired = false;
+};
+
+// A record that gave none.
+struct Reject {
+  std::uint64_t line = 0;  // In the batch, from 0.
+  std::string reason;
+  std::string_view record;  // Points into Batch::raw.
+  bool truncated = false;   // `record` is only its start.
+  // Set when the record is sound but has no such text: the fields that it does have, the one with
+  // the longest string first.
+  std::vector<std::string> fields;
+};
+
+// Consecutive records of one input, on their way from bytes to tokens. Reused, so that a steady
+// run allocates nothing.
+struct Batch {
+  // Filled by a Source: whole records as stored.
+  Buffer<char> raw;
+  bool overlong = false;  // `raw` is only the start of one record, which is over the size limit.
+
+  // Filled by a Parser. A "line" is a step in the format's own numbering, record or not.
+  std::uint64_t lines = 0;
+  std::vector<Row> rows;
+  std::vector<Reject> rejects;
+  Column<char> text;  // Valid UTF-8.
+  Column<char> ids;   // Empty for a row that has none.
+
+  // Filled by the last stage. Empty for a dropped row.
+  Column<std::uint32_t> tokens;
+
+  Buffer<char> scratch;  // For whichever step has the batch.
+
+  void clear() {
+    // One huge document must not keep its memory for the rest of the run.
+    constexpr std::size_t kMostKept = std::size_t{16} << 20;
+    if (raw.capacity() > kMostKept) *this = Batch();
+    raw.clear();
+    overlong = false;
+    lines = 0;
+    rows.clear();
+    rejects.clear();
+    text.clear();
+    ids.clear();
+    tokens.clear();
+  }
+};
+
+}  // namespace tokenmill

@@ -1,0 +1,79 @@
+#include "base/quoting.h"
+
+#include <cstdint>
+#include <system_error>
+
+#include "base/utf8.h"
+
+namespace tokenmill {
+namespace {
+
+void append_hex(char byte, std::string& out) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  out += kDigits[static_cast<std::uint8_t>(byte) >> 4];
+  out += kDigits[static_cast<std::uint8_t>(byte) & 15];
+}
+
+bool is_control(char32_t code) { return code < 0x20 || (code >= 0x7F && code < 0xA0); }
+
+}  // namespace
+
+std::string printable(std::string_view bytes) {
+  std::string out;
+  while (!bytes.empty()) {
+    const std::string_view character = bytes.substr(0, utf8::length(bytes[0]));
+    if (utf8::is_valid(character) && !is_control(utf8::decode(&character.front()).code)) {
+      out += character;
+      bytes.remove_prefix(character.size());
+    } else {
+      out += "\\x";
+      append_hex(bytes[0], out);
+      bytes.remove_prefix(1);
+    }
+  }
+  return out;
+}
+
+std::string json_quoted(std::string_view bytes) {
+  std::string out = "\"";
+  for (const char byte : utf8::repaired(bytes)) {
+    if (byte == '"' || byte == '\\') out += '\\';
+    if (static_cast<std::uint8_t>(byte) >= 0x20) {
+      out += byte;
+    } else {
+      out += "\\u00";
+      append_hex(byte, out);
+    }
+  }
+  return out + '"';
+}
+
+std::string base64(std::string_view bytes) {
+  constexpr std::string_view kDigits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string out;
+  for (std::size_t at = 0; at < bytes.size(); at += 3) {
+    const std::string_view group = bytes.substr(at, 3);
+    std::uint32_t bits = 0;
+    for (std::size_t i = 0; i < group.size(); ++i) {
+      bits |= std::uint32_t{static_cast<std::uint8_t>(group[i])} << (16 - (8 * i));
+    }
+    for (std::size_t i = 0; i < 4; ++i) {
+      out += i <= group.size() ? kDigits[bits >> (18 - (6 * i)) & 63] : '=';
+    }
+  }
+  return out;
+}
+
+Error file_error(const std::filesystem::path& path, std::string_view problem) {
+  return Error{printable(path.native() + ": " + std::string(problem))};
+}
+
+Error system_failure(const std::filesystem::path& path, std::string_view action, int code) {
+  std::string problem =
+      "cannot " + std::string(action) + ": " + std::generic_category().message(code);
+  if (code == ENOSPC || code == EDQUOT) problem += "; free some space and run the command again";
+  return file_error(path, problem);
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cerrno>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+
+// Valid UTF-8 that can't drive a terminal: control characters and stray bytes become \xNN.
+std::string printable(std::string_view bytes);
+
+// A JSON string, quotes included. Invalid UTF-8 becomes U+FFFD.
+std::string json_quoted(std::string_view bytes);
+
+std::string base64(std::string_view bytes);
+
+// "PATH: problem"
+Error file_error(const std::filesystem::path& path, std::string_view problem);
+
+// "PATH: cannot ACTION: what the system says"
+Error system_failure(const std::filesystem::path& path, std::string_view action, int code = errno);
+
+}  // namespace tokenmill
