@@ -1,0 +1,40 @@
+#include "formats/byte_stream.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/bytes.h"
+#include "formats/codecs.h"
+
+namespace tokenmill {
+
+void FileStream::keep_only(std::uint64_t begin, std::uint64_t end) {
+  begin_ = begin;
+  end_ = end;
+}
+
+std::size_t FileStream::read(std::span<char> out) {
+  const std::size_t count = std::min<std::uint64_t>(out.size(), end_ - begin_ - done_);
+  file_.read_at(begin_ + done_, out.first(count));
+  done_ += count;
+  return count;
+}
+
+Codec detect_codec(const File& file) {
+  std::array<char, 4> head{};
+  file.read_at(0, std::span(head).first(std::min<std::uint64_t>(head.size(), file.size())));
+  const auto magic = number_at<std::uint32_t>({head.data(), head.size()}, 0);
+  if ((magic & 0xFFFF) == 0x8B1F) return Codec::kGzip;
+  // pzstd's files open with a skippable frame, which has one of 16 magic numbers.
+  if (magic == 0xFD2FB528 || (magic & ~0xFU) == 0x184D2A50) return Codec::kZstd;
+  return Codec::kNone;
+}
+
+std::unique_ptr<ByteStream> decompress(Codec codec, std::unique_ptr<FileStream> stored) {
+  if (codec == Codec::kGzip) return open_gzip(std::move(stored));
+  if (codec == Codec::kZstd) return open_zstd(std::move(stored));
+  return stored;
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "simd/kernels.h"
+
+namespace tokenmill {
+
+struct JsonString {
+  const char* in = nullptr;  // The closing quote, or else what is wrong.
+  char* out = nullptr;
+  bool lone_surrogate = false;  // One was replaced by U+FFFD.
+};
+
+// Decodes the inside of a JSON string, writing no more bytes than it reads. A newline must follow
+// somewhere, and both buffers need simd::kPadding. Bytes over 0x7F are copied unchecked.
+JsonString decode_json_string(const simd::Kernels& kernels, const char* in, char* out);
+
+}  // namespace tokenmill

@@ -1,0 +1,147 @@
+#include "formats/megatron.h"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "base/bytes.h"
+#include "base/quoting.h"
+
+namespace tokenmill {
+namespace {
+
+// After the header, the index has each sequence's length (int32), then each one's byte offset
+// (int64), then the sequence numbers at document boundaries (int64). Our documents are sequences.
+std::string index_header(unsigned token_bytes, std::uint64_t documents) {
+  constexpr std::uint64_t kVersion = 1;
+  constexpr char kUint16 = 8;
+  constexpr char kInt32 = 4;
+  const std::uint64_t boundaries = documents + 1;
+  std::string header("MMIDIDX\0\0", 9);
+  header += bytes_of(&kVersion);
+  header += token_bytes == 2 ? kUint16 : kInt32;
+  header += bytes_of(&documents);
+  header += bytes_of(&boundaries);
+  return header;
+}
+
+constexpr std::size_t kHeaderBytes = 34;
+
+class MegatronSink final : public Sink {
+ public:
+  MegatronSink(const Staging& staging, const std::filesystem::path& stem, unsigned token_bytes)
+      : staging_(staging),
+        stem_(stem),
+        token_bytes_(token_bytes),
+        tokens_(staging, stem_ + ".bin"),
+        lengths_(staging, stem_ + ".lengths") {}
+
+  void write(const Batch& batch, std::size_t begin, std::size_t end) override {
+    for (std::size_t row = begin; row < end; ++row) {
+      if (batch.rows[row].dropped != nullptr) continue;
+      const auto length = static_cast<std::int32_t>(batch.tokens.length(row));
+      lengths_.append(bytes_of(&length));
+    }
+    const std::span<const std::uint32_t> ids = batch.tokens.slice(begin, end);
+    if (token_bytes_ == 2) {
+      write_narrowed(ids);
+    } else {
+      tokens_.append(bytes_of(ids.data(), ids.size()));
+    }
+  }
+
+  void commit(std::vector<FileSummary>& files) override {
+    const std::uint64_t documents = lengths_.size() / sizeof(std::int32_t);
+    StagedFile index(staging_, stem_ + ".idx");
+    index.append(index_header(token_bytes_, documents));
+    for_lengths([&](std::string_view lengths) { index.append(lengths); });
+    std::uint64_t offset = 0;
+    for_lengths([&](std::string_view lengths) {
+      for (std::size_t at = 0; at < lengths.size(); at += sizeof(std::int32_t)) {
+        index.append(bytes_of(&offset));
+        offset += std::uint64_t{number_at<std::uint32_t>(lengths, at)} * token_bytes_;
+      }
+    });
+    for (std::uint64_t boundary = 0; boundary <= documents; ++boundary) {
+      index.append(bytes_of(&boundary));
+    }
+    files.push_back(tokens_.commit());
+    files.push_back(index.commit());
+  }
+
+ private:
+  // In pieces that stay in the cache until they are summed and written.
+  void write_narrowed(std::span<const std::uint32_t> ids) {
+    constexpr std::size_t kPiece = std::size_t{128} << 10;
+    while (!ids.empty()) {
+      narrowed_.resize(std::min(kPiece, ids.size()));
+      std::ranges::transform(ids.first(narrowed_.size()), narrowed_.data(),
+                             [](std::uint32_t id) { return static_cast<std::uint16_t>(id); });
+      tokens_.append(bytes_of(narrowed_.data(), narrowed_.size()));
+      ids = ids.subspan(narrowed_.size());
+    }
+  }
+
+  template <typename Visit>
+  void for_lengths(const Visit& visit) {
+    const File file(lengths_.flush());
+    std::string chunk(std::size_t{64} << 10, '\0');
+    for (std::uint64_t at = 0; at < lengths_.size(); at += chunk.size()) {
+      chunk.resize(std::min<std::uint64_t>(chunk.size(), lengths_.size() - at));
+      file.read_at(at, chunk);
+      visit(chunk);
+    }
+  }
+
+  Staging staging_;
+  std::string stem_;
+  unsigned token_bytes_;
+  StagedFile tokens_;
+  // The index opens with its count, so lengths wait here, on disk. Never committed.
+  StagedFile lengths_;
+  Buffer<std::uint16_t> narrowed_;
+};
+
+Error damaged_index(const std::filesystem::path& path) {
+  return file_error(path, "the index is damaged; restore it, or prepare the folder again");
+}
+
+}  // namespace
+
+std::unique_ptr<Sink> megatron_sink(const Staging& staging, const std::filesystem::path& stem,
+                                    unsigned token_bytes) {
+  return std::make_unique<MegatronSink>(staging, stem, token_bytes);
+}
+
+MegatronReader::MegatronReader(const std::filesystem::path& stem, unsigned token_bytes,
+                               std::uint64_t documents)
+    : index_path_(stem.native() + ".idx"),
+      tokens_(stem.native() + ".bin"),
+      index_(index_path_),
+      token_bytes_(token_bytes),
+      documents_(documents) {
+  const std::string_view index = index_.bytes();
+  if (!index.starts_with(index_header(token_bytes, documents)) || documents > index.size() ||
+      index.size() != kHeaderBytes + (20 * documents) + 8) {
+    throw damaged_index(index_path_);
+  }
+}
+
+std::string_view MegatronReader::document(std::uint64_t index) const {
+  const std::string_view tokens = tokens_.bytes();
+  const auto offset_of = [&](std::uint64_t i) -> std::uint64_t {
+    if (i == documents_) return tokens.size();
+    return number_at<std::uint64_t>(index_.bytes(), kHeaderBytes + (4 * documents_) + (8 * i));
+  };
+  const std::uint64_t begin = offset_of(index);
+  const std::uint64_t end = offset_of(index + 1);
+  const std::uint64_t length = number_at<std::uint32_t>(index_.bytes(), kHeaderBytes + (4 * index));
+  if (begin > end || end > tokens.size() || begin % token_bytes_ != 0 ||
+      end - begin != length * token_bytes_) {
+    throw damaged_index(index_path_);
+  }
+  return tokens.substr(begin, end - begin);
+}
+
+}  // namespace tokenmill

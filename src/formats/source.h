@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "base/batch.h"
+#include "formats/byte_stream.h"
+
+namespace tokenmill {
+
+// Turns a batch's raw records into rows and rejects. Many threads use one Parser at once.
+class Parser {
+ public:
+  virtual ~Parser() = default;
+  virtual void parse(Batch& batch) const = 0;
+};
+
+// Reads part of an input. Only one thread at a time can, so it leaves all it can to its Parser.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  // Fills a cleared batch, maybe with nothing. Returns whether another follows.
+  virtual bool read(Batch& batch) = 0;
+  // How many stored bytes have been read, for showing progress.
+  [[nodiscard]] virtual std::uint64_t position() const = 0;
+  [[nodiscard]] virtual std::shared_ptr<const Parser> parser() const = 0;
+};
+
+struct ReadOptions {
+  std::string text_field = "text";
+  std::string id_field;
+  std::size_t batch_bytes = std::size_t{1} << 20;  // Has no effect on the output.
+  std::size_t max_record_bytes = std::size_t{256} << 20;
+};
+
+struct InputFile {
+  std::filesystem::path path;
+  std::uint64_t bytes = 0;
+  Codec codec = Codec::kNone;
+
+  // Whether reading can start in the middle.
+  [[nodiscard]] bool divisible() const { return codec == Codec::kNone; }
+};
+
+// Looks at the start of a file. Throws Error unless it is in a format that can be read.
+InputFile examine_input(const std::filesystem::path& path);
+
+// The records that start at a stored byte from `begin` up to `end`.
+std::unique_ptr<Source> open_source(const InputFile& input, std::uint64_t begin, std::uint64_t end,
+                                    const ReadOptions& options);
+
+}  // namespace tokenmill
