@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tokenmill/tokenizer.h"
+
+namespace tokenmill {
+
+// Where a document came from.
+struct Origin {
+  std::string file;        // Relative to the folder that held all the inputs.
+  std::uint64_t line = 0;  // From 1.
+  std::string id;          // Its --id-field, or empty.
+};
+
+// The documents of a prepared folder, in input order. Shards are mapped when first read. Copies
+// share them, and any number of threads may read at once. A damaged folder throws Error, and an
+// index past the end std::out_of_range.
+class Dataset {
+ public:
+  explicit Dataset(const std::filesystem::path& folder);
+
+  [[nodiscard]] std::uint64_t size() const;
+  [[nodiscard]] std::uint64_t num_tokens() const;
+  std::vector<TokenId> operator[](std::uint64_t index) const;
+  [[nodiscard]] Origin origin(std::uint64_t index) const;
+
+  // A document without a copy: aligned uint16 or int32 values, valid while any copy of this lives.
+  [[nodiscard]] std::string_view stored_tokens(std::uint64_t index) const;
+  [[nodiscard]] unsigned token_bytes() const;
+
+ private:
+  class Shards;
+  std::shared_ptr<const Shards> shards_;
+};
+
+}  // namespace tokenmill

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tokenmill/tokenizer.h"
+
+namespace tokenmill {
+
+enum class Runner : std::uint8_t { kThreads, kSingle };
+
+// The flags of `tokenmill prepare`; docs/prepare.md describes them.
+struct PrepareOptions {
+  std::string eos;  // A token, "none", or empty to go by the tokenizer's files.
+  bool parse_special_tokens = false;
+  std::string text_field = "text";
+  std::string id_field;
+  std::uint64_t shard_size = std::uint64_t{1} << 30;
+  Runner runner = Runner::kThreads;
+  unsigned workers = 0;  // 0 is as many as the process may use.
+  bool strict = false;
+  double max_rejects = 0.01;  // A share of a file's records.
+  bool overwrite = false;
+};
+
+struct Progress {
+  std::uint64_t bytes_read = 0;  // As stored, so compressed if the input is.
+  std::uint64_t bytes_total = 0;
+  std::uint64_t documents = 0;
+  std::uint64_t tokens = 0;
+};
+
+// Both are optional, and are called only on the thread that called prepare().
+struct PrepareCallbacks {
+  // About ten times a second. Throw to stop the run: prepare() rethrows.
+  std::function<void(const Progress&)> on_progress;
+  // Without it, warnings go to standard error.
+  std::function<void(const std::string&)> on_warning;
+};
+
+// records_read = documents + all of dropped + rejected.
+struct Counts {
+  std::uint64_t records_read = 0;
+  std::uint64_t documents = 0;
+  std::uint64_t tokens = 0;
+  std::map<std::string, std::uint64_t, std::less<>> dropped;  // By reason.
+  std::uint64_t rejected = 0;
+  std::uint64_t repaired = 0;
+};
+
+struct PrepareReport {
+  Counts counts;
+  std::string json;  // What report.json holds.
+};
+
+// Tokenizes files, folders and globs of JSON Lines into the folder `out`. The bytes written depend
+// on neither the runner nor the number of workers. Throws Error, leaving no manifest, on failure.
+PrepareReport prepare(const std::vector<std::string>& inputs, const std::filesystem::path& out,
+                      const Tokenizer& tokenizer, const PrepareOptions& options = {},
+                      const PrepareCallbacks& callbacks = {});
+
+}  // namespace tokenmill

@@ -1,0 +1,19 @@
+tokenmill_layer(engine
+  SOURCES
+    commit_record.cc
+    dataset.cc
+    inputs.cc
+    ledger.cc
+    manifest.cc
+    options.cc
+    output_folder.cc
+    plan.cc
+    prepare.cc
+    rejects.cc
+    report.cc
+    scheduler.cc
+    stored_json.cc
+    task_run.cc
+    task_writer.cc
+  USES tokenmill_formats tokenmill_stages)
+target_compile_definitions(tokenmill_engine PRIVATE TOKENMILL_VERSION="${PROJECT_VERSION}")

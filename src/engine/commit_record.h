@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "base/staged_file.h"
+#include "tokenmill/prepare.h"
+
+namespace tokenmill {
+
+// What the first lines of a range, or of a whole input, came to.
+struct Tally {
+  std::uint64_t input = 0;
+  std::uint64_t lines = 0;
+  Counts counts;
+  std::uint64_t with_id = 0;  // Documents that have the id field.
+
+  // The first reject, to explain a failure with.
+  std::uint64_t reject_line = 0;  // From 1.
+  std::string reject_reason;
+  std::vector<std::string> fields;  // Those of the first reject that had any.
+
+  // Adds what follows in the input.
+  void extend(const Tally& next);
+};
+
+// Written once a shard's files are on disk under their names: the shard exists if this does.
+struct CommitRecord {
+  std::uint64_t documents = 0;  // 0, with no files, if the task gave none.
+  std::uint64_t tokens = 0;
+  std::vector<FileSummary> files;
+  // One for each range that the shard drew on, counted from the start of the range. So the last
+  // says where the task stopped, and all that it needs to go on from there.
+  std::vector<Tally> tallies;
+  bool has_rejects = false;
+  bool ends_task = false;
+};
+
+std::string to_json(const CommitRecord& record);
+CommitRecord read_commit_record(const std::filesystem::path& path);
+
+}  // namespace tokenmill

@@ -1,0 +1,165 @@
+#include "tokenmill/dataset.h"
+
+#include <algorithm>
+#include <mutex>
+#include <stdexcept>
+#include <system_error>
+
+#include "base/bytes.h"
+#include "base/quoting.h"
+#include "engine/manifest.h"
+#include "engine/output_folder.h"
+#include "formats/megatron.h"
+#include "formats/origins.h"
+
+namespace tokenmill {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Made by the first thread that needs it. If that throws, the next one tries again.
+template <typename T>
+class Lazy {
+ public:
+  template <typename Make>
+  const T& get(const Make& make) const {
+    const std::scoped_lock lock(mutex_);
+    if (!value_) value_ = make();
+    return *value_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::unique_ptr<T> value_;
+};
+
+Manifest open_manifest(const Layout& layout) {
+  std::error_code error;
+  if (fs::exists(layout.manifest(), error)) return read_manifest(layout.manifest());
+  if (fs::exists(layout.unfinished(), error)) {
+    throw file_error(layout.root, "its run has not finished; run `tokenmill prepare` again");
+  }
+  throw file_error(layout.root, "it has no manifest.json; give a folder that `prepare` wrote");
+}
+
+void check_size(const fs::path& path, std::uint64_t expected) {
+  std::error_code error;
+  const std::uint64_t size = fs::file_size(path, error);
+  if (error) throw system_failure(path, "read it", error.value());
+  if (size == expected) return;
+  throw file_error(path, "it has " + std::to_string(size) + " bytes, but the manifest says " +
+                             std::to_string(expected) +
+                             "; restore it, or prepare the folder again");
+}
+
+template <typename T>
+std::uint64_t largest(std::string_view stored) {
+  T most = 0;
+  for (std::size_t at = 0; at < stored.size(); at += sizeof(T)) {
+    most = std::max(most, number_at<T>(stored, at));
+  }
+  return most;
+}
+
+}  // namespace
+
+class Dataset::Shards {
+ public:
+  // The path is kept absolute, since the process may move before a shard is first read.
+  explicit Shards(const fs::path& folder)
+      : manifest_(open_manifest({folder})),
+        folder_(fs::absolute(folder)),
+        readers_(manifest_.shards.size()) {
+    std::uint64_t end = 0;
+    for (const ManifestShard& shard : manifest_.shards) {
+      const fs::path stem = folder / shard.name;
+      check_size(stem.native() + ".bin", shard.tokens * manifest_.token_bytes);
+      for (const FileSummary& file : shard.files) {
+        check_size(stem.parent_path() / file.name, file.bytes);
+      }
+      ends_.push_back(end += shard.documents);
+    }
+  }
+
+  [[nodiscard]] const Manifest& manifest() const { return manifest_; }
+
+  [[nodiscard]] std::string_view tokens(std::uint64_t index) const {
+    const Place place = find(index);
+    const unsigned width = manifest_.token_bytes;
+    const MegatronReader& reader = place.readers->tokens.get([&] {
+      return std::make_unique<MegatronReader>(stem(place), width, place.shard->documents);
+    });
+    const std::string_view stored = reader.document(place.index);
+    const auto most = width == 2 ? largest<std::uint16_t>(stored) : largest<std::uint32_t>(stored);
+    if (most >= manifest_.tokenizer.vocab_size) {
+      throw file_error(stem(place).native() + ".bin",
+                       "it is damaged: id " + std::to_string(most) + " is not in the vocabulary");
+    }
+    return stored;
+  }
+
+  [[nodiscard]] Origin origin(std::uint64_t index) const {
+    const Place place = find(index);
+    const OriginsReader& reader = place.readers->origins.get([&] {
+      const bool with_ids = std::ranges::any_of(
+          place.shard->files, [](const FileSummary& file) { return file.name.ends_with(".ids"); });
+      return std::make_unique<OriginsReader>(stem(place), with_ids, place.shard->documents,
+                                             manifest_.inputs.size());
+    });
+    const StoredOrigin stored = reader.origin(place.index);
+    return {.file = manifest_.inputs[stored.input].name,
+            .line = place.shard->line_offset + stored.line,
+            .id = std::string(stored.id)};
+  }
+
+ private:
+  struct Readers {
+    Lazy<MegatronReader> tokens;
+    Lazy<OriginsReader> origins;
+  };
+  struct Place {
+    const ManifestShard* shard;
+    const Readers* readers;
+    std::uint64_t index;
+  };
+
+  [[nodiscard]] Place find(std::uint64_t index) const {
+    const auto i = static_cast<std::size_t>(std::ranges::upper_bound(ends_, index) - ends_.begin());
+    if (i == ends_.size()) throw std::out_of_range("no document " + std::to_string(index));
+    return {&manifest_.shards[i], &readers_[i], index - (i == 0 ? 0 : ends_[i - 1])};
+  }
+
+  [[nodiscard]] fs::path stem(const Place& place) const { return folder_ / place.shard->name; }
+
+  Manifest manifest_;
+  fs::path folder_;
+  std::vector<Readers> readers_;
+  std::vector<std::uint64_t> ends_;  // Of each shard, in documents.
+};
+
+Dataset::Dataset(const fs::path& folder) : shards_(std::make_shared<Shards>(folder)) {}
+
+std::uint64_t Dataset::size() const { return shards_->manifest().counts.documents; }
+
+std::uint64_t Dataset::num_tokens() const { return shards_->manifest().counts.tokens; }
+
+std::vector<TokenId> Dataset::operator[](std::uint64_t index) const {
+  const std::string_view stored = stored_tokens(index);
+  const unsigned width = token_bytes();
+  std::vector<TokenId> ids(stored.size() / width);
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    ids[i] =
+        width == 2 ? number_at<std::uint16_t>(stored, 2 * i) : number_at<TokenId>(stored, 4 * i);
+  }
+  return ids;
+}
+
+Origin Dataset::origin(std::uint64_t index) const { return shards_->origin(index); }
+
+std::string_view Dataset::stored_tokens(std::uint64_t index) const {
+  return shards_->tokens(index);
+}
+
+unsigned Dataset::token_bytes() const { return shards_->manifest().token_bytes; }
+
+}  // namespace tokenmill

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "engine/output_folder.h"
+#include "engine/plan.h"
+#include "stages/stage.h"
+#include "tokenmill/prepare.h"
+
+namespace tokenmill {
+
+// The time that all workers together spent in one step.
+class Stopwatch {
+ public:
+  template <typename Step>
+  void time(const Step& step) {
+    const auto start = std::chrono::steady_clock::now();
+    step();
+    nanoseconds_ += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+  }
+  [[nodiscard]] double seconds() const { return static_cast<double>(nanoseconds_) / 1e9; }
+
+ private:
+  std::atomic<std::int64_t> nanoseconds_ = 0;
+};
+
+struct StageSpec {
+  std::string_view name;
+  std::function<std::unique_ptr<Stage>()> make;
+};
+
+// What workers add to as they go, for the progress bar and the report. The output doesn't use it.
+struct Meters {
+  explicit Meters(std::size_t stage_count) : stages(stage_count) {}
+
+  std::atomic<std::uint64_t> stored_bytes = 0;
+  std::atomic<std::uint64_t> decoded_bytes = 0;
+  std::atomic<std::uint64_t> documents = 0;
+  std::atomic<std::uint64_t> tokens = 0;
+  Stopwatch read;
+  Stopwatch parse;
+  std::vector<Stopwatch> stages;
+  Stopwatch write;
+};
+
+// All that a task needs. Doesn't change while tasks run.
+struct Job {
+  Plan plan;
+  PrepareOptions options;
+  ReadOptions reading;
+  std::vector<StageSpec> stages;
+  unsigned token_bytes = 0;
+  Layout layout;
+  Staging staging;
+};
+
+}  // namespace tokenmill

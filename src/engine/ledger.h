@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/commit_record.h"
+#include "engine/output_folder.h"
+#include "engine/plan.h"
+
+namespace tokenmill {
+
+struct LedgerShard {
+  std::string name;
+  CommitRecord record;  // Less its tallies.
+  // The lines of its input before the task began. Not 0 only for a later piece of a file.
+  std::uint64_t line_offset = 0;
+};
+
+// What some finished tasks did, put together from their commit records alone.
+struct Ledger {
+  std::vector<LedgerShard> shards;
+  std::vector<Tally> inputs;
+  Tally total;
+};
+
+// Covers the plan's first `tasks` tasks.
+Ledger read_ledger(const Plan& plan, const Layout& layout, std::size_t tasks);
+
+}  // namespace tokenmill

@@ -1,0 +1,145 @@
+#include "engine/manifest.h"
+
+#include <algorithm>
+
+#include "engine/options.h"
+#include "engine/output_folder.h"
+#include "engine/stored_json.h"
+
+namespace tokenmill {
+namespace {
+
+constexpr std::uint64_t kFormatVersion = 1;
+
+void write_token(std::string_view key, const std::optional<ManifestToken>& token,
+                 JsonWriter& json) {
+  if (!token) {
+    json.null(key);
+    return;
+  }
+  json.begin_object(key);
+  json.number("id", token->id);
+  json.text("token", token->token);
+  json.end();
+}
+
+std::optional<ManifestToken> read_token(Json stored) {
+  if (stored.is_null()) return std::nullopt;
+  return ManifestToken{.id = static_cast<TokenId>(number_in(stored, "id")),
+                       .token = text_in(stored, "token")};
+}
+
+Manifest read_version_1(Json root) {
+  Manifest manifest;
+  const std::string dtype = text_in(root, "dtype");
+  if (dtype == "uint16") manifest.token_bytes = 2;
+  if (dtype == "int32") manifest.token_bytes = 4;
+  manifest.counts = read_counts(root);
+  const Json tokenizer = root["tokenizer"];
+  manifest.tokenizer = {.name = text_in(tokenizer, "name"),
+                        .fingerprint = text_in(tokenizer, "fingerprint"),
+                        .checksum = text_in(tokenizer, "xxh3"),
+                        .vocab_size = number_in(tokenizer, "vocab_size"),
+                        .bos = read_token(tokenizer["bos"]),
+                        .eos = read_token(tokenizer["eos"])};
+  for (const Json input : array_in(root, "inputs")) {
+    manifest.inputs.push_back({.name = text_in(input, "name"),
+                               .bytes = number_in(input, "bytes"),
+                               .counts = read_counts(input)});
+  }
+  for (const Json shard : array_in(root, "shards")) {
+    manifest.shards.push_back({.name = text_in(shard, "name"),
+                               .documents = number_in(shard, "documents"),
+                               .tokens = number_in(shard, "tokens"),
+                               .line_offset = number_in(shard, "line_offset"),
+                               .files = read_files(shard)});
+  }
+  return manifest;
+}
+
+bool stays_inside(const std::filesystem::path& name) {
+  return name.is_relative() && std::find(name.begin(), name.end(), "..") == name.end();
+}
+
+bool is_consistent(const Manifest& manifest) {
+  std::uint64_t documents = manifest.counts.documents;
+  std::uint64_t tokens = manifest.counts.tokens;
+  for (const ManifestShard& shard : manifest.shards) {
+    if (shard.documents > documents || shard.tokens > tokens || !stays_inside(shard.name) ||
+        !std::ranges::all_of(shard.files, stays_inside, &FileSummary::name)) {
+      return false;
+    }
+    documents -= shard.documents;
+    tokens -= shard.tokens;
+  }
+  return documents == 0 && tokens == 0 && manifest.token_bytes != 0;
+}
+
+}  // namespace
+
+void write_tokenizer(const ManifestTokenizer& tokenizer, JsonWriter& json) {
+  json.begin_object("tokenizer");
+  json.text("name", tokenizer.name);
+  json.text("fingerprint", tokenizer.fingerprint);
+  json.text("xxh3", tokenizer.checksum);
+  json.number("vocab_size", tokenizer.vocab_size);
+  write_token("bos", tokenizer.bos, json);
+  write_token("eos", tokenizer.eos, json);
+  json.end();
+}
+
+std::string to_json(const Manifest& manifest, const PrepareOptions& options) {
+  JsonWriter json;
+  json.number("format_version", kFormatVersion);
+  json.text("tokenmill_version", TOKENMILL_VERSION);
+  json.text("format", "megatron");
+  json.text("dtype", manifest.token_bytes == 2 ? "uint16" : "int32");
+  write_counts(manifest.counts, json);
+  write_tokenizer(manifest.tokenizer, json);
+  write_recipe(options, json);
+  json.begin_array("inputs");
+  for (const ManifestInput& input : manifest.inputs) {
+    json.begin_object();
+    json.text("name", input.name);
+    json.number("bytes", input.bytes);
+    write_counts(input.counts, json);
+    json.end();
+  }
+  json.end();
+  json.begin_array("shards");
+  for (const ManifestShard& shard : manifest.shards) {
+    json.begin_object();
+    json.text("name", shard.name);
+    json.text("split", Layout::kSplit);
+    json.number("documents", shard.documents);
+    json.number("tokens", shard.tokens);
+    json.number("line_offset", shard.line_offset);
+    write_files(shard.files, json);
+    json.end();
+  }
+  json.end();
+  return json.finish();
+}
+
+Manifest read_manifest(const std::filesystem::path& path) {
+  return read_json_file(path, [&path](Json root) {
+    const std::uint64_t version = number_in(root, "format_version");
+    if (version != kFormatVersion || text_in(root, "format") != "megatron") {
+      throw file_error(path, "this version of tokenmill can't read its format (format_version " +
+                                 std::to_string(version) + "); upgrade tokenmill");
+    }
+    Manifest manifest = read_version_1(root);
+    if (!is_consistent(manifest)) {
+      throw file_error(path, "it is damaged; restore it, or prepare the folder again");
+    }
+    return manifest;
+  });
+}
+
+bool is_our_manifest(const std::filesystem::path& path) {
+  simdjson::dom::parser parser;
+  return std::filesystem::is_regular_file(path) &&
+         parser.parse(read_file(path))["tokenmill_version"].error() == simdjson::SUCCESS;
+}
+
+}  // namespace tokenmill

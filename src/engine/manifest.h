@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json_writer.h"
+#include "base/staged_file.h"
+#include "tokenmill/prepare.h"
+
+namespace tokenmill {
+
+struct ManifestToken {
+  TokenId id = 0;
+  std::string token;
+};
+
+struct ManifestTokenizer {
+  std::string name;
+  std::string fingerprint;
+  std::string checksum;
+  std::uint64_t vocab_size = 0;
+  std::optional<ManifestToken> bos;
+  std::optional<ManifestToken> eos;
+};
+
+struct ManifestInput {
+  std::string name;
+  std::uint64_t bytes = 0;
+  Counts counts;
+};
+
+struct ManifestShard {
+  std::string name;  // The path from the output folder, less an extension.
+  std::uint64_t documents = 0;
+  std::uint64_t tokens = 0;
+  std::uint64_t line_offset = 0;
+  std::vector<FileSummary> files;
+};
+
+// docs/output-folder.md specifies it.
+struct Manifest {
+  unsigned token_bytes = 0;
+  Counts counts;
+  ManifestTokenizer tokenizer;
+  std::vector<ManifestInput> inputs;
+  std::vector<ManifestShard> shards;
+};
+
+std::string to_json(const Manifest& manifest, const PrepareOptions& options);
+
+// Adds the member "tokenizer".
+void write_tokenizer(const ManifestTokenizer& tokenizer, JsonWriter& json);
+
+// Throws Error if it is damaged, at odds with itself, or from a newer format.
+Manifest read_manifest(const std::filesystem::path& path);
+
+// Whether some version of tokenmill wrote this file.
+bool is_our_manifest(const std::filesystem::path& path);
+
+}  // namespace tokenmill

@@ -1,0 +1,149 @@
+#include "engine/options.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <type_traits>
+
+#include "base/quoting.h"
+
+namespace tokenmill {
+namespace {
+
+constexpr unsigned kMostWorkers = 4096;
+
+constexpr auto kSpecs = std::to_array<OptionSpec>({
+    {"eos", "TOKEN|none", "the token that ends each document (default: the tokenizer's own)",
+     &PrepareOptions::eos, true},
+    {"parse_special_tokens", "", "turn a special token's spelling in the text into that token",
+     &PrepareOptions::parse_special_tokens, true},
+    {"text_field", "PATH", "the field that holds the text; dots lead into objects (default: text)",
+     &PrepareOptions::text_field, true},
+    {"id_field", "PATH", "a field to keep with each document's origin", &PrepareOptions::id_field,
+     true},
+    {"shard_size", "SIZE", "the most bytes of tokens in a shard (default: 1G)",
+     &PrepareOptions::shard_size, true},
+    {"runner", "threads|single", "use worker threads, or only the calling one (default: threads)",
+     &PrepareOptions::runner},
+    {"workers", "N", "how many threads (default: the CPUs that the process may use)",
+     &PrepareOptions::workers},
+    {"strict", "", "fail at the first bad record", &PrepareOptions::strict},
+    {"max_rejects", "SHARE",
+     "fail if a file has over 10 bad records and over this share of them (default: 1%)",
+     &PrepareOptions::max_rejects},
+    {"overwrite", "", "replace what tokenmill wrote in the output folder before",
+     &PrepareOptions::overwrite},
+});
+
+// Takes a number from the front of `text`.
+template <typename T>
+bool take_number(std::string_view& text, T& number) {
+  const auto result = std::from_chars(text.data(), text.data() + text.size(), number);
+  text.remove_prefix(static_cast<std::size_t>(result.ptr - text.data()));
+  return result.ec == std::errc();
+}
+
+// Each parse() returns what it expected instead, or null.
+
+const char* parse(std::string_view text, bool& value) {
+  value = text == "true";
+  return value || text == "false" ? nullptr : "true or false";
+}
+
+const char* parse(std::string_view text, std::string& value) {
+  value = text;
+  return nullptr;
+}
+
+const char* parse(std::string_view text, unsigned& count) {
+  return take_number(text, count) && text.empty() && count > 0 ? nullptr : "a whole number from 1";
+}
+
+const char* parse(std::string_view text, std::uint64_t& bytes) {
+  constexpr const char* kExpected = "a size such as 500M or 1G";
+  double number = 0;
+  if (!take_number(text, number)) return kExpected;
+  std::string unit(text);
+  std::ranges::transform(unit, unit.begin(), [](unsigned char c) { return std::toupper(c); });
+  const std::size_t power = std::string_view("KMGT").find(unit[0]);
+  if (power != std::string_view::npos) {
+    number = std::ldexp(number, 10 * static_cast<int>(power + 1));
+    unit.erase(0, unit.ends_with("IB") ? 2 : 1);
+  }
+  const bool in_range = number >= 1 && number < 0x1p62;
+  if (!in_range || (!unit.empty() && unit != "B")) return kExpected;
+  bytes = static_cast<std::uint64_t>(number);
+  return nullptr;
+}
+
+// A bare 1 or 5 could be meant as a count or as a percentage, so neither is taken.
+const char* parse(std::string_view text, double& share) {
+  const bool sound = take_number(text, share) && (text == "%" || (text.empty() && share < 1));
+  if (text == "%") share /= 100;
+  return sound ? nullptr : "a share such as 5% or 0.05";
+}
+
+const char* parse(std::string_view text, Runner& runner) {
+  runner = text == runner_name(Runner::kSingle) ? Runner::kSingle : Runner::kThreads;
+  return text == runner_name(runner) ? nullptr : "threads or single";
+}
+
+}  // namespace
+
+std::span<const OptionSpec> option_specs() { return kSpecs; }
+
+void set_option(PrepareOptions& options, std::string_view name, std::string_view value) {
+  const auto* const spec = std::ranges::find(kSpecs, name, &OptionSpec::name);
+  if (spec == kSpecs.end()) throw UsageError("there is no option " + printable(name));
+  const char* const expected =
+      std::visit([&](auto member) { return parse(value, options.*member); }, spec->member);
+  if (expected == nullptr) return;
+  std::string flag(name);
+  std::ranges::replace(flag, '_', '-');
+  throw UsageError("--" + flag + " takes " + expected + ", not \"" + printable(value) + '"');
+}
+
+void check_options(const PrepareOptions& options) {
+  if (options.text_field.empty()) throw UsageError("--text-field can't be empty");
+  if (options.shard_size == 0) throw UsageError("--shard-size can't be 0");
+  if (std::isnan(options.max_rejects) || options.max_rejects < 0 || options.max_rejects > 1) {
+    throw UsageError("--max-rejects must be from 0% to 100%");
+  }
+  if (options.workers > kMostWorkers) {
+    throw UsageError("--workers can be at most " + std::to_string(kMostWorkers));
+  }
+  if (options.runner == Runner::kSingle && options.workers > 1) {
+    throw UsageError("--runner single has one worker; leave out --workers, or use threads");
+  }
+}
+
+std::string_view runner_name(Runner runner) {
+  return runner == Runner::kSingle ? "single" : "threads";
+}
+
+void write_recipe(const PrepareOptions& options, JsonWriter& json) {
+  json.begin_object("recipe");
+  for (const OptionSpec& spec : kSpecs) {
+    if (!spec.in_recipe) continue;
+    const auto write = [&]<typename T>(T PrepareOptions::* member) {
+      const T& value = options.*member;
+      if constexpr (std::is_same_v<T, std::string>) {
+        value.empty() ? json.null(spec.name) : json.text(spec.name, value);
+      } else if constexpr (std::is_same_v<T, Runner>) {
+        json.text(spec.name, runner_name(value));
+      } else if constexpr (std::is_same_v<T, bool>) {
+        json.boolean(spec.name, value);
+      } else if constexpr (std::is_same_v<T, double>) {
+        json.decimal(spec.name, value);
+      } else {
+        json.number(spec.name, value);
+      }
+    };
+    std::visit(write, spec.member);
+  }
+  json.end();
+}
+
+}  // namespace tokenmill

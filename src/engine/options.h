@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "base/json_writer.h"
+#include "tokenmill/prepare.h"
+
+namespace tokenmill {
+
+// The one declaration of an option: its Python keyword and recipe key, its flag (the same with
+// dashes) and its help. The member's type says how a value is spelled.
+struct OptionSpec {
+  template <typename T>
+  using Member = T PrepareOptions::*;
+
+  std::string_view name;
+  std::string_view metavar;  // Empty for a switch.
+  std::string_view help;
+  std::variant<Member<bool>, Member<std::string>, Member<unsigned>, Member<std::uint64_t>,
+               Member<double>, Member<Runner>>
+      member;
+  bool in_recipe = false;  // Whether it shapes the output, and so goes in the manifest.
+};
+
+std::span<const OptionSpec> option_specs();
+
+// `value` is spelled as on the command line; a switch takes "true" or "false". Throws UsageError.
+void set_option(PrepareOptions& options, std::string_view name, std::string_view value);
+
+// Throws UsageError if the options make no sense.
+void check_options(const PrepareOptions& options);
+
+std::string_view runner_name(Runner runner);
+
+// Adds the member "recipe".
+void write_recipe(const PrepareOptions& options, JsonWriter& json);
+
+}  // namespace tokenmill

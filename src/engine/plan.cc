@@ -1,0 +1,60 @@
+#include "engine/plan.h"
+
+#include <utility>
+
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+namespace {
+
+// About how much text a compressed byte holds.
+constexpr std::uint64_t kCompressedWeight = 4;
+
+std::string six_digits(std::uint64_t number) {
+  if (number > 999'999) throw UsageError("that makes over a million shards; raise --shard-size");
+  return std::to_string(number + 1'000'000).substr(1);
+}
+
+}  // namespace
+
+Plan make_plan(std::vector<InputFile> inputs, std::uint64_t shard_size) {
+  Plan plan{.inputs = std::move(inputs), .tasks = {}};
+  const auto new_task = [&plan](const Range& range) {
+    six_digits(plan.tasks.size());
+    plan.tasks.push_back({.number = plan.tasks.size(), .ranges = {range}});
+  };
+
+  bool grouping = false;
+  std::uint64_t group_weight = 0;
+  for (std::uint64_t i = 0; i < plan.inputs.size(); ++i) {
+    const InputFile& input = plan.inputs[i];
+    if (input.divisible() && input.bytes > shard_size) {
+      // Equal pieces, so that the last is not a sliver.
+      const std::uint64_t pieces = ((input.bytes - 1) / shard_size) + 1;
+      const std::uint64_t step = ((input.bytes - 1) / pieces) + 1;
+      for (std::uint64_t begin = 0; begin < input.bytes; begin += step) {
+        new_task({.input = i, .begin = begin, .end = std::min(begin + step, input.bytes)});
+      }
+      grouping = false;
+      continue;
+    }
+    const Range whole{.input = i, .begin = 0, .end = input.bytes};
+    const std::uint64_t weight =
+        input.bytes * (input.codec == Codec::kNone ? 1 : kCompressedWeight);
+    if (grouping && group_weight + weight <= shard_size) {
+      plan.tasks.back().ranges.push_back(whole);
+      group_weight += weight;
+    } else {
+      new_task(whole);
+      grouping = true;
+      group_weight = weight;
+    }
+  }
+  return plan;
+}
+
+std::string shard_name(std::uint64_t task, std::uint64_t part) {
+  return six_digits(task) + '-' + six_digits(part);
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,60 @@
+#include "engine/report.h"
+
+#include <fstream>
+
+#include "engine/options.h"
+#include "engine/stored_json.h"
+#include "simd/kernels.h"
+
+namespace tokenmill {
+namespace {
+
+// Not getrusage, whose figure can be that of the process which started this one.
+std::uint64_t peak_memory_bytes() {
+  std::ifstream status("/proc/self/status");
+  std::uint64_t kilobytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kilobytes;
+  }
+  return kilobytes << 10;
+}
+
+}  // namespace
+
+std::string report_json(const Job& job, const Manifest& manifest, const Meters& meters,
+                        unsigned workers, double seconds) {
+  JsonWriter json;
+  const auto write_speed = [&](double spent) {
+    json.decimal("seconds", spent);
+    json.decimal("mb_per_second",
+                 spent > 0 ? static_cast<double>(meters.decoded_bytes) / 1e6 / spent : 0);
+  };
+  const auto write_stage = [&](std::string_view name, const Stopwatch& stopwatch) {
+    json.begin_object(name);
+    write_speed(stopwatch.seconds());
+    json.end();
+  };
+
+  write_counts(manifest.counts, json);
+  json.number("shards", manifest.shards.size());
+  write_tokenizer(manifest.tokenizer, json);
+  json.number("input_files", manifest.inputs.size());
+  json.number("input_bytes", meters.stored_bytes);
+  json.number("decompressed_bytes", meters.decoded_bytes);
+  json.text("runner", runner_name(job.options.runner));
+  json.number("workers", workers);
+  json.text("simd", simd::active().name);
+  write_speed(seconds);
+  json.number("peak_memory_bytes", peak_memory_bytes());
+  json.begin_object("stages");
+  write_stage("read", meters.read);
+  write_stage("parse", meters.parse);
+  for (std::size_t i = 0; i < job.stages.size(); ++i) {
+    write_stage(job.stages[i].name, meters.stages[i]);
+  }
+  write_stage("write", meters.write);
+  json.end();
+  return json.finish();
+}
+
+}  // namespace tokenmill

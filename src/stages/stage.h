@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "base/batch.h"
+#include "tokenizer/model.h"
+
+namespace tokenmill {
+
+// One step between parsing and writing. Each worker has its own, so it needs no locks. What it
+// does to a row must not depend on the other rows of the batch, and it leaves dropped rows alone.
+class Stage {
+ public:
+  virtual ~Stage() = default;
+  virtual void run(Batch& batch) = 0;
+};
+
+// Drops texts that hold only white space, as "empty".
+std::unique_ptr<Stage> drop_empty_stage();
+
+// Fills Batch::tokens. Drops a text that gives no token, as "no_tokens".
+std::unique_ptr<Stage> tokenize_stage(const TokenizerModel& model, const EncodeOptions& options,
+                                      std::optional<TokenId> eos);
+
+}  // namespace tokenmill
