@@ -1,0 +1,66 @@
+"""The progress bar."""
+
+from __future__ import annotations
+
+import sys
+import time
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+# A run that is over sooner doesn't pay for importing rich.
+_DELAY_SECONDS = 0.25
+
+
+class ProgressBar:
+    """Drawn on standard error if that is a terminal, and only when `update` is called."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic() + _DELAY_SECONDS if sys.stderr.isatty() else float("inf")
+        self._bar: Progress | None = None
+
+    def __enter__(self) -> ProgressBar:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+
+    def update(self, bytes_read: int, bytes_total: int, _documents: int, tokens: int) -> None:
+        if self._bar is None:
+            if time.monotonic() < self._due or bytes_read == bytes_total:
+                return
+            self._bar = _new_bar(bytes_read)
+            self._bar.start()
+        (task,) = self._bar.task_ids
+        self._bar.update(task, completed=bytes_read, total=bytes_total, tokens=tokens, refresh=True)
+
+    def print(self, line: str) -> None:
+        """Write a line above the bar."""
+        if self._bar is None:
+            print(line, file=sys.stderr)
+        else:
+            self._bar.console.out(line, highlight=False)
+
+
+def _new_bar(bytes_read: int) -> Progress:
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.BarColumn(bar_width=None),
+        progress.TaskProgressColumn(),
+        progress.DownloadColumn(),
+        progress.TransferSpeedColumn(),
+        progress.TextColumn("{task.fields[tokens]:,} tokens"),
+        progress.TimeRemainingColumn(),
+        progress.TextColumn("left"),
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+    bar.add_task("", total=None, completed=bytes_read, tokens=0)
+    return bar

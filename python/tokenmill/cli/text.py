@@ -1,0 +1,42 @@
+"""Wording that the commands share."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+# Control characters but tab and newline, overrides of text direction, and stray bytes of a name.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text`, with an escape for whatever could drive a terminal."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def table(rows: Mapping[str, str]) -> str:
+    return "\n".join(printable(f"  {name:<10} {value}") for name, value in rows.items())
+
+
+def count_rows(run: Mapping[str, Any]) -> dict[str, str]:
+    """What a manifest or a report says of the records and the tokenizer."""
+    reasons = ", ".join(f"{reason}: {count:,}" for reason, count in run["dropped"].items())
+    tokenizer = run["tokenizer"]
+    return {
+        "records": f"{run['records_read']:,}",
+        "documents": f"{run['documents']:,}",
+        "tokens": f"{run['tokens']:,}",
+        "dropped": f"{sum(run['dropped'].values()):,}" + (f" ({reasons})" if reasons else ""),
+        "rejected": f"{run['rejected']:,}" + (" (in rejects.jsonl)" if run["rejected"] else ""),
+        "repaired": f"{run['repaired']:,}",
+        "tokenizer": f"{tokenizer['name']} ({counted(tokenizer['vocab_size'], 'id')})",
+        "BOS": _token(tokenizer["bos"]),
+        "EOS": _token(tokenizer["eos"]),
+    }
+
+
+def _token(token: Mapping[str, Any] | None) -> str:
+    return "none" if token is None else f"{token['token']!r} (id {token['id']})"

@@ -1,0 +1,65 @@
+"""Reads a prepared folder."""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple, SupportsIndex
+
+from tokenmill import _native
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+class Origin(NamedTuple):
+    """Where a document came from. `line` counts from 1; `id` is its `--id-field`, if it has one."""
+
+    file: str
+    line: int
+    id: str | None
+
+
+class Dataset:
+    """The documents of a prepared folder, in input order. Threads can share it, and it pickles.
+
+    A damaged folder raises `tokenmill.Error`, on opening or on reading the document affected.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self._native = _native.Dataset(folder)
+        self._folder = os.path.realpath(folder)
+
+    def __len__(self) -> int:
+        return self._native.size
+
+    @property
+    def num_tokens(self) -> int:
+        """Those of all documents, BOS and EOS included."""
+        return self._native.num_tokens
+
+    def __getitem__(self, index: SupportsIndex) -> NDArray[np.uint16 | np.int32]:
+        """A document's tokens: a read-only view of the shard, with no copy."""
+        return self._native.document(self._position(index))
+
+    def __iter__(self) -> Iterator[NDArray[np.uint16 | np.int32]]:
+        return map(self._native.document, range(len(self)))
+
+    def origin(self, index: SupportsIndex) -> Origin:
+        """The file, line and id of a document."""
+        file, line, given_id = self._native.origin(self._position(index))
+        return Origin(file, line, given_id or None)
+
+    def _position(self, index: SupportsIndex) -> int:
+        position, size = operator.index(index), len(self)
+        if not -size <= position < size:
+            raise IndexError(f"no document {position}: there are {size}, counted from 0")
+        return position % size
+
+    def __reduce__(self) -> tuple[type[Dataset], tuple[str]]:
+        return Dataset, (self._folder,)
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self._folder!r}: {len(self)} documents, {self.num_tokens} tokens>"
