@@ -39,5 +39,5 @@ NB_MODULE(_native, module) {
   bind_error<tokenmill::UnsupportedTokenizer>(module, "UnsupportedTokenizer", error,
                                               "The tokenizer has a part that is not native.");
   tokenmill::bind_tokenizer(module);
-  // tokenmill::bind_engine(module);
+  tokenmill::bind_engine(module);
 }
