@@ -38,7 +38,7 @@ class ByteLevelEncoder final : public Encoder {
   }
 
   void encode_plain(std::string_view text, Buffer<TokenId>& ids) {
-    if (model_.add_prefix_space_ && text[0] != ' ') text = prefixed_.assign(" ").append(text);
+    if (model_.add_prefix_space_ && text[0] != ' ') text = prefixed_.assign(1, ' ').append(text);
     if (model_.byte_for_byte_) {
       TokenId* out = ids.room_for(text.size());
       for (const char byte : text) *out++ = model_.bpe_.merges.token_of(byte);
