@@ -69,9 +69,8 @@ def _document(
 def _as_text(document: dict[str, Any]) -> str:
     given_id = "" if document["id"] is None else f", id {document['id']!r}"
     cut = " [...]" if len(document["input_ids"]) < document["tokens"] else ""
+    text = document["text"].replace("\n", "\n  ")
     return (
         f"\nDocument {document['index']} ({document['file']}, line {document['line']}{given_id}; "
-        f"{counted(document['tokens'], 'token')})\n  "
-        + document["text"].replace("\n", "\n  ")
-        + cut
+        f"{counted(document['tokens'], 'token')})\n  {text}{cut}"
     )

@@ -1,0 +1,61 @@
+"""What the tests of `prepare` share."""
+
+import json
+import random
+import subprocess
+import sys
+
+import tokenmill
+
+COMMAND = [sys.executable, "-m", "tokenmill"]
+WORDS = ["mill", "Wheel", "turns,", "1234", "l'eau", "水車", "🌾", "\n\n", '"so"', "\\", "\t"]
+
+
+def cli(*arguments, **options):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options
+    )
+
+
+def prepare(inputs, out, **options):
+    return tokenmill.prepare(inputs, out, **{"tokenizer": "bytes"} | options)
+
+
+def random_texts(count, seed=0):
+    rng = random.Random(seed)
+    return [f"{i} " + " ".join(rng.choices(WORDS, k=rng.randrange(200))) for i in range(count)]
+
+
+def jsonl(texts):
+    lines = (json.dumps({"text": text}, ensure_ascii=i % 2 == 0) for i, text in enumerate(texts))
+    return "".join(line + "\n" for line in lines).encode()
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    return path
+
+
+def texts_in(out):
+    """The documents of a folder that was prepared with `bytes`, less their EOS."""
+    tokenizer = tokenmill.Tokenizer.load("bytes")
+    return [tokenizer.decode(ids[:-1], skip_special_tokens=False) for ids in tokenmill.Dataset(out)]
+
+
+def origins_in(out):
+    data = tokenmill.Dataset(out)
+    return [data.origin(i) for i in range(len(data))]
+
+
+def rejects_in(out):
+    return [json.loads(line) for line in (out / "rejects.jsonl").read_bytes().splitlines()]
+
+
+def manifest_of(out):
+    return json.loads((out / "manifest.json").read_bytes())
+
+
+def snapshot(out):
+    files = (path for path in out.rglob("*") if path.is_file() and path.name != "report.json")
+    return {str(path.relative_to(out)): path.read_bytes() for path in files}
