@@ -150,10 +150,26 @@ def test_damaged_streams_fail(compress, tmp_path):
         assert not (tmp_path / "out").exists()
 
 
-def test_another_encoding_is_refused(tmp_path):
-    path = write(tmp_path / "in", '{"text": "Café, s\'il vous plaît"}'.encode("cp1252"))
-    with pytest.raises(tokenmill.Error, match="another encoding"):
-        prepare(path, tmp_path / "out")
+@pytest.mark.parametrize(
+    ("content", "what"),
+    [
+        ('{"text": "Café, s\'il vous plaît"}'.encode("cp1252"), "another encoding"),
+        (b'{"text": "a"}\r{"text": "b"}\r', "end in CR"),
+        (b'[{"text": "a"},\n{"text": "b"}\n]', "JSON array"),
+        (gzip.compress(b'[\n{"text": "a"},\n{"text": "b"}\n]'), "JSON array"),
+    ],
+    ids=["cp1252", "cr", "array", "gzipped array"],
+)
+def test_near_misses_are_refused(content, what, tmp_path):
+    with pytest.raises(tokenmill.Error, match=what):
+        prepare(write(tmp_path / "in", content), tmp_path / "out")
+
+
+@pytest.mark.parametrize("line", ["[1, 2]", "[INFO] started", '{"text": "cut', "# a comment"])
+def test_a_stray_first_line_is_only_a_reject(line, tmp_path):
+    prepare(write(tmp_path / "in", line.encode() + b"\n" + jsonl(["a"])), tmp_path / "out")
+    assert texts_in(tmp_path / "out") == ["a"]
+    assert [reject["record"] for reject in rejects_in(tmp_path / "out")] == [line]
 
 
 @pytest.mark.parametrize("shard_size", ["1G", "4K"])

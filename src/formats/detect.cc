@@ -67,6 +67,14 @@ std::vector<std::string_view> lines_of(std::string_view head) {
   return lines;
 }
 
+// As against a stray line above the records, such as `[1, 2]` or `[INFO] started`.
+bool opens_array(std::string_view first, std::string_view second) {
+  if (!first.starts_with('[')) return false;
+  if (!second.starts_with('{')) return true;
+  const std::size_t element = first.find_first_not_of(" \t", 1);
+  return element == std::string_view::npos || (first[element] == '{' && !first.ends_with(']'));
+}
+
 // Damage hits UTF-8 here and there; in another encoding, most runs of non-ASCII bytes are invalid.
 bool in_another_encoding(std::string_view head) {
   std::size_t valid = 0;
@@ -96,9 +104,9 @@ std::string why_not_jsonl(std::string_view head) {
   if (lines.empty()) return "";
   const std::string_view first = lines.front();
   const std::string_view second = lines.size() > 1 ? lines[1] : "";
-  const bool stray_first_line = first.ends_with(']') && second.starts_with('{');
-  if (first.starts_with('[') && !stray_first_line) {
-    return verdict("one JSON array", "convert it with `jq -c '.[]'`");
+  if (opens_array(first, second)) return verdict("one JSON array", "convert it with `jq -c '.[]'`");
+  if (first.find("}\r{") != std::string_view::npos) {
+    return verdict("JSON whose lines end in CR alone", R"(convert it with `tr '\r' '\n'`)");
   }
   if (first.starts_with('{') && !first.ends_with('}') &&
       (second.starts_with('"') || first.ends_with('['))) {
