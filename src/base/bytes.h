@@ -11,7 +11,7 @@ static_assert(std::endian::native == std::endian::little, "stored numbers are li
 
 template <typename T>
 std::string_view bytes_of(const T* values, std::size_t count = 1) {
-  return {static_cast<const char*>(static_cast<const void*>(values)), count * sizeof(T)};
+  return {reinterpret_cast<const char*>(values), count * sizeof(T)};
 }
 
 // Stored numbers need not be aligned.

@@ -58,7 +58,7 @@ Manifest read_version_1(Json root) {
 }
 
 bool stays_inside(const std::filesystem::path& name) {
-  return name.is_relative() && std::find(name.begin(), name.end(), "..") == name.end();
+  return name.is_relative() && std::ranges::find(name, "..") == name.end();
 }
 
 bool is_consistent(const Manifest& manifest) {

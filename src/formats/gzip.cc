@@ -14,9 +14,7 @@ constexpr std::size_t kInputBytes = std::size_t{256} << 10;
 // Room for the longest "extra" field and a name. ISA-L mishandles a header that comes in parts.
 constexpr std::size_t kHeaderBytes = std::size_t{72} << 10;
 
-std::uint8_t* as_unsigned(char* bytes) {
-  return static_cast<std::uint8_t*>(static_cast<void*>(bytes));
-}
+std::uint8_t* as_unsigned(char* bytes) { return reinterpret_cast<std::uint8_t*>(bytes); }
 
 class GzipStream final : public ByteStream {
  public:

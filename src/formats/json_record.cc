@@ -116,7 +116,7 @@ bool JsonRecordScanner::member(const Matches& parent, unsigned depth) {
   for (std::size_t i = 0; i < kFields; ++i) {
     const std::string_view rest = parent[i].rest;
     const bool whole = rest.size() == key.size();
-    if (rest.empty() || rest.size() < key.size() || !(whole || rest[key.size()] == '.')) continue;
+    if (rest.empty() || rest.size() < key.size() || (!whole && rest[key.size()] != '.')) continue;
     const bool exact = parent[i].exact && rest.starts_with(key);
     if (exact || (!fields_[i].exact && same_but_for_case(rest.substr(0, key.size()), key))) {
       matches[i] = {
