@@ -6,10 +6,13 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
 
 from tokenmill import _native
 from tokenmill.tokenizer import Tokenizer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 Path = str | os.PathLike[str]
 OptionValue = str | float | bool | None

@@ -4,38 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, overload
+from collections.abc import Callable, Iterable
 
 from tokenmill import _native
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-
-class TokenBatch(Sequence["NDArray[np.uint32]"]):
-    """The ids of many texts: `batch[i]` is `ids[offsets[i]:offsets[i + 1]]`, with no copy."""
-
-    def __init__(self, ids: NDArray[np.uint32], offsets: NDArray[np.int64]) -> None:
-        self.ids = ids
-        self.offsets = offsets
-
-    def __len__(self) -> int:
-        return len(self.offsets) - 1
-
-    @overload
-    def __getitem__(self, index: int) -> NDArray[np.uint32]: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[NDArray[np.uint32]]: ...
-    def __getitem__(self, index: int | slice) -> NDArray[np.uint32] | list[NDArray[np.uint32]]:
-        chosen = range(len(self))[index]
-        if isinstance(chosen, range):
-            return [self[i] for i in chosen]
-        return self.ids[self.offsets[chosen] : self.offsets[chosen + 1]]
-
-    def __repr__(self) -> str:
-        return f"<TokenBatch: {len(self)} texts, {len(self.ids)} ids>"
+    from tokenmill.token_batch import TokenBatch
 
 
 class Tokenizer:
@@ -76,6 +51,8 @@ class Tokenizer:
         workers: int | None = None,
     ) -> TokenBatch:
         """The ids of many texts, made without the GIL, by default on every usable CPU."""
+        from tokenmill.token_batch import TokenBatch
+
         if isinstance(texts, str):
             raise TypeError("encode_batch takes many texts; for one, call encode")
         if workers is not None and workers < 1:

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "base/file.h"
@@ -36,10 +37,14 @@ class LocalFile final : public WritableFile {
   // go, since a page that is being written out can block the next append. sync() reports errors.
   void start_write_back() {
 #ifdef __linux__
-    constexpr off_t kStep = off_t{8} << 20;
+    constexpr off_t kStep = off_t{2} << 20;
     const off_t end = written_ - (written_ % kStep);
     if (end == sent_) return;
     ::sync_file_range(file_.descriptor(), sent_, end - sent_, SYNC_FILE_RANGE_WRITE);
+    // Pages that have reached the disk are reused for the next writes. Fresh ones are dear on a
+    // virtual machine, and terabytes of output would push everything else out of the cache.
+    const off_t recent = std::max<off_t>(0, sent_ - (32 * kStep));
+    if (sent_ > 0) ::posix_fadvise(file_.descriptor(), recent, sent_ - recent, POSIX_FADV_DONTNEED);
     sent_ = end;
 #endif
   }

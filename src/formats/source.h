@@ -33,7 +33,7 @@ class Source {
 struct ReadOptions {
   std::string text_field = "text";
   std::string id_field;
-  std::size_t batch_bytes = std::size_t{1} << 20;  // Has no effect on the output.
+  std::size_t batch_bytes = std::size_t{256} << 10;  // Has no effect on the output.
   std::size_t max_record_bytes = std::size_t{256} << 20;
 };
 

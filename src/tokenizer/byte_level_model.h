@@ -14,7 +14,7 @@ namespace tokenmill {
 struct EncoderTuning {
   const simd::Kernels* kernels = &simd::active();
   std::size_t window_bytes = std::size_t{16} << 10;
-  std::size_t cache_bytes = std::size_t{48} << 20;
+  std::size_t cache_bytes = std::size_t{24} << 20;
 };
 
 // The native tokenizer: added tokens, NFC, splitting, byte-level BPE.

@@ -1,6 +1,7 @@
 """The `tokenmill` command. Start-up time counts, so heavy imports wait until they are needed."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -16,6 +17,7 @@ INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.freeze()  # Or Python goes through all that was imported again as it exits.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -36,12 +38,19 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        prog="tokenmill", description="From raw text to LLM training tokens.", allow_abbrev=False
+        prog="tokenmill",
+        description="From raw text to LLM training tokens.",
+        allow_abbrev=False,
+        formatter_class=_formatter,
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, module in {"prepare": prepare, "inspect": inspect}.items():
         command = commands.add_parser(
-            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+            name,
+            help=module.__doc__,
+            description=module.__doc__,
+            allow_abbrev=False,
+            formatter_class=_formatter,
         )
         module.add_arguments(command)
         command.add_argument("--json", action="store_true", help="print the result as JSON")
@@ -50,6 +59,12 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         # Unlike parse_args, this lets flags stand between the inputs.
         return commands.choices[argv[0]].parse_intermixed_args(argv[1:])
     return parser.parse_args(argv)
+
+
+def _formatter(prog: str) -> argparse.HelpFormatter:
+    """Given no width, argparse imports shutil to find one, even when it prints nothing."""
+    columns = os.get_terminal_size().columns if os.isatty(1) else 0
+    return argparse.HelpFormatter(prog, width=(columns or 80) - 2)
 
 
 def _fail(message: str, status: int) -> int:

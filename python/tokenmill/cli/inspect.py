@@ -1,12 +1,18 @@
 """Show a prepared folder's counts, and some of its documents decoded."""
 
+from __future__ import annotations
+
 import argparse
 import json
 import os
-from typing import Any
 
-from tokenmill import Dataset, Tokenizer, UsageError
+import tokenmill
+from tokenmill import Tokenizer, UsageError
 from tokenmill.cli.text import count_rows, counted, printable, table
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _PREVIEW_DOCUMENTS = 3
 _PREVIEW_TOKENS = 200
@@ -26,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    data = Dataset(arguments.out)
+    data = tokenmill.Dataset(arguments.out)
     with open(os.path.join(arguments.out, "manifest.json"), "rb") as file:
         manifest = json.load(file)
     tokenizer = Tokenizer.load(os.path.abspath(os.path.join(arguments.out, "tokenizer.json")))
@@ -51,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _document(
-    data: Dataset, tokenizer: Tokenizer, index: int, most_tokens: int | None
+    data: tokenmill.Dataset, tokenizer: Tokenizer, index: int, most_tokens: int | None
 ) -> dict[str, Any]:
     try:
         ids = data[index]

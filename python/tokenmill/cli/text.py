@@ -1,8 +1,13 @@
 """Wording that the commands share."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # Control characters but tab and newline, overrides of text direction, and stray bytes of a name.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
