@@ -19,6 +19,9 @@ struct PrepareOptions {
   bool parse_special_tokens = false;
   std::string text_field = "text";
   std::string id_field;
+  std::string input_format;  // Empty to go by each input's content and name.
+  std::string encoding;      // Empty for UTF-8, or what a byte order mark says.
+  std::string text_split;    // Empty for a document a file.
   std::uint64_t shard_size = std::uint64_t{1} << 30;
   Runner runner = Runner::kThreads;
   unsigned workers = 0;  // 0 is as many as the process may use.

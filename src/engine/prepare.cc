@@ -72,6 +72,9 @@ class Run {
     job_.options = options;
     job_.reading.text_field = options.text_field;
     job_.reading.id_field = options.id_field;
+    job_.reading.input_format = options.input_format;
+    job_.reading.encoding = options.encoding;
+    job_.reading.text_split = options.text_split;
     job_.reading.batch_bytes = parts.batch_bytes;
     job_.token_bytes = model_->info().vocab_size <= std::size_t{1} << 16 ? 2 : 4;
     const EncodeOptions encoding{.parse_special_tokens = options.parse_special_tokens};
@@ -131,7 +134,7 @@ class Run {
     std::vector<InputFile> inputs;
     auto shown = Clock::now();
     for (std::size_t i = 0; i < files.size(); ++i) {
-      const InputFile& input = inputs.emplace_back(examine_input(files[i]));
+      const InputFile& input = inputs.emplace_back(examine_input(files[i], job_.reading));
       manifest_.inputs.push_back({.name = names_[i], .bytes = input.bytes, .counts = {}});
       total_bytes_ += input.bytes;
       if (Clock::now() - shown > std::chrono::milliseconds(100)) {

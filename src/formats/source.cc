@@ -9,7 +9,7 @@
 
 namespace tokenmill {
 
-InputFile examine_input(const std::filesystem::path& path) {
+InputFile examine_input(const std::filesystem::path& path, const ReadOptions& /*options*/) {
   auto stored = std::make_unique<FileStream>(path);
   InputFile input{
       .path = path, .bytes = stored->file().size(), .codec = detect_codec(stored->file())};

@@ -33,6 +33,9 @@ class Source {
 struct ReadOptions {
   std::string text_field = "text";
   std::string id_field;
+  std::string input_format;
+  std::string encoding;
+  std::string text_split;
   std::size_t batch_bytes = std::size_t{256} << 10;  // Has no effect on the output.
   std::size_t max_record_bytes = std::size_t{256} << 20;
 };
@@ -47,7 +50,7 @@ struct InputFile {
 };
 
 // Looks at the start of a file. Throws Error unless it is in a format that can be read.
-InputFile examine_input(const std::filesystem::path& path);
+InputFile examine_input(const std::filesystem::path& path, const ReadOptions& options);
 
 // The records that start at a stored byte from `begin` up to `end`.
 std::unique_ptr<Source> open_source(const InputFile& input, std::uint64_t begin, std::uint64_t end,
