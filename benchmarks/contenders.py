@@ -20,7 +20,7 @@ from benchmarks.peers.job import Job, offsets_of
 
 BIN = Path(sys.executable).parent
 # How many bytes of each domain a peer is given: enough for seconds of work. None is all of it.
-PEER_SLICES = {"gigatoken": None, "tiktoken": 10e6, "tokenizers": 2e6}
+PEER_SLICES = {"gigatoken": None, "tiktoken": 10e6, "tokenizers": 5e6}
 
 
 class Contender(Protocol):

@@ -3,8 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <chrono>
 #include <cstdio>
+#include <future>
 
 #include "base/file.h"
 #include "base/quoting.h"
@@ -25,33 +26,44 @@ class LocalFile final : public WritableFile {
       bytes.remove_prefix(static_cast<std::size_t>(count));
       written_ += count;
     }
-    start_write_back();
+    if (written_ - sent_ >= kSyncStep && !syncing()) sync_in_background();
   }
 
   void sync() override {
+    finish_background_sync();
     if (::fsync(file_.descriptor()) != 0) throw system_failure(file_.path(), "write it");
   }
 
  private:
-  // Lets the disk work while we do, so that sync() has little left to wait for. Only whole steps
-  // go, since a page that is being written out can block the next append. sync() reports errors.
-  void start_write_back() {
-#ifdef __linux__
-    constexpr off_t kStep = off_t{2} << 20;
-    const off_t end = written_ - (written_ % kStep);
-    if (end == sent_) return;
-    ::sync_file_range(file_.descriptor(), sent_, end - sent_, SYNC_FILE_RANGE_WRITE);
-    // Pages that have reached the disk are reused for the next writes. Fresh ones are dear on a
-    // virtual machine, and terabytes of output would push everything else out of the cache.
-    const off_t recent = std::max<off_t>(0, sent_ - (32 * kStep));
-    if (sent_ > 0) ::posix_fadvise(file_.descriptor(), recent, sent_ - recent, POSIX_FADV_DONTNEED);
-    sent_ = end;
-#endif
+  static constexpr off_t kSyncStep = off_t{2} << 20;
+
+  [[nodiscard]] bool syncing() const {
+    return background_.valid() &&
+           background_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  }
+
+  // The system reports a failed write to one sync only, so none of their errors may be dropped.
+  void finish_background_sync() {
+    if (background_.valid()) background_.get();
+  }
+
+  // Lets the disk work while we do, so that sync() has little left to wait for. Merely starting
+  // write-back is not enough: a virtual disk keeps it all in a cache of its own until a sync.
+  void sync_in_background() {
+    finish_background_sync();
+    sent_ = written_ - (written_ % kSyncStep);
+    background_ = std::async(std::launch::async, [this, end = sent_] {
+      if (::fdatasync(file_.descriptor()) != 0) throw system_failure(file_.path(), "write it");
+      // Frees those pages for the next writes. Fresh ones are dear on a virtual machine, and
+      // terabytes of output would push everything else out of the cache.
+      ::posix_fadvise(file_.descriptor(), 0, end, POSIX_FADV_DONTNEED);
+    });
   }
 
   File file_;
   off_t written_ = 0;
   off_t sent_ = 0;
+  std::future<void> background_;  // Last, so that destruction waits for it before closing the file.
 };
 
 class LocalStorage final : public Storage {
