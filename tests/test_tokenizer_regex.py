@@ -38,6 +38,11 @@ def test_pattern(pattern):
     assert_same_as(build(splits(pattern)), TEXTS, [{}])
 
 
+@pytest.mark.parametrize("pattern", ["(?>a+?)s", "(?>.*|a)s+?s*"])
+def test_atomic_group(pattern):
+    assert_same_as(build(splits(pattern, behavior="removed")), ["aas"], [{}])
+
+
 @pytest.mark.parametrize("invert", [False, True])
 @pytest.mark.parametrize("behavior", ["isolated", "removed"])
 def test_behavior(behavior, invert):
@@ -68,12 +73,21 @@ def test_random_patterns():
         r"[\p{M}\n-]",
         "(?i:s)",
     ]
-    atoms += ["(?!a)", r"(?=\s)", "(?:a|st)", "(t|)", "[a-t&&[^s]]"]
+    atoms += [
+        "(?!a)",
+        r"(?=\s)",
+        "(?:a|st)",
+        "(t|)",
+        "(?>a+?)",
+        "(?>.*|a)",
+        "(?>s|st)",
+        "[a-t&&[^s]]",
+    ]
     quantifiers = ["", "", "", "", "?", "*", "+", "+?", "++", "?+", "{2}", "{1,3}", "{2,}"]
     texts = TEXTS[-200:] + ["".join(rng.choices("aast S'.1\nſ", k=30)) for _ in range(100)]
     oracle = build(splits())
     compared = 0
-    for _ in range(150):
+    for _ in range(600):
         branches = [
             "".join(rng.choice(atoms) + rng.choice(quantifiers) for _ in range(rng.randint(1, 3)))
             for _ in range(rng.randint(1, 2))
@@ -87,4 +101,4 @@ def test_random_patterns():
         except _native.UnsupportedTokenizer:
             continue
         compared += 1
-    assert compared > 50
+    assert compared > 200

@@ -24,7 +24,9 @@ PCRE2_SPTR units(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(te
 Regex::Regex(const std::string& pattern) {
   int error = 0;
   PCRE2_SIZE offset = 0;
-  code_.reset(pcre2_compile(units(pattern), pattern.size(), PCRE2_UTF, &error, &offset, nullptr),
+  // Guessing where a match can start goes wrong around atomic groups in PCRE2 10.42.
+  constexpr std::uint32_t kOptions = PCRE2_UTF | PCRE2_NO_START_OPTIMIZE;
+  code_.reset(pcre2_compile(units(pattern), pattern.size(), kOptions, &error, &offset, nullptr),
               pcre2_code_free);
   if (!code_) throw UnsupportedTokenizer("a split pattern that PCRE2 refuses: " + message(error));
   std::uint32_t matches_empty = 0;
@@ -43,8 +45,7 @@ std::optional<std::string_view> RegexSearch::find(const Regex& regex, std::strin
                                  match_.get(), nullptr);
   if (result == PCRE2_ERROR_NOMATCH) return std::nullopt;
   if (result < 0) {
-    throw Error("the tokenizer's split pattern failed on a text (" + message(result) +
-                "); remove the document with a run of millions of like characters");
+    throw Error("the tokenizer's split pattern gave up (" + message(result) + ")");
   }
   const PCRE2_SIZE* found = pcre2_get_ovector_pointer(match_.get());
   return text.substr(found[0], found[1] - found[0]);
