@@ -103,16 +103,20 @@ std::string why_not_jsonl(std::string_view head) {
   const std::vector<std::string_view> lines = lines_of(head);
   if (lines.empty()) return "";
   const std::string_view first = lines.front();
+  // In JSON Lines too, the first record may be longer than the head, or broken.
+  const bool first_is_cut = head.size() == kHeadBytes && head.find('\n') == std::string_view::npos;
   const std::string_view second = lines.size() > 1 ? lines[1] : "";
   if (opens_array(first, second)) return verdict("one JSON array", "convert it with `jq -c '.[]'`");
   if (first.find("}\r{") != std::string_view::npos) {
     return verdict("JSON whose lines end in CR alone", R"(convert it with `tr '\r' '\n'`)");
   }
-  if (first.starts_with('{') && !first.ends_with('}') &&
+  if (first.starts_with('{') && !first.ends_with('}') && !first_is_cut &&
+      !(second.starts_with('{') && second.ends_with('}')) &&
       (second.starts_with('"') || first.ends_with('['))) {
     return verdict("JSON whose objects span lines", "convert it with `jq -c .`");
   }
-  if (std::ranges::none_of(lines, [](std::string_view line) { return line.starts_with('{'); })) {
+  if (!first_is_cut &&
+      std::ranges::none_of(lines, [](std::string_view line) { return line.starts_with('{'); })) {
     return verdict("not JSON (maybe CSV, HTML or plain text)", kConvert);
   }
   if (in_another_encoding(head)) {
