@@ -7,6 +7,7 @@
 
 #include "bindings.h"
 #include "engine/options.h"
+#include "gil.h"
 #include "tokenmill/dataset.h"
 #include "tokenmill/prepare.h"
 
@@ -38,16 +39,16 @@ std::string run_prepare(const std::vector<fs::path>& inputs, const fs::path& out
                         const nb::callable& on_progress, const nb::callable& on_warning) {
   PrepareCallbacks callbacks;
   callbacks.on_progress = [&on_progress](const Progress& now) {
-    const nb::gil_scoped_acquire locked;
+    const WithGil locked;
     // Python runs signal handlers only when asked: this is where Ctrl-C stops a run.
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     on_progress(now.bytes_read, now.bytes_total, now.documents, now.tokens);
   };
   callbacks.on_warning = [&on_warning](const std::string& message) {
-    const nb::gil_scoped_acquire locked;
+    const WithGil locked;
     on_warning(message);
   };
-  const nb::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   return prepare({inputs.begin(), inputs.end()}, out, tokenizer, options, callbacks).json;
 }
 
@@ -55,7 +56,7 @@ std::string run_prepare(const std::vector<fs::path>& inputs, const fs::path& out
 nb::ndarray<nb::numpy, nb::ro> document(const Dataset& dataset, std::uint64_t index) {
   std::string_view stored;
   {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     stored = dataset.stored_tokens(index);
   }
   const unsigned width = dataset.token_bytes();

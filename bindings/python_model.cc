@@ -5,6 +5,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "gil.h"
 #include "tokenizer/tokenizer_json.h"
 
 namespace nb = nanobind;
@@ -22,14 +23,14 @@ class PythonModel final : public TokenizerModel {
     info_.suffix = nb::cast<std::vector<TokenId>>(backend_.attr("suffix"));
   }
   ~PythonModel() override {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     backend_.reset();
   }
 
   // Failures leave as Error, since the engine's threads know nothing of Python.
   template <typename Result, typename... Arguments>
   Result call(const char* method, const Arguments&... arguments) const {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     try {
       return nb::cast<Result>(backend_.attr(method)(arguments...));
     } catch (nb::python_error& error) {

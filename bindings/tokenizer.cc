@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
+#include "gil.h"
 #include "python_model.h"
 #include "tokenizer/byte_level_model.h"
 #include "tokenizer/tokenizer_files.h"
@@ -41,7 +42,7 @@ nb::ndarray<nb::numpy, T, nb::ndim<1>> to_numpy(std::vector<T> values) {
 
 std::vector<TokenId> encode(const Tokenizer& tokenizer, nb::handle text, bool add, bool parse) {
   const std::string_view bytes = utf8_of(text);
-  const nb::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   return tokenizer.encode(bytes, {add, parse});
 }
 
@@ -53,7 +54,7 @@ nb::tuple encode_batch(const Tokenizer& tokenizer, const nb::tuple& texts, bool 
   for (const nb::handle text : texts) views.push_back(utf8_of(text));
   TokenBatch batch;
   {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     batch = tokenizer.encode_batch(views, {add, parse}, workers);
   }
   return nb::make_tuple(to_numpy(std::move(batch.ids)), to_numpy(std::move(batch.offsets)));
@@ -98,7 +99,7 @@ void bind_tokenizer(nb::module_& module) {
   nb::class_<Tokenizer>(module, "Tokenizer")
       .def_static("native", &native_tokenizer, "files"_a, "kernels"_a = nb::none(),
                   "window_bytes"_a = nb::none(), "cache_bytes"_a = nb::none(),
-                  nb::call_guard<nb::gil_scoped_release>())
+                  nb::call_guard<WithoutGil>())
       .def_static(
           "in_python",
           [](const TokenizerFiles& files, nb::object backend) {
@@ -113,7 +114,7 @@ void bind_tokenizer(nb::module_& module) {
           [](const Tokenizer& self, const std::vector<TokenId>& ids, bool skip) {
             return self.decode(ids, skip);
           },
-          "ids"_a, "skip_special_tokens"_a, nb::call_guard<nb::gil_scoped_release>())
+          "ids"_a, "skip_special_tokens"_a, nb::call_guard<WithoutGil>())
       .def("token_to_id", &Tokenizer::token_to_id, "token"_a)
       .def("id_to_token", &Tokenizer::id_to_token, "id"_a)
       .def_prop_ro("vocab_size", &Tokenizer::vocab_size)

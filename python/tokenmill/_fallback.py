@@ -22,7 +22,12 @@ class Fallback:
                 f"{files.name}: BPE dropout gives other ids on every run; "
                 'set "dropout" to null in its tokenizer.json'
             )
-        self.prefix, self.suffix = _framing(tokenizer)
+        try:
+            self.prefix, self.suffix = _framing(tokenizer)
+        except Exception as error:  # `tokenizers` raises no narrower type.
+            raise _native.Error(
+                f"{files.name}: it cannot encode plain text ({error}); mend its tokenizer.json"
+            ) from None
         self.vocab_size = 1 + max([*tokenizer.get_vocab().values(), *self.prefix, *self.suffix, 0])
 
     def _tokenizer(self, *, parse_special_tokens: bool = False) -> tokenizers.Tokenizer:

@@ -69,6 +69,7 @@ class Dataset::Shards {
   explicit Shards(const fs::path& folder)
       : manifest_(open_manifest({folder})),
         folder_(fs::absolute(folder)),
+        written_(manifest_time()),
         readers_(manifest_.shards.size()) {
     std::uint64_t end = 0;
     for (const ManifestShard& shard : manifest_.shards) {
@@ -86,9 +87,8 @@ class Dataset::Shards {
   [[nodiscard]] std::string_view tokens(std::uint64_t index) const {
     const Place place = find(index);
     const unsigned width = manifest_.token_bytes;
-    const MegatronReader& reader = place.readers->tokens.get([&] {
-      return std::make_unique<MegatronReader>(stem(place), width, place.shard->documents);
-    });
+    const MegatronReader& reader = place.readers->tokens.get(
+        [&] { return open_reader<MegatronReader>(stem(place), width, place.shard->documents); });
     const std::string_view stored = reader.document(place.index);
     const auto most = width == 2 ? largest<std::uint16_t>(stored) : largest<std::uint32_t>(stored);
     if (most >= manifest_.tokenizer.vocab_size) {
@@ -103,8 +103,8 @@ class Dataset::Shards {
     const OriginsReader& reader = place.readers->origins.get([&] {
       const bool with_ids = std::ranges::any_of(
           place.shard->files, [](const FileSummary& file) { return file.name.ends_with(".ids"); });
-      return std::make_unique<OriginsReader>(stem(place), with_ids, place.shard->documents,
-                                             manifest_.inputs.size());
+      return open_reader<OriginsReader>(stem(place), with_ids, place.shard->documents,
+                                        manifest_.inputs.size());
     });
     const StoredOrigin stored = reader.origin(place.index);
     return {.file = manifest_.inputs[stored.input].name,
@@ -129,10 +129,26 @@ class Dataset::Shards {
     return {&manifest_.shards[i], &readers_[i], index - (i == 0 ? 0 : ends_[i - 1])};
   }
 
+  [[nodiscard]] fs::file_time_type manifest_time() const {
+    std::error_code missing;
+    return fs::last_write_time(Layout{folder_}.manifest(), missing);
+  }
+
+  // A new run removes the manifest first: while that is unchanged, the files are the ones it lists.
+  template <typename Reader, typename... Arguments>
+  std::unique_ptr<Reader> open_reader(const Arguments&... arguments) const {
+    auto reader = std::make_unique<Reader>(arguments...);
+    if (manifest_time() != written_) {
+      throw file_error(folder_, "it was written again after this Dataset opened it; open it anew");
+    }
+    return reader;
+  }
+
   [[nodiscard]] fs::path stem(const Place& place) const { return folder_ / place.shard->name; }
 
   Manifest manifest_;
   fs::path folder_;
+  fs::file_time_type written_;
   std::vector<Readers> readers_;
   std::vector<std::uint64_t> ends_;  // Of each shard, in documents.
 };

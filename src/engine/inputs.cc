@@ -136,7 +136,9 @@ FoundInputs find_inputs(const std::vector<std::string>& arguments, const fs::pat
     }
     sort_by_bytes(search.files);
     for (fs::path& file : std::exchange(search.files, {})) {
-      (seen.insert(full_path(file)).second ? found.files : repeated).push_back(std::move(file));
+      // Links to one file under names of their own are taken as meant: a hub cache is made of them.
+      const fs::path place = fs::canonical(fs::absolute(file).parent_path()) / file.filename();
+      (seen.insert(place).second ? found.files : repeated).push_back(std::move(file));
     }
   }
   if (!search.passed_over.empty()) {

@@ -1,6 +1,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/quoting.h"
 #include "stages/stage.h"
 
 namespace tokenmill {
@@ -17,7 +18,12 @@ class Tokenize final : public Stage {
     for (std::size_t i = 0; i < batch.rows.size(); ++i) {
       if (batch.rows[i].dropped == nullptr) texts_.push_back(as_text(batch.text.slice(i, i + 1)));
     }
-    if (!texts_.empty()) encoder_->encode(texts_, options_, eos_, batch.tokens.values, ends_);
+    try {
+      if (!texts_.empty()) encoder_->encode(texts_, options_, eos_, batch.tokens.values, ends_);
+    } catch (const Error&) {
+      name_failing_text(batch.tokens.values);
+      throw;
+    }
 
     std::vector<std::uint64_t>& offsets = batch.tokens.offsets;
     auto next_end = ends_.begin();
@@ -29,6 +35,18 @@ class Tokenize final : public Stage {
   }
 
  private:
+  void name_failing_text(Buffer<TokenId>& scratch) {
+    for (const std::string_view text : texts_) {
+      try {
+        encoder_->encode({&text, 1}, options_, eos_, scratch, ends_);
+      } catch (const Error& error) {
+        throw Error(std::string(error.what()) + "; remove the document of " +
+                    std::to_string(text.size()) + " bytes that starts " +
+                    json_quoted(text.substr(0, 80)));
+      }
+    }
+  }
+
   std::unique_ptr<Encoder> encoder_;
   EncodeOptions options_;
   std::optional<TokenId> eos_;

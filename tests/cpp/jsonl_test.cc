@@ -25,7 +25,8 @@ Batch parse(std::string_view lines, const simd::Kernels& kernels = simd::active(
 class RandomJson {
  public:
   std::string record() {
-    std::string line = "{" + member(0) + ",\"text\": " + string() + "," + member(0) + "}";
+    std::string line = "{";
+    line += member(0) + ",\"text\": " + string() + "," + member(0) + "}";
     for (auto edits = below(3); edits > 0; --edits) {
       line.replace(
           below(line.size()), below(2),

@@ -1,5 +1,7 @@
 """The `tokenmill` command. Start-up time counts, so heavy imports wait until they are needed."""
 
+from __future__ import annotations
+
 import argparse
 import gc
 import io
@@ -11,15 +13,44 @@ from tokenmill import Error, UsageError
 from tokenmill.cli import inspect, prepare
 from tokenmill.cli.text import printable
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TextIO
+
 FAILED = 1
 WRONG_USAGE = 2
 INTERRUPTED = 130
 
 
+class _Messages:
+    """Standard error that can't fail: a run is not lost because nobody reads its warnings."""
+
+    def __init__(self, stream: TextIO | None) -> None:
+        self._stream = stream or io.StringIO()
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError:
+            _discard_output(self._stream.fileno())
+        return len(text)
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._stream, name)
+
+
+def _discard_output(descriptor: int) -> None:
+    """Keeps Python from flushing into a broken pipe again at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     gc.freeze()  # Or Python goes through all that was imported again as it exits.
+    sys.stdout = sys.stdout or io.StringIO()  # It is None if the shell closed it.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    sys.stderr = _Messages(sys.stderr)
     try:
         arguments = _parse(sys.argv[1:] if argv is None else argv)
         arguments.run(arguments)
@@ -27,8 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted", INTERRUPTED)
     except BrokenPipeError:
-        # The reader has seen enough. Keep Python from flushing into the pipe again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output(sys.stdout.fileno())  # The work is done, and the reader has seen enough.
     except MemoryError:
         return _fail("error: out of memory; try fewer --workers", FAILED)
     except (Error, OSError) as error:

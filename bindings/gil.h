@@ -1,0 +1,46 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <unistd.h>
+
+// Guards for the GIL that are safe in a daemon thread. When such a thread asks for the GIL while
+// the interpreter exits, Python unwinds its stack, which aborts the process at the first destructor
+// on the way. These park the thread instead, as Python 3.14 does.
+namespace tokenmill {
+
+template <typename Take>
+void take_gil_or_park(Take take) {
+  try {
+    take();
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
+class WithoutGil {
+ public:
+  WithoutGil() = default;
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil() {
+    take_gil_or_park([this] { PyEval_RestoreThread(thread_); });
+  }
+
+ private:
+  PyThreadState* thread_ = PyEval_SaveThread();
+};
+
+class WithGil {
+ public:
+  WithGil() {
+    take_gil_or_park([this] { before_ = PyGILState_Ensure(); });
+  }
+  WithGil(const WithGil&) = delete;
+  WithGil& operator=(const WithGil&) = delete;
+  ~WithGil() { PyGILState_Release(before_); }
+
+ private:
+  PyGILState_STATE before_{};
+};
+
+}  // namespace tokenmill
