@@ -22,6 +22,8 @@ endmacro()
 tokenmill_find_library(simdjson simdjson.h simdjson libsimdjson-dev)
 tokenmill_find_library(zstd zstd.h zstd libzstd-dev)
 tokenmill_find_library(isal isa-l/igzip_lib.h isal libisal-dev)
+tokenmill_find_library(lzma lzma.h lzma liblzma-dev)
+tokenmill_find_library(bz2 bzlib.h bz2 libbz2-dev)
 tokenmill_find_library(pcre2 pcre2.h pcre2-8 libpcre2-dev)
 tokenmill_find_library(xxhash xxhash.h xxhash libxxhash-dev)
 

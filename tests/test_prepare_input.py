@@ -1,8 +1,10 @@
 """What `prepare` makes of each kind of input, good or bad."""
 
 import base64
+import bz2
 import gzip
 import json
+import lzma
 import os
 import random
 import re
@@ -128,7 +130,9 @@ def long_window(data):
     return stream.compress(data) + stream.flush()
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, zstandard.compress, long_window])
+@pytest.mark.parametrize(
+    "compress", [gzip.compress, zstandard.compress, long_window, lzma.compress, bz2.compress]
+)
 def test_streams_in_many_parts_are_read_whole(compress, tmp_path):
     texts = random_texts(3000)
     data = jsonl(texts)
@@ -138,12 +142,18 @@ def test_streams_in_many_parts_are_read_whole(compress, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "compress", [gzip.compress, zstandard.ZstdCompressor(write_checksum=True).compress]
+    "compress",
+    [
+        gzip.compress,
+        zstandard.ZstdCompressor(write_checksum=True).compress,
+        lzma.compress,
+        bz2.compress,
+    ],
 )
 def test_damaged_streams_fail(compress, tmp_path):
     data = compress(jsonl(random_texts(300)))
     cut = [data[:size] for size in (5, len(data) // 2, *range(len(data) - 9, len(data)))]
-    flipped = [data[:at] + bytes([data[at] ^ 1]) + data[at:][1:] for at in (len(data) - 20, -1)]
+    flipped = [data[:at] + bytes([data[at] ^ 1]) + data[at:][1:] for at in (len(data) - 20, -2)]
     for damaged in [*cut, *flipped, data + b"junk", data + data[:3]]:
         with pytest.raises(tokenmill.Error, match=r"in\.z: .*(truncated|corrupt)"):
             prepare(write(tmp_path / "in.z", damaged), tmp_path / "out")

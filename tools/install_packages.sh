@@ -4,7 +4,8 @@ set -euo pipefail
 
 packages=(
   ca-certificates ccache cmake g++ git make ninja-build python3-dev python3-venv zstd
-  libgmock-dev libgtest-dev libisal-dev libpcre2-dev libsimdjson-dev libxxhash-dev libzstd-dev
+  libbz2-dev libgmock-dev libgtest-dev libisal-dev liblzma-dev libpcre2-dev libsimdjson-dev
+  libxxhash-dev libzstd-dev
   "$@"
 )
 

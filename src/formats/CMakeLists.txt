@@ -1,6 +1,7 @@
 tokenmill_layer(formats
   SOURCES
     byte_stream.cc
+    bzip2.cc
     detect.cc
     gzip.cc
     json_record.cc
@@ -10,5 +11,6 @@ tokenmill_layer(formats
     megatron.cc
     origins.cc
     source.cc
+    xz.cc
     zstd.cc
-  USES tokenmill_base tokenmill_simd deps::isal deps::zstd)
+  USES tokenmill_base tokenmill_simd deps::bz2 deps::isal deps::lzma deps::zstd)

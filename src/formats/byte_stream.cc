@@ -28,12 +28,17 @@ Codec detect_codec(const File& file) {
   if ((magic & 0xFFFF) == 0x8B1F) return Codec::kGzip;
   // pzstd's files open with a skippable frame, which has one of 16 magic numbers.
   if (magic == 0xFD2FB528 || (magic & ~0xFU) == 0x184D2A50) return Codec::kZstd;
+  if (magic == 0x587A37FD) return Codec::kXz;
+  // "BZh", and the block size as a digit.
+  if ((magic & 0xFFFFFF) == 0x685A42 && head[3] >= '1' && head[3] <= '9') return Codec::kBzip2;
   return Codec::kNone;
 }
 
 std::unique_ptr<ByteStream> decompress(Codec codec, std::unique_ptr<FileStream> stored) {
   if (codec == Codec::kGzip) return open_gzip(std::move(stored));
   if (codec == Codec::kZstd) return open_zstd(std::move(stored));
+  if (codec == Codec::kXz) return open_xz(std::move(stored));
+  if (codec == Codec::kBzip2) return open_bzip2(std::move(stored));
   return stored;
 }
 

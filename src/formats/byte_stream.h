@@ -40,7 +40,7 @@ class FileStream final : public ByteStream {
   std::uint64_t done_ = 0;
 };
 
-enum class Codec : std::uint8_t { kNone, kGzip, kZstd };
+enum class Codec : std::uint8_t { kNone, kGzip, kZstd, kXz, kBzip2 };
 
 // By content: a file's name says nothing reliable.
 Codec detect_codec(const File& file);
