@@ -29,6 +29,7 @@ void TaskWriter::write(const Parcel& parcel) {
     }
     count(batch, row);
   }
+  for (; reject != batch.rejects.end(); ++reject) set_aside(*reject);
   set_aside_before(batch.lines);
   write_rows(batch, written, batch.rows.size());
   lines_before_ = tally_.lines;
