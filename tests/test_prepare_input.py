@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 import zstandard
+from conftest import TEXT_FIELDS
 from prepared import (
     cli,
     jsonl,
@@ -30,21 +31,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 INPUTS = Path(__file__).parent / "data" / "inputs"
 EXPECTED = json.loads((INPUTS / "expected.json").read_bytes())
-OTHER_FORMATS = {
-    "array.json": "JSON array",
-    "dictionary.parquet": "Parquet",
-    "excel.csv": "CSV",
-    "pretty_objects.json": "span lines",
-    "utf16.jsonl": "UTF-16",
-    "windows1252.csv": "CSV",
-}
+EXPECTED["dictionary.parquet"] = {"exit": 1, "message_names": ["dictionary.parquet", "Parquet"]}
 
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_sample_inputs(name, tmp_path):
     expected, out = EXPECTED[name], tmp_path / "out"
-    if name in OTHER_FORMATS:
-        expected = {"exit": 1, "message_names": [name, OTHER_FORMATS[name]]}
     result = cli("prepare", INPUTS / name, "-o", out, "--tokenizer", "bytes", "--json")
     assert result.returncode == expected["exit"], result.stderr
     if result.returncode:
@@ -62,6 +54,21 @@ def test_sample_inputs(name, tmp_path):
     )
     assert report["records_read"] == report["documents"] + dropped + report["rejected"]
     assert ("warning" in result.stderr) == bool(report["rejected"] or report["repaired"])
+
+
+def test_real_texts_are_read(shared, tmp_path):
+    paths = [p for p in (shared / "data" / "text").iterdir() if {".txt", ".jsonl"} & {*p.suffixes}]
+    assert len(paths) >= 10
+    for path in paths:
+        with (zstandard.open if path.suffix == ".zst" else open)(path, "rb") as stream:
+            content = stream.read()
+        field, texts = "text", [content.decode().replace("\r\n", "\n")]
+        if path.suffix != ".txt":
+            rows = [json.loads(line) for line in content.splitlines()]
+            field = next(key for key in TEXT_FIELDS if key in rows[0])
+            texts = [row[field] for row in rows]
+        prepare(path, tmp_path / path.name, text_field=field, strict=True)
+        assert texts_in(tmp_path / path.name) == [text for text in texts if text.strip()]
 
 
 def test_damaged_records_fare_as_in_python(tmp_path):
@@ -158,21 +165,6 @@ def test_damaged_streams_fail(compress, tmp_path):
         with pytest.raises(tokenmill.Error, match=r"in\.z: .*(truncated|corrupt)"):
             prepare(write(tmp_path / "in.z", damaged), tmp_path / "out")
         assert not (tmp_path / "out").exists()
-
-
-@pytest.mark.parametrize(
-    ("content", "what"),
-    [
-        ('{"text": "Café, s\'il vous plaît"}'.encode("cp1252"), "another encoding"),
-        (b'{"text": "a"}\r{"text": "b"}\r', "end in CR"),
-        (b'[{"text": "a"},\n{"text": "b"}\n]', "JSON array"),
-        (gzip.compress(b'[\n{"text": "a"},\n{"text": "b"}\n]'), "JSON array"),
-    ],
-    ids=["cp1252", "cr", "array", "gzipped array"],
-)
-def test_near_misses_are_refused(content, what, tmp_path):
-    with pytest.raises(tokenmill.Error, match=what):
-        prepare(write(tmp_path / "in", content), tmp_path / "out")
 
 
 @pytest.mark.parametrize("line", ["[1, 2]", "[INFO] started", '{"text": "cut', "# a comment"])

@@ -2,15 +2,26 @@ tokenmill_layer(formats
   SOURCES
     byte_stream.cc
     bzip2.cc
+    csv.cc
+    csv_header.cc
+    csv_syntax.cc
     detect.cc
+    encoding.cc
+    framed_source.cc
     gzip.cc
+    json.cc
+    json_framer.cc
+    json_layout.cc
     json_record.cc
+    json_rows.cc
     json_string.cc
     jsonl.cc
     line_reader.cc
     megatron.cc
     origins.cc
+    plain_text.cc
     source.cc
+    unreadable.cc
     xz.cc
     zstd.cc
   USES tokenmill_base tokenmill_simd deps::bz2 deps::isal deps::lzma deps::zstd)

@@ -2,126 +2,99 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
-#include <vector>
+#include <string>
 
-#include "base/utf8.h"
+#include "base/quoting.h"
+#include "formats/csv.h"
+#include "formats/json.h"
 #include "formats/jsonl.h"
+#include "formats/plain_text.h"
+#include "formats/scan.h"
+#include "formats/unreadable.h"
 
 namespace tokenmill {
 namespace {
 
-using namespace std::string_view_literals;
-
-struct Signature {
-  std::string_view magic;
-  std::string_view what;
-  std::string_view fix;
-  std::size_t offset = 0;
-};
-
-constexpr std::string_view kConvert = "convert it to JSON Lines (one object a line)";
-constexpr std::string_view kUnpack = "unpack it, or compress it with gzip or zstd";
-constexpr std::string_view kFromUtf16 = "convert it with `iconv -f UTF-16 -t UTF-8`";
-constexpr std::string_view kFromUtf32 = "convert it with `iconv -f UTF-32 -t UTF-8`";
-
-constexpr auto kSignatures = std::to_array<Signature>({
-    {"version https://git-lfs", "a Git LFS pointer", "fetch the data with `git lfs pull`"},
-    {"PAR1", "Parquet", kConvert},
-    {"ARROW1", "Arrow", kConvert},
-    {"\xFF\xFF\xFF\xFF", "an Arrow stream", kConvert},
-    {"%PDF-", "PDF", kConvert},
-    {"WARC/", "WARC", kConvert},
-    {"\xFD\x37zXZ", "compressed twice", "unpack it once"},
-    {"\x04\x22\x4D\x18", "compressed with LZ4", kUnpack},
-    {"\x1F\x8B", "compressed twice", "unpack it once"},
-    {"\x28\xB5\x2F\xFD", "compressed twice", "unpack it once"},
-    {"PK\x03\x04", "a zip archive", "unpack it"},
-    {"ustar\0"sv, "a tar archive", "unpack it", 257},
-    {"ustar  \0"sv, "a tar archive", "unpack it", 257},
-    {"\xFF\xFE\0\0"sv, "UTF-32", kFromUtf32},
-    {"\0\0\xFE\xFF"sv, "UTF-32", kFromUtf32},
-    {"\xFF\xFE", "UTF-16", kFromUtf16},
-    {"\xFE\xFF", "UTF-16", kFromUtf16},
-    {"{\0"sv, "UTF-16", "convert it with `iconv -f UTF-16LE -t UTF-8`"},
-    {"\0{"sv, "UTF-16", "convert it with `iconv -f UTF-16BE -t UTF-8`"},
+// Of two that fit equally well, the earlier is taken.
+constexpr auto kFormats = std::to_array<const InputFormat*>({
+    &kParquetFormat,
+    &kArrowFormat,
+    &kPdfFormat,
+    &kWarcFormat,
+    &kHtmlFormat,
+    &kXmlFormat,
+    &kJsonlFormat,
+    &kJsonFormat,
+    &kCsvFormat,
+    &kTsvFormat,
+    &kUnquotedTsvFormat,
+    &kTextFormat,
 });
 
-std::string verdict(std::string_view what, std::string_view fix) {
-  return "it is " + std::string(what) + ", and only UTF-8 JSON Lines can be read; " +
-         std::string(fix);
+bool has_extension(const InputFormat& format, std::string_view extension) {
+  return format.extensions.find(std::string(" ").append(extension).append(" ")) != kNotFound;
 }
 
-// The lines that aren't blank, trimmed.
-std::vector<std::string_view> lines_of(std::string_view head) {
-  std::vector<std::string_view> lines;
-  while (!head.empty()) {
-    std::string_view line = head.substr(0, head.find('\n'));
-    head.remove_prefix(std::min(head.size(), line.size() + 1));
-    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
-    const std::size_t first = line.find_first_not_of(" \t\r");
-    if (first == std::string_view::npos) continue;
-    lines.push_back(line.substr(first, line.find_last_not_of(" \t\r") + 1 - first));
+// The last one that some format has, as in 00.jsonl.gz or data.csv.part.
+std::string known_extension(std::filesystem::path path) {
+  for (; path.has_extension(); path = path.stem()) {
+    std::string extension = lower_case(path.extension().native());
+    const auto has_it = [&](const InputFormat* format) {
+      return has_extension(*format, extension);
+    };
+    if (std::ranges::any_of(kFormats, has_it)) return extension;
   }
-  return lines;
+  return "";
 }
 
-// As against a stray line above the records, such as `[1, 2]` or `[INFO] started`.
-bool opens_array(std::string_view first, std::string_view second) {
-  if (!first.starts_with('[')) return false;
-  if (!second.starts_with('{')) return true;
-  const std::size_t element = first.find_first_not_of(" \t", 1);
-  return element == std::string_view::npos || (first[element] == '{' && !first.ends_with(']'));
-}
+struct Fit {
+  const InputFormat* format = nullptr;
+  Evidence evidence = Evidence::kNone;
+  bool named = false;
 
-// Damage hits UTF-8 here and there; in another encoding, most runs of non-ASCII bytes are invalid.
-bool in_another_encoding(std::string_view head) {
-  std::size_t valid = 0;
-  std::size_t invalid = 0;
-  for (const auto* at = head.begin(); at != head.end();) {
-    const auto* const run = std::find_if_not(at, head.end(), utf8::is_ascii);
-    at = std::find_if(run, head.end(), utf8::is_ascii);
-    if (at == head.end()) break;  // The head may end inside a character.
-    if (utf8::is_valid({run, at})) {
-      ++valid;
-    } else if (static_cast<std::uint8_t>(*run) < 0xFE) {  // These two are usually plain junk.
-      ++invalid;
-    }
+  [[nodiscard]] int rank() const {
+    return (evidence == Evidence::kStrong ? 4 : 0) + (named ? 2 : 0) +
+           (evidence == Evidence::kWeak ? 1 : 0);
   }
-  return invalid >= 2 && invalid > valid;
+};
+
+Fit best_fit(const Head& head, const ReadOptions& options) {
+  if (!options.input_format.empty()) {
+    const InputFormat& format = format_named(options.input_format);
+    return {.format = &format, .evidence = format.recognize(head, options), .named = true};
+  }
+  const std::string extension = known_extension(head.path);
+  Fit best{.format = &kTextFormat};
+  for (const InputFormat* format : kFormats) {
+    const Fit fit{.format = format,
+                  .evidence = format->recognize(head, options),
+                  .named = has_extension(*format, extension)};
+    if (fit.rank() > best.rank()) best = fit;
+  }
+  return best;
 }
 
 }  // namespace
 
-std::string why_not_jsonl(std::string_view head) {
-  for (const Signature& signature : kSignatures) {
-    if (head.substr(std::min(signature.offset, head.size())).starts_with(signature.magic)) {
-      return verdict(signature.what, signature.fix);
-    }
+const InputFormat& format_named(std::string_view name) {
+  std::string names;
+  for (const InputFormat* format : kFormats) {
+    if (format->name.empty()) continue;
+    if (format->name == name) return *format;
+    names.append(names.empty() ? "" : ", ").append(format->name);
   }
-  const std::vector<std::string_view> lines = lines_of(head);
-  if (lines.empty()) return "";
-  const std::string_view first = lines.front();
-  // In JSON Lines too, the first record may be longer than the head, or broken.
-  const bool first_is_cut = head.size() == kHeadBytes && head.find('\n') == std::string_view::npos;
-  const std::string_view second = lines.size() > 1 ? lines[1] : "";
-  if (opens_array(first, second)) return verdict("one JSON array", "convert it with `jq -c '.[]'`");
-  if (first.find("}\r{") != std::string_view::npos) {
-    return verdict("JSON whose lines end in CR alone", R"(convert it with `tr '\r' '\n'`)");
+  throw UsageError("--input-format takes one of " + names + ", not \"" + printable(name) + '"');
+}
+
+const InputFormat& detect_format(const Head& head, const ReadOptions& options) {
+  const Fit fit = best_fit(head, options);
+  // An empty file has no records, whatever its name.
+  if (is_blank(head.text) && (head.whole || !fit.named) &&
+      !(fit.named && fit.format == &kTextFormat)) {
+    return kJsonlFormat;
   }
-  if (first.starts_with('{') && !first.ends_with('}') && !first_is_cut &&
-      !(second.starts_with('{') && second.ends_with('}')) &&
-      (second.starts_with('"') || first.ends_with('['))) {
-    return verdict("JSON whose objects span lines", "convert it with `jq -c .`");
-  }
-  if (!first_is_cut &&
-      std::ranges::none_of(lines, [](std::string_view line) { return line.starts_with('{'); })) {
-    return verdict("not JSON (maybe CSV, HTML or plain text)", kConvert);
-  }
-  if (in_another_encoding(head)) {
-    return verdict("in another encoding", "convert it, say with `iconv -f WINDOWS-1252 -t UTF-8`");
-  }
-  return "";
+  if (fit.evidence != Evidence::kStrong) refuse_binary(head, fit.named);
+  return *fit.format;
 }
 
 }  // namespace tokenmill

@@ -1,15 +1,16 @@
 #pragma once
 
-#include <cstddef>
-#include <string>
 #include <string_view>
+
+#include "formats/input_format.h"
 
 namespace tokenmill {
 
-inline constexpr std::size_t kHeadBytes = std::size_t{32} << 10;
+// Throws UsageError unless it is a value of --input-format.
+const InputFormat& format_named(std::string_view name);
 
-// Given the first kHeadBytes of a file's content: what it is instead, and what to do about that.
-// Empty if it is JSON Lines, even with some broken lines.
-std::string why_not_jsonl(std::string_view head);
+// The format that --input-format names, or else the one that the content and the file's name point
+// to. Throws Error for a binary file.
+const InputFormat& detect_format(const Head& head, const ReadOptions& options);
 
 }  // namespace tokenmill

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "formats/json_string.h"
+#include "formats/scan.h"
 
 namespace tokenmill {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
 bool same_but_for_case(std::string_view left, std::string_view right) {
-  const auto lower = [](char byte) { return byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte; };
+  const auto lower = [](char byte) { return lower_case(byte); };
   return std::ranges::equal(left, right, {}, lower, lower);
 }
 
@@ -71,7 +72,7 @@ bool JsonRecordScanner::scan(const char* line) {
   if (*at_ != '{') return fail("expected an object");
   if (!object(matches, 1)) return false;
   skip_space();
-  return *at_ == '\n' || fail("more follows the object");
+  return *at_ == terminator_ || fail("more follows the object");
 }
 
 std::vector<std::string> JsonRecordScanner::list_fields(const char* line) {
@@ -208,12 +209,15 @@ bool JsonRecordScanner::take(char expected) {
 }
 
 void JsonRecordScanner::skip_space() {
-  while (*at_ == ' ' || *at_ == '\t' || *at_ == '\r') ++at_;
+  const auto is_space = [this](char byte) {
+    return byte == ' ' || byte == '\t' || byte == '\r' || (byte == '\n' && terminator_ != '\n');
+  };
+  while (is_space(*at_)) ++at_;
 }
 
 bool JsonRecordScanner::fail(const char* problem) {
   const bool at_end = at_[0] == '\n' || (at_[0] == '\r' && at_[1] == '\n');
-  problem_ = at_end ? "the line ends before the record does" : problem;
+  problem_ = at_end && terminator_ == '\n' ? "the line ends before the record does" : problem;
   return false;
 }
 

@@ -27,22 +27,23 @@ struct JsonField {
   bool lone_surrogate = false;
 };
 
-// Checks a one-line JSON object and takes fields from it, in one pass and with no allocation.
+// Checks a JSON object and takes fields from it, in one pass and with no allocation.
 // Accepts what Python's json does, NaN and Infinity included. Doesn't check UTF-8.
 class JsonRecordScanner {
  public:
   static constexpr unsigned kMaxDepth = 1024;
   static constexpr std::size_t kFields = 2;
 
-  // `scratch` needs room for the longest record. All buffers need simd::kPadding.
-  JsonRecordScanner(const simd::Kernels& kernels, char* scratch)
-      : kernels_(&kernels), scratch_(scratch) {}
+  // `scratch` needs room for the longest record. All buffers need simd::kPadding. Records end in
+  // `terminator`: a newline, or NUL if they may span lines.
+  JsonRecordScanner(const simd::Kernels& kernels, char* scratch, char terminator)
+      : kernels_(&kernels), scratch_(scratch), terminator_(terminator) {}
 
   JsonField& field(std::size_t i) { return fields_[i]; }
 
-  // Scans the record at `line`, which must end in a newline. Returns whether it is sound.
+  // Scans the record at `line`. Returns whether it is sound.
   bool scan(const char* line);
-  // After scan(): the newline, or else where problem() is.
+  // After scan(): the terminator, or else where problem() is.
   [[nodiscard]] const char* stop() const { return at_; }
   [[nodiscard]] std::string_view problem() const { return problem_; }
 
@@ -74,6 +75,7 @@ class JsonRecordScanner {
 
   const simd::Kernels* kernels_;
   char* scratch_;
+  char terminator_;
   std::array<JsonField, kFields> fields_{};
   const char* at_ = nullptr;
   const char* problem_ = "";

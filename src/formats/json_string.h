@@ -10,8 +10,9 @@ struct JsonString {
   bool lone_surrogate = false;  // One was replaced by U+FFFD.
 };
 
-// Decodes the inside of a JSON string, writing no more bytes than it reads. A newline must follow
-// somewhere, and both buffers need simd::kPadding. Bytes over 0x7F are copied unchecked.
+// Decodes the inside of a JSON string, writing no more bytes than it reads. A control character
+// must follow somewhere, and both buffers need simd::kPadding. Bytes over 0x7F are copied
+// unchecked.
 JsonString decode_json_string(const simd::Kernels& kernels, const char* in, char* out);
 
 }  // namespace tokenmill

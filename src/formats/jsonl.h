@@ -1,15 +1,15 @@
 #pragma once
 
 #include <memory>
-#include <string_view>
 
 #include "formats/byte_stream.h"
-#include "formats/source.h"
+#include "formats/input_format.h"
 #include "simd/kernels.h"
 
 namespace tokenmill {
 
-inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+// One object a line.
+extern const InputFormat kJsonlFormat;
 
 std::shared_ptr<const Parser> jsonl_parser(const ReadOptions& options,
                                            const simd::Kernels& kernels);

@@ -5,14 +5,12 @@
 #include <string>
 #include <utility>
 
+#include "formats/rows.h"
+#include "formats/scan.h"
 #include "simd/kernels.h"
 
 namespace tokenmill {
 namespace {
-
-constexpr std::size_t kNone = std::string_view::npos;
-// How much of an overlong line is kept, to recognize it by.
-constexpr std::size_t kOverlongSample = 1024;
 
 // The first start of a line from `from` on, or `limit` if none is before that.
 std::uint64_t next_line_start(const File& file, std::uint64_t from, std::uint64_t limit) {
@@ -21,7 +19,7 @@ std::uint64_t next_line_start(const File& file, std::uint64_t from, std::uint64_
   for (std::uint64_t at = from - 1; at < limit; at += chunk.size()) {
     chunk.resize(std::min<std::uint64_t>(chunk.size(), limit - at));
     file.read_at(at, chunk);
-    if (const std::size_t found = chunk.find('\n'); found != kNone) return at + found + 1;
+    if (const std::size_t found = chunk.find('\n'); found != kNotFound) return at + found + 1;
   }
   return limit;
 }
@@ -46,7 +44,7 @@ bool LineReader::read(Batch& batch) {
 
   // No step is longer than the limit, so only the first line can be over it.
   std::size_t first_end = as_text(raw).find('\n');
-  while (first_end == kNone && !ended_ && raw.size() <= max_line_) {
+  while (first_end == kNotFound && !ended_ && raw.size() <= max_line_) {
     const std::size_t searched = raw.size();
     read_more(raw);
     first_end = as_text(raw).find('\n', searched);
@@ -75,12 +73,12 @@ void LineReader::skip_overlong_line(Batch& batch) {
   Buffer<char>& raw = batch.raw;
   const std::size_t sample = std::min(kOverlongSample, max_line_);
   std::size_t end = as_text(raw).find('\n');
-  while (end == kNone && !ended_) {
+  while (end == kNotFound && !ended_) {
     raw.resize(sample);
     read_more(raw);
     end = as_text(raw).find('\n');
   }
-  if (end != kNone) carried_.append(as_text(raw).substr(end + 1));
+  if (end != kNotFound) carried_.append(as_text(raw).substr(end + 1));
 
   Buffer<char> start;
   start.append({raw.data(), sample});

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "base/batch.h"
 #include "formats/byte_stream.h"
@@ -40,16 +41,23 @@ struct ReadOptions {
   std::size_t max_record_bytes = std::size_t{256} << 20;
 };
 
+struct Decoding;
+
 struct InputFile {
   std::filesystem::path path;
   std::uint64_t bytes = 0;
   Codec codec = Codec::kNone;
+  std::string_view format = "jsonl";  // As --input-format names it.
+  bool by_lines = true;               // Each stored line can be read without those before it.
+  std::shared_ptr<const Decoding> decoding =
+      nullptr;  // What examine_input() left for open_source().
 
   // Whether reading can start in the middle.
-  [[nodiscard]] bool divisible() const { return codec == Codec::kNone; }
+  [[nodiscard]] bool divisible() const { return codec == Codec::kNone && by_lines; }
 };
 
-// Looks at the start of a file. Throws Error unless it is in a format that can be read.
+// Looks at the start of a file. Throws Error unless it is in a format that can be read, and
+// UsageError for an option that makes no sense.
 InputFile examine_input(const std::filesystem::path& path, const ReadOptions& options);
 
 // The records that start at a stored byte from `begin` up to `end`.

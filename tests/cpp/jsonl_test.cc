@@ -6,6 +6,7 @@
 
 #include <random>
 
+#include "../../fuzz/reading.h"
 #include "base/utf8.h"
 
 namespace tokenmill {
@@ -94,21 +95,6 @@ TEST(Jsonl, LimitsNesting) {
   EXPECT_THAT(parse(nested(1025)).rejects.at(0).reason, HasSubstr("1,024"));
 }
 
-class TextStream final : public ByteStream {
- public:
-  explicit TextStream(std::string text) : text_(std::move(text)) {}
-  std::size_t read(std::span<char> out) override {
-    const std::size_t count = text_.copy(out.data(), out.size(), at_);
-    at_ += count;
-    return count;
-  }
-  [[nodiscard]] std::uint64_t position() const override { return at_; }
-
- private:
-  std::string text_;
-  std::size_t at_ = 0;
-};
-
 TEST(Jsonl, RejectsOnlyOverlongLinesWhereverBatchesEnd) {
   const auto line = [](std::size_t size) {
     return R"({"text":")" + std::string(size - 11, 'a') + "\"}";
@@ -119,7 +105,7 @@ TEST(Jsonl, RejectsOnlyOverlongLinesWhereverBatchesEnd) {
     ReadOptions options;
     options.batch_bytes = batch_bytes;
     options.max_record_bytes = 40;
-    const auto source = open_jsonl(std::make_unique<TextStream>(text), options);
+    const auto source = open_jsonl(std::make_unique<MemoryStream>(text), options);
     std::vector<std::uint64_t> kept;
     std::vector<std::uint64_t> rejected;
     std::uint64_t lines = 0;

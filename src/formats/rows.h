@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/batch.h"
+#include "base/utf8.h"
+
+namespace tokenmill {
+
+// How much of an overlong record is kept, to recognize it by.
+inline constexpr std::size_t kOverlongSample = 1024;
+
+// Ends a row with the `size` bytes that were written past the column's end. Returns whether they
+// took a repair.
+inline bool end_value(Column<char>& column, std::size_t size, bool known_valid) {
+  const std::string_view value(column.values.end(), size);
+  const bool valid = known_valid || utf8::is_valid(value);
+  if (valid) {
+    column.values.set_end(value.data() + size);
+  } else {
+    column.values.append(utf8::repaired(value));
+  }
+  column.end_row();
+  return !valid;
+}
+
+inline Reject& add_reject(Batch& batch, std::uint64_t line, std::string_view record,
+                          std::string reason) {
+  Reject& reject = batch.rejects.emplace_back();
+  reject.line = line;
+  reject.record = record;
+  reject.reason = std::move(reason);
+  return reject;
+}
+
+inline Reject& reject_overlong(Batch& batch, std::uint64_t line, std::string_view sample,
+                               std::size_t limit) {
+  Reject& reject =
+      add_reject(batch, line, sample,
+                 "the record is over the limit of " + std::to_string(limit >> 20) + " MB");
+  reject.truncated = true;
+  return reject;
+}
+
+}  // namespace tokenmill

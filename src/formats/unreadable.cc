@@ -1,0 +1,143 @@
+#include "formats/unreadable.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+
+#include "base/quoting.h"
+#include "formats/scan.h"
+
+namespace tokenmill {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct Container {
+  std::string_view magic;
+  std::string_view verdict;
+  std::size_t offset = 0;
+};
+
+constexpr std::string_view kTwice = "compressed twice; unpack it once";
+constexpr std::string_view kTar = "a tar archive; unpack it";
+
+constexpr auto kContainers = std::to_array<Container>({
+    {"version https://git-lfs", "a Git LFS pointer; fetch the data with `git lfs pull`"},
+    {"\x04\x22\x4D\x18", "compressed with LZ4; unpack it, or compress it with gzip or zstd"},
+    {"\x1F\x8B", kTwice},
+    {"\x28\xB5\x2F\xFD", kTwice},
+    {"\xFD\x37zXZ", kTwice},
+    {"1AY&SY", kTwice, 4},
+    {"PK\x03\x04", "a zip archive or an Office file; unpack it, or save it as CSV or text"},
+    {"{\\rtf", "RTF; save it as plain text"},
+    {"ustar\0"sv, kTar, 257},
+    {"ustar  \0"sv, kTar, 257},
+});
+
+Evidence opens_with(std::string_view text, std::initializer_list<std::string_view> magics) {
+  const auto opens = [text](std::string_view magic) { return text.starts_with(magic); };
+  return std::ranges::any_of(magics, opens) ? Evidence::kStrong : Evidence::kNone;
+}
+
+Evidence recognize_html(const Head& head, const ReadOptions& /*options*/) {
+  std::string_view text = trimmed(head.text);
+  while (text.starts_with("<!--") || text.starts_with("<?xml")) {
+    const std::string_view closer = text[1] == '!' ? "-->" : "?>";
+    const std::size_t end = text.find(closer);
+    text = end == kNotFound ? "" : trimmed(text.substr(end + closer.size()));
+  }
+  return opens_with(lower_case(text.substr(0, 16)),
+                    {"<!doctype html", "<html", "<head>", "<head ", "<body", "<meta "});
+}
+
+constexpr std::string_view kConvert = "convert it to JSON Lines (one object a line)";
+constexpr std::string_view kExtract =
+    "extract its text, or pass --input-format text to take it with its markup";
+
+[[noreturn]] Reader refuse(const Head& head, std::string_view what, std::string_view fix) {
+  throw file_error(head.path, "its content or name says that it is " + std::string(what) +
+                                  ", which can't be read; " + std::string(fix));
+}
+
+// Null unless the NULs fall as they do in text whose characters take two or four bytes.
+const char* wide_encoding(std::string_view text) {
+  std::array<std::size_t, 4> nuls{};
+  for (std::size_t i = 0; i < text.size(); ++i) nuls[i % 4] += text[i] == '\0' ? 1 : 0;
+  const auto often = [&](std::size_t place) { return nuls[place] * 16 > text.size(); };
+  const auto seldom = [&](std::size_t place) { return nuls[place] * 64 < text.size(); };
+  if (seldom(0) && often(2) && often(3)) return "UTF-32LE";
+  if (seldom(3) && often(0) && often(1)) return "UTF-32BE";
+  if (seldom(0) && seldom(2) && often(1) && often(3)) return "UTF-16LE";
+  if (seldom(1) && seldom(3) && often(0) && often(2)) return "UTF-16BE";
+  return nullptr;
+}
+
+// Backspace, white space and escape all turn up in text.
+bool is_foreign_to_text(char byte) {
+  const auto code = static_cast<std::uint8_t>(byte);
+  return code < '\b' || (code > '\r' && code < ' ' && code != 0x1B);
+}
+
+}  // namespace
+
+constexpr InputFormat kParquetFormat{
+    "", " .parquet .pq ",
+    [](const Head& head, const ReadOptions&) { return opens_with(head.text, {"PAR1\x15"}); },
+    [](const Head& head, const ReadOptions&) { return refuse(head, "Parquet", kConvert); }};
+
+constexpr InputFormat kArrowFormat{
+    "", " .arrow .feather ",
+    [](const Head& head, const ReadOptions&) {
+      return opens_with(head.text, {"ARROW1\0"sv, "\xFF\xFF\xFF\xFF"});
+    },
+    [](const Head& head, const ReadOptions&) { return refuse(head, "Arrow", kConvert); }};
+
+constexpr InputFormat kPdfFormat{
+    "", " .pdf ",
+    [](const Head& head, const ReadOptions&) { return opens_with(head.text, {"%PDF-"}); },
+    [](const Head& head, const ReadOptions&) { return refuse(head, "PDF", "extract its text"); }};
+
+constexpr InputFormat kWarcFormat{
+    "", " .warc .wet .wat ",
+    [](const Head& head, const ReadOptions&) {
+      return opens_with(trimmed(head.text), {"WARC/1.", "WARC/0."});
+    },
+    [](const Head& head, const ReadOptions&) { return refuse(head, "WARC", kConvert); }};
+
+constexpr InputFormat kHtmlFormat{
+    "", " .html .htm .xhtml ", recognize_html,
+    [](const Head& head, const ReadOptions&) { return refuse(head, "HTML", kExtract); }};
+
+constexpr InputFormat kXmlFormat{
+    "", " .xml ",
+    [](const Head& head, const ReadOptions&) {
+      return opens_with(head.text, {"<?xml", "<mediawiki"});
+    },
+    [](const Head& head, const ReadOptions&) { return refuse(head, "XML", kExtract); }};
+
+void refuse_container(const std::filesystem::path& path, std::string_view bytes) {
+  for (const Container& container : kContainers) {
+    if (bytes.substr(std::min(container.offset, bytes.size())).starts_with(container.magic)) {
+      throw file_error(path, "it is " + std::string(container.verdict));
+    }
+  }
+}
+
+void refuse_binary(const Head& head, bool named) {
+  const std::string_view text = head.text;
+  // A tenth of random bytes are such.
+  const auto foreign = static_cast<std::size_t>(std::ranges::count_if(text, is_foreign_to_text));
+  const bool dense = foreign > 1 && foreign * 32 > text.size();
+  if (!dense && (named || text.find('\0') == kNotFound)) return;
+  const std::string encoding = wide_encoding(text) != nullptr ? wide_encoding(text) : "";
+  throw file_error(head.path, encoding.empty()
+                                  ? "it is binary, not text; leave it out of the inputs (or pass "
+                                    "--encoding, if it is UTF-16 with no byte order mark)"
+                                  : "it is binary, or else " + encoding +
+                                        " with no byte order mark; if so, pass --encoding " +
+                                        encoding);
+}
+
+}  // namespace tokenmill
