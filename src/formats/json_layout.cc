@@ -86,11 +86,10 @@ JsonLayout json_layout(std::string_view head, std::string_view text_field) {
     layout.evidence = Evidence::kWeak;
   }
 
-  // One odd line among whole ones is a bad record, not another layout.
-  const bool mostly_whole = whole > 1 && 2 * whole > lines.size();
-  const bool spans_lines =
-      count(is_member) > whole || (first.starts_with('{') && !first.ends_with('}') &&
-                                   (is_member(second) || first.ends_with('[')) && !mostly_whole);
+  // A first line that is cut short, above whole ones, is a bad record and not another layout.
+  const bool first_goes_on = first.starts_with('{') && !first.ends_with('}') && !second.empty() &&
+                             !is_one_object(second) && (is_member(second) || first.ends_with('['));
+  const bool spans_lines = count(is_member) > whole || (first_goes_on && 2 * whole <= lines.size());
   const bool shares_lines = goes_on_after_object(first) || count(goes_on_after_object) > 1;
   layout.by_lines =
       !(opens_array(first, second) || (arrays > 0 && whole == 0) || spans_lines || shares_lines);

@@ -73,7 +73,10 @@ Evidence recognize(const Head& head, const ReadOptions& options) {
 }
 
 Reader examine(const Head& head, const ReadOptions& options) {
-  if (options.input_format.empty() && !is_blank(head.text) && head.text.find('{') == kNotFound) {
+  // A broken first line may be longer than the head.
+  const bool has_whole_line = head.whole || head.text.find('\n') != kNotFound;
+  if (options.input_format.empty() && has_whole_line && !is_blank(head.text) &&
+      head.text.find('{') == kNotFound) {
     throw file_error(head.path,
                      "it seems meant as JSON, but starts with no JSON object; if it is sound, name "
                      "its format, as in --input-format text");
