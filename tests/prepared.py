@@ -5,7 +5,10 @@ import random
 import subprocess
 import sys
 
+import pytest
+
 import tokenmill
+from tokenmill import _prepare
 
 COMMAND = [sys.executable, "-m", "tokenmill"]
 WORDS = ["mill", "Wheel", "turns,", "1234", "l'eau", "水車", "🌾", "\n\n", '"so"', "\\", "\t"]
@@ -19,6 +22,18 @@ def cli(*arguments, **options):
 
 def prepare(inputs, out, **options):
     return tokenmill.prepare(inputs, out, **{"tokenizer": "bytes"} | options)
+
+
+def stop_at_the_end(path, out, **options):
+    """Leaves an unfinished run with all its shards, by making the last files fail."""
+
+    def obstruct(bytes_read, bytes_total, *_):
+        if bytes_read == bytes_total > 0:
+            (out / "tokenizer.json").mkdir(exist_ok=True)
+
+    with pytest.raises(tokenmill.Error, match=r"tokenizer\.json: cannot create"):
+        _prepare.run([path], out, "bytes", options, on_progress=obstruct, on_warning=print)
+    (out / "tokenizer.json").rmdir()
 
 
 def random_texts(count, seed=0):

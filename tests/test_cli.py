@@ -75,6 +75,7 @@ def test_prepare_imports_nothing_heavy(small, tmp_path):
         "--shard-size nan",
         "--max-rejects 5",
         "--max-rejects 101%",
+        "--on-bad-file ignore",
         "--runner fast",
         "--runner single --workers 2",
         "--eos <no-such-token>",

@@ -12,6 +12,7 @@
 namespace tokenmill {
 
 enum class Runner : std::uint8_t { kThreads, kSingle };
+enum class OnBadFile : std::uint8_t { kFail, kSkip };
 
 // The flags of `tokenmill prepare`; docs/prepare.md describes them.
 struct PrepareOptions {
@@ -27,6 +28,7 @@ struct PrepareOptions {
   unsigned workers = 0;  // 0 is as many as the process may use.
   bool strict = false;
   double max_rejects = 0.01;  // A share of a file's records.
+  OnBadFile on_bad_file = OnBadFile::kFail;
   bool overwrite = false;
 };
 
@@ -53,15 +55,18 @@ struct Counts {
   std::map<std::string, std::uint64_t, std::less<>> dropped;  // By reason.
   std::uint64_t rejected = 0;
   std::uint64_t repaired = 0;
+
+  bool operator==(const Counts&) const = default;
 };
 
 struct PrepareReport {
   Counts counts;
-  std::string json;  // What report.json holds.
+  std::string json;  // As in report.json, which is left as it is if there was nothing to do.
 };
 
 // Tokenizes files, folders and globs of JSON Lines into the folder `out`. The bytes written depend
 // on neither the runner nor the number of workers. Throws Error, leaving no manifest, on failure.
+// Called again, it goes on from the shards that were finished.
 PrepareReport prepare(const std::vector<std::string>& inputs, const std::filesystem::path& out,
                       const Tokenizer& tokenizer, const PrepareOptions& options = {},
                       const PrepareCallbacks& callbacks = {});

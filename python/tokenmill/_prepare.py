@@ -25,7 +25,8 @@ def prepare(
 
     The keywords are the flags of `tokenmill prepare`, such as `text_field="body"`,
     `shard_size="500M"` or `strict=True`. Returns what report.json holds. Raises `tokenmill.Error`
-    on failure, and reports what it set aside or repaired through `warnings`.
+    on failure, and reports what it set aside or repaired through `warnings`. Called again, it
+    goes on from the shards that were finished.
     """
     return run(
         [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs),

@@ -3,6 +3,7 @@ tokenmill_layer(base
     checksum.cc
     cpus.cc
     file.cc
+    file_stamp.cc
     json_writer.cc
     quoting.cc
     read_file.cc

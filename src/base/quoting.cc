@@ -69,11 +69,16 @@ Error file_error(const std::filesystem::path& path, std::string_view problem) {
   return Error{printable(path.native() + ": " + std::string(problem))};
 }
 
-Error system_failure(const std::filesystem::path& path, std::string_view action, int code) {
+Error damaged(const std::filesystem::path& path, std::string_view problem) {
+  return file_error(
+      path, std::string(problem) + "; restore it, or prepare the folder again with --overwrite");
+}
+
+SystemError system_failure(const std::filesystem::path& path, std::string_view action, int code) {
   std::string problem =
       "cannot " + std::string(action) + ": " + std::generic_category().message(code);
   if (code == ENOSPC || code == EDQUOT) problem += "; free some space and run the command again";
-  return file_error(path, problem);
+  return SystemError(file_error(path, problem));
 }
 
 }  // namespace tokenmill

@@ -20,7 +20,16 @@ std::string base64(std::string_view bytes);
 // "PATH: problem"
 Error file_error(const std::filesystem::path& path, std::string_view problem);
 
+// The same, with the fix for a file that tokenmill wrote.
+Error damaged(const std::filesystem::path& path, std::string_view problem);
+
+// A failure that a file's content is not to blame for.
+struct SystemError : Error {
+  explicit SystemError(const Error& error) : Error(error) {}
+};
+
 // "PATH: cannot ACTION: what the system says"
-Error system_failure(const std::filesystem::path& path, std::string_view action, int code = errno);
+SystemError system_failure(const std::filesystem::path& path, std::string_view action,
+                           int code = errno);
 
 }  // namespace tokenmill

@@ -1,8 +1,14 @@
 tokenmill_layer(engine
   SOURCES
+    attempt.cc
+    bad_files.cc
     commit_record.cc
     dataset.cc
+    earlier_run.cc
+    findings.cc
+    identity.cc
     inputs.cc
+    kept_work.cc
     ledger.cc
     manifest.cc
     options.cc

@@ -3,44 +3,68 @@
 #include "engine/stored_json.h"
 
 namespace tokenmill {
+namespace {
+
+void write_tally(const Tally& tally, JsonWriter& json) {
+  json.begin_object();
+  json.number("input", tally.input);
+  json.number("lines", tally.lines);
+  write_counts(tally.counts, json);
+  json.number("with_id", tally.with_id);
+  json.number("leading_rejects", tally.leading_rejects);
+  json.number("reject_line", tally.reject_line);
+  json.text("reject_reason", tally.reject_reason);
+  json.begin_array("fields");
+  for (const std::string& field : tally.fields) json.text({}, field);
+  json.end();
+  json.text("fault", tally.fault);
+  json.boolean("skipped", tally.skipped);
+  json.end();
+}
+
+Tally read_tally(Json stored) {
+  Tally tally;
+  tally.input = number_in(stored, "input");
+  tally.lines = number_in(stored, "lines");
+  tally.counts = read_counts(stored);
+  tally.with_id = number_in(stored, "with_id");
+  tally.leading_rejects = number_in(stored, "leading_rejects");
+  tally.reject_line = number_in(stored, "reject_line");
+  tally.reject_reason = text_in(stored, "reject_reason");
+  for (const Json field : array_in(stored, "fields")) {
+    tally.fields.emplace_back(field.get_string().value());
+  }
+  tally.fault = text_in(stored, "fault");
+  tally.skipped = stored["skipped"].get_bool();
+  return tally;
+}
+
+}  // namespace
 
 void Tally::extend(const Tally& next) {
   if (counts.rejected == 0 && next.counts.rejected > 0) {
     reject_line = lines + next.reject_line;
     reject_reason = next.reject_reason;
   }
+  if (leading_rejects == counts.records_read) leading_rejects += next.leading_rejects;
   if (fields.empty()) fields = next.fields;
+  if (fault.empty()) fault = next.fault;
+  input = next.input;
   lines += next.lines;
   with_id += next.with_id;
-  counts.records_read += next.counts.records_read;
-  counts.documents += next.counts.documents;
-  counts.tokens += next.counts.tokens;
-  for (const auto& [reason, count] : next.counts.dropped) counts.dropped[reason] += count;
-  counts.rejected += next.counts.rejected;
-  counts.repaired += next.counts.repaired;
+  add_counts(next.counts, counts);
 }
 
 std::string to_json(const CommitRecord& record) {
   JsonWriter json;
+  json.text("basis", record.basis);
   json.number("documents", record.documents);
   json.number("tokens", record.tokens);
   write_files(record.files, json);
   json.begin_array("tallies");
-  for (const Tally& tally : record.tallies) {
-    json.begin_object();
-    json.number("input", tally.input);
-    json.number("lines", tally.lines);
-    write_counts(tally.counts, json);
-    json.number("with_id", tally.with_id);
-    json.number("reject_line", tally.reject_line);
-    json.text("reject_reason", tally.reject_reason);
-    json.begin_array("fields");
-    for (const std::string& field : tally.fields) json.text({}, field);
-    json.end();
-    json.end();
-  }
+  for (const Tally& tally : record.tallies) write_tally(tally, json);
   json.end();
-  json.boolean("has_rejects", record.has_rejects);
+  json.number("rejects_bytes", record.rejects_bytes);
   json.boolean("ends_task", record.ends_task);
   return json.finish();
 }
@@ -48,24 +72,34 @@ std::string to_json(const CommitRecord& record) {
 CommitRecord read_commit_record(const std::filesystem::path& path) {
   return read_json_file(path, [](Json root) {
     CommitRecord record;
+    record.basis = text_in(root, "basis");
     record.documents = number_in(root, "documents");
     record.tokens = number_in(root, "tokens");
     record.files = read_files(root);
     for (const Json stored : array_in(root, "tallies")) {
-      Tally& tally = record.tallies.emplace_back();
-      tally.input = number_in(stored, "input");
-      tally.lines = number_in(stored, "lines");
-      tally.counts = read_counts(stored);
-      tally.with_id = number_in(stored, "with_id");
-      tally.reject_line = number_in(stored, "reject_line");
-      tally.reject_reason = text_in(stored, "reject_reason");
-      for (const Json field : array_in(stored, "fields")) {
-        tally.fields.emplace_back(field.get_string().value());
-      }
+      record.tallies.push_back(read_tally(stored));
     }
-    record.has_rejects = root["has_rejects"].get_bool();
+    record.rejects_bytes = number_in(root, "rejects_bytes");
     record.ends_task = root["ends_task"].get_bool();
     return record;
+  });
+}
+
+std::string to_json(const SkippedInputs& skipped) {
+  JsonWriter json;
+  json.begin_array("tallies");
+  for (const auto& [input, tally] : skipped) write_tally(tally, json);
+  json.end();
+  return json.finish();
+}
+
+SkippedInputs read_skipped_inputs(const std::filesystem::path& path) {
+  return read_json_file(path, [](Json root) {
+    SkippedInputs skipped;
+    for (const Json stored : array_in(root, "tallies")) {
+      skipped[number_in(stored, "input")] = read_tally(stored);
+    }
+    return skipped;
   });
 }
 

@@ -2,25 +2,31 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
+#include "base/json_writer.h"
 #include "base/staged_file.h"
 #include "tokenmill/prepare.h"
 
 namespace tokenmill {
 
-// What the first lines of a range, or of a whole input, came to.
+// What the first records of a range, or of a whole input, came to.
 struct Tally {
   std::uint64_t input = 0;
   std::uint64_t lines = 0;
   Counts counts;
-  std::uint64_t with_id = 0;  // Documents that have the id field.
+  std::uint64_t with_id = 0;          // Documents that have the id field.
+  std::uint64_t leading_rejects = 0;  // Those before the first sound record.
 
   // The first reject, to explain a failure with.
   std::uint64_t reject_line = 0;  // From 1.
   std::string reject_reason;
   std::vector<std::string> fields;  // Those of the first reject that had any.
+
+  std::string fault;     // Why the rest was not read. Only --on-bad-file skip goes on after one.
+  bool skipped = false;  // The input was known to be bad, and none of it was read.
 
   // Adds what follows in the input.
   void extend(const Tally& next);
@@ -28,17 +34,24 @@ struct Tally {
 
 // Written once a shard's files are on disk under their names: the shard exists if this does.
 struct CommitRecord {
+  std::string basis;            // The task's task_basis() at the time.
   std::uint64_t documents = 0;  // 0, with no files, if the task gave none.
   std::uint64_t tokens = 0;
   std::vector<FileSummary> files;
   // One for each range that the shard drew on, counted from the start of the range. So the last
   // says where the task stopped, and all that it needs to go on from there.
   std::vector<Tally> tallies;
-  bool has_rejects = false;
+  std::uint64_t rejects_bytes = 0;  // The size of its draft of rejects, if it has one.
   bool ends_task = false;
 };
 
 std::string to_json(const CommitRecord& record);
 CommitRecord read_commit_record(const std::filesystem::path& path);
+
+// The inputs that are left out, by number, each with the tally that showed it to be bad.
+using SkippedInputs = std::map<std::uint64_t, Tally>;
+
+std::string to_json(const SkippedInputs& skipped);
+SkippedInputs read_skipped_inputs(const std::filesystem::path& path);
 
 }  // namespace tokenmill

@@ -45,11 +45,11 @@ Manifest open_manifest(const Layout& layout) {
 void check_size(const fs::path& path, std::uint64_t expected) {
   std::error_code error;
   const std::uint64_t size = fs::file_size(path, error);
+  if (error == std::errc::no_such_file_or_directory) throw damaged(path, "it is missing");
   if (error) throw system_failure(path, "read it", error.value());
   if (size == expected) return;
-  throw file_error(path, "it has " + std::to_string(size) + " bytes, but the manifest says " +
-                             std::to_string(expected) +
-                             "; restore it, or prepare the folder again");
+  throw damaged(path, "it has " + std::to_string(size) + " bytes, but the manifest says " +
+                          std::to_string(expected));
 }
 
 template <typename T>

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <set>
 #include <system_error>
@@ -21,12 +22,46 @@ bool is_pattern(const fs::path& path) {
 
 bool is_hidden(const fs::path& path) { return path.filename().native().starts_with('.'); }
 
+// In capitals.
+constexpr std::array kPaperwork = {"README",
+                                   "README.*",
+                                   "LICEN[CS]E",
+                                   "LICEN[CS]E.*",
+                                   "*.MD",
+                                   "CITATION.CFF",
+                                   "_SUCCESS",
+                                   "_SUCCESS.*",
+                                   "_METADATA",
+                                   "_COMMON_METADATA",
+                                   "DATASET_INFO.JSON",
+                                   "DATASET_INFOS.JSON",
+                                   "DATASET_DICT.JSON",
+                                   "*.CRC",
+                                   "*.MD5",
+                                   "*.MD5SUM",
+                                   "*.SHA1",
+                                   "*.SHA256",
+                                   "*.SHA512",
+                                   "*.SHA*SUM",
+                                   "MD5SUM*",
+                                   "SHA1SUM*",
+                                   "SHA256SUM*",
+                                   "SHA512SUM*",
+                                   "CHECKSUM",
+                                   "CHECKSUMS",
+                                   "CHECKSUMS.*"};
+
 bool is_paperwork(const fs::path& file) {
   std::string name = file.filename();
+  // `save_to_disk` writes the two together. Alone, the name could be anyone's data.
+  if (name == "state.json") return fs::exists(file.parent_path() / "dataset_info.json");
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::toupper(c); });
-  const std::string stem = name.substr(0, name.find('.'));
-  return name.find(".JSONL") == std::string::npos &&
-         (stem == "README" || stem == "LICENSE" || stem == "_SUCCESS" || name.ends_with(".MD"));
+  const auto matches = [&](const char* pattern) {
+    return ::fnmatch(pattern, name.c_str(), 0) == 0;
+  };
+  const bool is_jsonl = matches("*.JSONL") || matches("*.JSONL.GZ") || matches("*.JSONL.ZST") ||
+                        matches("*.JSONL.XZ") || matches("*.JSONL.BZ2");
+  return !is_jsonl && std::ranges::any_of(kPaperwork, matches);
 }
 
 bool same_file(const fs::path& left, const fs::path& right) {
@@ -35,6 +70,11 @@ bool same_file(const fs::path& left, const fs::path& right) {
 }
 
 fs::path full_path(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
+
+// Links to one file under names of their own are taken as meant: a hub cache is made of them.
+fs::path place_of(const fs::path& file) {
+  return fs::canonical(fs::absolute(file).parent_path()) / file.filename();
+}
 
 // An empty path is the current folder.
 std::vector<fs::path> children(const fs::path& folder) {
@@ -136,13 +176,16 @@ FoundInputs find_inputs(const std::vector<std::string>& arguments, const fs::pat
     }
     sort_by_bytes(search.files);
     for (fs::path& file : std::exchange(search.files, {})) {
-      // Links to one file under names of their own are taken as meant: a hub cache is made of them.
-      const fs::path place = fs::canonical(fs::absolute(file).parent_path()) / file.filename();
-      (seen.insert(place).second ? found.files : repeated).push_back(std::move(file));
+      (seen.insert(place_of(file)).second ? found.files : repeated).push_back(std::move(file));
     }
   }
-  if (!search.passed_over.empty()) {
-    found.warnings.push_back("passed over, as not data: " + some_of(search.passed_over));
+  // One that was also given by name is read after all.
+  for (fs::path& file : search.passed_over) {
+    if (seen.insert(place_of(file)).second) found.passed_over.push_back(std::move(file));
+  }
+  sort_by_bytes(found.passed_over);
+  if (!found.passed_over.empty()) {
+    found.warnings.push_back("passed over, as not data: " + some_of(found.passed_over));
   }
   if (!repeated.empty()) found.warnings.push_back("given twice, read once: " + some_of(repeated));
   return found;

@@ -8,7 +8,8 @@ namespace tokenmill {
 
 struct FoundInputs {
   std::vector<std::filesystem::path> files;
-  std::vector<std::string> warnings;  // About files that were left out.
+  std::vector<std::filesystem::path> passed_over;  // Those in folders that are not data.
+  std::vector<std::string> warnings;               // About files that were left out.
 };
 
 // Files, folders and globs in the order given; what each one stands for is sorted by bytes. Nothing

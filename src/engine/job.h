@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/file_stamp.h"
+#include "engine/commit_record.h"
 #include "engine/output_folder.h"
 #include "engine/plan.h"
 #include "stages/stage.h"
@@ -39,10 +41,12 @@ struct StageSpec {
 struct Meters {
   explicit Meters(std::size_t stage_count) : stages(stage_count) {}
 
+  // These three include what was kept from earlier attempts.
   std::atomic<std::uint64_t> stored_bytes = 0;
-  std::atomic<std::uint64_t> decoded_bytes = 0;
   std::atomic<std::uint64_t> documents = 0;
   std::atomic<std::uint64_t> tokens = 0;
+
+  std::atomic<std::uint64_t> decoded_bytes = 0;
   Stopwatch read;
   Stopwatch parse;
   std::vector<Stopwatch> stages;
@@ -52,6 +56,8 @@ struct Meters {
 // All that a task needs. Doesn't change while tasks run.
 struct Job {
   Plan plan;
+  std::vector<FileStamp> stamps;  // Of the inputs, when the run began.
+  SkippedInputs skipped;
   PrepareOptions options;
   ReadOptions reading;
   std::vector<StageSpec> stages;

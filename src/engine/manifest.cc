@@ -45,7 +45,11 @@ Manifest read_version_1(Json root) {
   for (const Json input : array_in(root, "inputs")) {
     manifest.inputs.push_back({.name = text_in(input, "name"),
                                .bytes = number_in(input, "bytes"),
+                               .sample = text_in(input, "sample_xxh3"),
                                .counts = read_counts(input)});
+  }
+  for (const Json file : array_in(root, "skipped_files")) {
+    manifest.skipped_files.push_back({text_in(file, "name"), text_in(file, "reason")});
   }
   for (const Json shard : array_in(root, "shards")) {
     manifest.shards.push_back({.name = text_in(shard, "name"),
@@ -88,6 +92,17 @@ void write_tokenizer(const ManifestTokenizer& tokenizer, JsonWriter& json) {
   json.end();
 }
 
+void write_skipped_files(const Manifest& manifest, JsonWriter& json) {
+  json.begin_array("skipped_files");
+  for (const SkippedFile& file : manifest.skipped_files) {
+    json.begin_object();
+    json.text("name", file.name);
+    json.text("reason", file.reason);
+    json.end();
+  }
+  json.end();
+}
+
 std::string to_json(const Manifest& manifest, const PrepareOptions& options) {
   JsonWriter json;
   json.number("format_version", kFormatVersion);
@@ -96,12 +111,14 @@ std::string to_json(const Manifest& manifest, const PrepareOptions& options) {
   json.text("dtype", manifest.token_bytes == 2 ? "uint16" : "int32");
   write_counts(manifest.counts, json);
   write_tokenizer(manifest.tokenizer, json);
-  write_recipe(options, json);
+  write_recipe(options, !manifest.skipped_files.empty(), json);
+  write_skipped_files(manifest, json);
   json.begin_array("inputs");
   for (const ManifestInput& input : manifest.inputs) {
     json.begin_object();
     json.text("name", input.name);
     json.number("bytes", input.bytes);
+    json.text("sample_xxh3", input.sample);
     write_counts(input.counts, json);
     json.end();
   }

@@ -29,7 +29,13 @@ struct ManifestTokenizer {
 struct ManifestInput {
   std::string name;
   std::uint64_t bytes = 0;
+  std::string sample;  // FileStamp's.
   Counts counts;
+};
+
+struct SkippedFile {
+  std::string name;
+  std::string reason;
 };
 
 struct ManifestShard {
@@ -46,6 +52,7 @@ struct Manifest {
   Counts counts;
   ManifestTokenizer tokenizer;
   std::vector<ManifestInput> inputs;
+  std::vector<SkippedFile> skipped_files;
   std::vector<ManifestShard> shards;
 };
 
@@ -53,6 +60,9 @@ std::string to_json(const Manifest& manifest, const PrepareOptions& options);
 
 // Adds the member "tokenizer".
 void write_tokenizer(const ManifestTokenizer& tokenizer, JsonWriter& json);
+
+// Adds the member "skipped_files".
+void write_skipped_files(const Manifest& manifest, JsonWriter& json);
 
 // Throws Error if it is damaged, at odds with itself, or from a newer format.
 Manifest read_manifest(const std::filesystem::path& path);

@@ -16,30 +16,34 @@ constexpr unsigned kMostWorkers = 4096;
 
 constexpr auto kSpecs = std::to_array<OptionSpec>({
     {"eos", "TOKEN|none", "the token that ends each document (default: the tokenizer's own)",
-     &PrepareOptions::eos, true},
+     &PrepareOptions::eos, Effect::kOutput},
     {"parse_special_tokens", "", "turn a special token's spelling in the text into that token",
-     &PrepareOptions::parse_special_tokens, true},
+     &PrepareOptions::parse_special_tokens, Effect::kOutput},
     {"text_field", "PATH", "the field that holds the text; dots lead into objects (default: text)",
-     &PrepareOptions::text_field, true},
+     &PrepareOptions::text_field, Effect::kOutput},
     {"id_field", "PATH", "a field to keep with each document's origin", &PrepareOptions::id_field,
-     true},
+     Effect::kOutput},
     {"input_format", "NAME", "read every input as this format (default: by content and name)",
-     &PrepareOptions::input_format, true},
+     &PrepareOptions::input_format, Effect::kOutput},
     {"encoding", "NAME", "the inputs' character encoding, as iconv names it (default: UTF-8)",
-     &PrepareOptions::encoding, true},
+     &PrepareOptions::encoding, Effect::kOutput},
     {"text_split", "file|line|paragraph|SEPARATOR",
-     "what makes a document in plain text (default: file)", &PrepareOptions::text_split, true},
+     "what makes a document in plain text (default: file)", &PrepareOptions::text_split,
+     Effect::kOutput},
     {"shard_size", "SIZE", "the most bytes of tokens in a shard (default: 1G)",
-     &PrepareOptions::shard_size, true},
+     &PrepareOptions::shard_size, Effect::kOutput},
     {"runner", "threads|single", "use worker threads, or only the calling one (default: threads)",
      &PrepareOptions::runner},
     {"workers", "N", "how many threads (default: the CPUs that the process may use)",
      &PrepareOptions::workers},
-    {"strict", "", "fail at the first bad record", &PrepareOptions::strict},
+    {"strict", "", "fail at the first bad record", &PrepareOptions::strict, Effect::kVerdict},
     {"max_rejects", "SHARE",
      "fail if a file has over 10 bad records and over this share of them (default: 1%)",
-     &PrepareOptions::max_rejects},
-    {"overwrite", "", "replace what tokenmill wrote in the output folder before",
+     &PrepareOptions::max_rejects, Effect::kVerdict},
+    {"on_bad_file", "fail|skip",
+     "what to do about a file that is corrupt or has too many bad records (default: fail)",
+     &PrepareOptions::on_bad_file, Effect::kVerdict},
+    {"overwrite", "", "start over, removing what tokenmill wrote in the output folder before",
      &PrepareOptions::overwrite},
 });
 
@@ -96,6 +100,15 @@ const char* parse(std::string_view text, Runner& runner) {
   return text == runner_name(runner) ? nullptr : "threads or single";
 }
 
+std::string_view choice_name(OnBadFile choice) {
+  return choice == OnBadFile::kSkip ? "skip" : "fail";
+}
+
+const char* parse(std::string_view text, OnBadFile& choice) {
+  choice = text == choice_name(OnBadFile::kSkip) ? OnBadFile::kSkip : OnBadFile::kFail;
+  return text == choice_name(choice) ? nullptr : "fail or skip";
+}
+
 }  // namespace
 
 std::span<const OptionSpec> option_specs() { return kSpecs; }
@@ -106,9 +119,7 @@ void set_option(PrepareOptions& options, std::string_view name, std::string_view
   const char* const expected =
       std::visit([&](auto member) { return parse(value, options.*member); }, spec->member);
   if (expected == nullptr) return;
-  std::string flag(name);
-  std::ranges::replace(flag, '_', '-');
-  throw UsageError("--" + flag + " takes " + expected + ", not \"" + printable(value) + '"');
+  throw UsageError(flag_of(name) + " takes " + expected + ", not \"" + printable(value) + '"');
 }
 
 void check_options(const PrepareOptions& options) {
@@ -125,20 +136,30 @@ void check_options(const PrepareOptions& options) {
   }
 }
 
+std::string flag_of(std::string_view name) {
+  std::string flag = "--";
+  flag += name;
+  std::ranges::replace(flag, '_', '-');
+  return flag;
+}
+
 std::string_view runner_name(Runner runner) {
   return runner == Runner::kSingle ? "single" : "threads";
 }
 
-void write_recipe(const PrepareOptions& options, JsonWriter& json) {
+void write_recipe(const PrepareOptions& options, bool skipped_files, JsonWriter& json) {
   json.begin_object("recipe");
   for (const OptionSpec& spec : kSpecs) {
-    if (!spec.in_recipe) continue;
+    if (spec.effect == Effect::kNone || (spec.effect == Effect::kVerdict && !skipped_files))
+      continue;
     const auto write = [&]<typename T>(T PrepareOptions::* member) {
       const T& value = options.*member;
       if constexpr (std::is_same_v<T, std::string>) {
         value.empty() ? json.null(spec.name) : json.text(spec.name, value);
       } else if constexpr (std::is_same_v<T, Runner>) {
         json.text(spec.name, runner_name(value));
+      } else if constexpr (std::is_same_v<T, OnBadFile>) {
+        json.text(spec.name, choice_name(value));
       } else if constexpr (std::is_same_v<T, bool>) {
         json.boolean(spec.name, value);
       } else if constexpr (std::is_same_v<T, double>) {

@@ -11,6 +11,12 @@
 
 namespace tokenmill {
 
+enum class Effect : std::uint8_t {
+  kNone,
+  kOutput,   // It goes in the recipe, and work done with another value can't be kept.
+  kVerdict,  // It says what a bad file is, which shapes the output only if one is skipped.
+};
+
 // The one declaration of an option: its Python keyword and recipe key, its flag (the same with
 // dashes) and its help. The member's type says how a value is spelled.
 struct OptionSpec {
@@ -21,9 +27,9 @@ struct OptionSpec {
   std::string_view metavar;  // Empty for a switch.
   std::string_view help;
   std::variant<Member<bool>, Member<std::string>, Member<unsigned>, Member<std::uint64_t>,
-               Member<double>, Member<Runner>>
+               Member<double>, Member<Runner>, Member<OnBadFile>>
       member;
-  bool in_recipe = false;  // Whether it shapes the output, and so goes in the manifest.
+  Effect effect = Effect::kNone;
 };
 
 std::span<const OptionSpec> option_specs();
@@ -34,9 +40,12 @@ void set_option(PrepareOptions& options, std::string_view name, std::string_view
 // Throws UsageError if the options make no sense.
 void check_options(const PrepareOptions& options);
 
+// "--text-field" for "text_field".
+std::string flag_of(std::string_view name);
+
 std::string_view runner_name(Runner runner);
 
 // Adds the member "recipe".
-void write_recipe(const PrepareOptions& options, JsonWriter& json);
+void write_recipe(const PrepareOptions& options, bool skipped_files, JsonWriter& json);
 
 }  // namespace tokenmill

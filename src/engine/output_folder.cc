@@ -3,11 +3,9 @@
 #include <fnmatch.h>
 #include <sys/file.h>
 
-#include <set>
 #include <system_error>
 
 #include "base/quoting.h"
-#include "base/read_file.h"
 #include "engine/manifest.h"
 
 namespace tokenmill {
@@ -23,13 +21,34 @@ bool is_shard_file(const fs::path& path) {
           extension == ".ids");
 }
 
+// With the folders above it. Returns whether it is new.
+bool create_durably(const fs::path& folder, Storage& storage) {
+  std::error_code error;
+  std::vector<fs::path> missing;
+  for (fs::path path = fs::absolute(folder); !fs::exists(path, error) && path.has_relative_path();
+       path = path.parent_path()) {
+    missing.push_back(path);
+  }
+  const bool created = fs::create_directories(folder, error);
+  if (error) throw system_failure(folder, "create the output folder", error.value());
+  for (const fs::path& path : missing) storage.sync_folder(path.parent_path());
+  return created;
+}
+
 }  // namespace
+
+std::vector<fs::path> shard_files(const Layout& layout) {
+  std::vector<fs::path> files;
+  if (!fs::is_directory(layout.shards())) return files;
+  for (const auto& entry : fs::directory_iterator(layout.shards())) {
+    if (is_shard_file(entry.path())) files.push_back(entry.path());
+  }
+  return files;
+}
 
 OutputFolder::OutputFolder(const fs::path& root, Storage& storage)
     : layout_{root}, staging_{.storage = &storage, .folder = layout_.unfinished()} {
-  std::error_code error;
-  created_ = fs::create_directories(root, error);
-  if (error) throw system_failure(root, "create the output folder", error.value());
+  created_ = create_durably(root, storage);
   lock_.emplace(root);
   // Any other failure is from a file system that has no locks.
   if (::flock(lock_->descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
@@ -47,71 +66,80 @@ OutputFolder::~OutputFolder() {
   if (created_) fs::remove(layout_.root, error);
 }
 
-bool OutputFolder::begin(const std::string& run_id, const std::vector<fs::path>& inputs,
-                         bool overwrite) {
-  const bool finished = is_our_manifest(layout_.manifest());
-  const bool unfinished = !finished && fs::is_directory(layout_.unfinished());
+OutputFolder::Holds OutputFolder::survey(const std::vector<fs::path>& inputs) const {
   const std::vector<fs::path> ours = files_with_our_names();
-  const bool has_shards = !shard_files().empty();
-
-  if (!finished && !unfinished && !ours.empty()) {
+  if (ours.empty()) return Holds::kNoShards;
+  const bool finished = is_our_manifest(layout_.manifest());
+  if (!finished && !fs::is_directory(layout_.unfinished())) {
     throw file_error(ours.front(),
                      "it is in the way, and no run here is known to have written it; "
                      "move it, or choose another output folder");
   }
-  if (!ours.empty()) {
-    std::set<fs::path> doomed;
-    for (const fs::path& file : ours) doomed.insert(fs::weakly_canonical(file));
-    for (const fs::path& input : inputs) {
-      if (!doomed.contains(fs::canonical(input))) continue;
-      throw file_error(input, "the run would replace this input; choose another output folder");
-    }
+  std::set<fs::path> doomed;
+  for (const fs::path& file : ours) doomed.insert(fs::weakly_canonical(file));
+  for (const fs::path& input : inputs) {
+    if (!doomed.contains(fs::canonical(input))) continue;
+    throw file_error(input, "the run would replace this input; choose another output folder");
   }
-  if (!overwrite) {
-    if (finished) {
-      throw file_error(layout_.root, "it holds a finished run; pass --overwrite to replace that");
-    }
-    if (has_shards && !(fs::exists(layout_.run_id()) && read_file(layout_.run_id()) == run_id)) {
-      throw file_error(layout_.root,
-                       "it holds an unfinished run with other inputs or options; "
-                       "pass --overwrite to replace that");
-    }
-    refuse_other_files(ours);
-  }
+  if (finished) return Holds::kFinishedRun;
+  // Shards with no identity are those that clear() was stopped from removing.
+  const bool has_work = fs::exists(layout_.identity()) && !shard_files(layout_).empty();
+  return has_work ? Holds::kUnfinishedRun : Holds::kNoShards;
+}
 
-  // In this order, a crash at any point leaves a folder that is known to be ours and unfinished.
+// In this order, a crash at any point leaves a folder that is known to be ours, with nothing in it
+// that could be taken for the next run's work.
+void OutputFolder::clear() {
   fs::create_directory(layout_.unfinished());
-  fs::remove(layout_.manifest());
   staging_.storage->sync_folder(layout_.root);
-  for (const auto& entry : fs::directory_iterator(layout_.unfinished())) {
-    if (entry.path() != layout_.run_id()) fs::remove(entry.path());
+  for (const fs::path& file :
+       {layout_.identity(), layout_.skipped(), layout_.blamed(), layout_.manifest()}) {
+    fs::remove(file);
   }
-  for (const fs::path& file : ours) fs::remove(file);
-  fs::create_directory(layout_.shards());
+  staging_.storage->sync_folder(layout_.root);
+  keep_only({});
+}
+
+void OutputFolder::begin(std::string_view identity) {
   running_ = true;
-  commit_file(staging_, layout_.run_id(), run_id);
-  return has_shards && !overwrite;
+  note(layout_.identity(), identity);
+}
+
+void OutputFolder::note(const fs::path& path, std::string_view content) {
+  commit_file(staging_, path, content);
+  staging_.storage->sync_folder(layout_.unfinished());
+}
+
+// The records go first, and for good, or one could come to name a shard that was written later.
+void OutputFolder::keep_only(const std::set<fs::path>& files) {
+  const std::set<fs::path> notes{layout_.identity(), layout_.skipped(), layout_.blamed()};
+  for (const auto& entry : fs::directory_iterator(layout_.unfinished())) {
+    if (!files.contains(entry.path()) && !notes.contains(entry.path())) fs::remove(entry.path());
+  }
+  staging_.storage->sync_folder(layout_.unfinished());
+  for (const fs::path& file : files_with_our_names()) {
+    if (!files.contains(file)) fs::remove(file);
+  }
+  fs::create_directory(layout_.shards());
+  staging_.storage->sync_folder(layout_.shards());
+  staging_.storage->sync_folder(layout_.root);
 }
 
 void OutputFolder::finish(std::string_view manifest) {
   staging_.storage->sync_folder(layout_.root);
   commit_file(staging_, layout_.manifest(), manifest);
-  staging_.storage->sync_folder(layout_.root);
   running_ = false;
+  tidy();
+}
+
+void OutputFolder::tidy() {
+  if (!fs::exists(layout_.unfinished())) return;
+  staging_.storage->sync_folder(layout_.root);
   fs::remove_all(layout_.unfinished());
 }
 
-std::vector<fs::path> OutputFolder::shard_files() const {
-  std::vector<fs::path> files;
-  if (!fs::is_directory(layout_.shards())) return files;
-  for (const auto& entry : fs::directory_iterator(layout_.shards())) {
-    if (is_shard_file(entry.path())) files.push_back(entry.path());
-  }
-  return files;
-}
-
 std::vector<fs::path> OutputFolder::files_with_our_names() const {
-  std::vector<fs::path> files = shard_files();
+  std::vector<fs::path> files = shard_files(layout_);
   for (const fs::path& file : {layout_.manifest(), layout_.report(), layout_.rejects(),
                                layout_.tokenizer(), layout_.config()}) {
     if (fs::exists(fs::symlink_status(file))) files.push_back(file);
@@ -119,7 +147,8 @@ std::vector<fs::path> OutputFolder::files_with_our_names() const {
   return files;
 }
 
-void OutputFolder::refuse_other_files(const std::vector<fs::path>& ours) const {
+void OutputFolder::refuse_other_files() const {
+  const std::vector<fs::path> ours = files_with_our_names();
   std::set<fs::path> known(ours.begin(), ours.end());
   // A new disk has lost+found.
   known.insert({layout_.unfinished(), layout_.shards(), layout_.root / "lost+found"});

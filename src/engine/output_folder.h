@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +16,7 @@ namespace tokenmill {
 // Where everything is in an output folder.
 struct Layout {
   static constexpr std::string_view kSplit = "train";
+  static constexpr const char* kCommit = ".commit";
 
   std::filesystem::path root;
 
@@ -26,19 +29,27 @@ struct Layout {
 
   // Exists from a run's start until its manifest is written. Holds staged files, and these.
   [[nodiscard]] std::filesystem::path unfinished() const { return root / ".unfinished"; }
-  [[nodiscard]] std::filesystem::path run_id() const { return unfinished() / "run"; }
+  [[nodiscard]] std::filesystem::path identity() const { return unfinished() / "run.json"; }
+  // Both hold SkippedInputs: those left out so far, and the one that the last attempt failed on.
+  [[nodiscard]] std::filesystem::path skipped() const { return unfinished() / "skipped.json"; }
+  [[nodiscard]] std::filesystem::path blamed() const { return unfinished() / "blamed.json"; }
   [[nodiscard]] std::filesystem::path commit_record(const std::string& shard) const {
-    return unfinished() / (shard + ".commit");
+    return unfinished() / (shard + kCommit);
   }
   [[nodiscard]] std::filesystem::path rejects_of(const std::string& shard) const {
     return unfinished() / (shard + ".rejects");
   }
 };
 
+// The files in the folder of shards that are named like a shard's.
+std::vector<std::filesystem::path> shard_files(const Layout& layout);
+
 // One run's hold on its output folder. Never removes or replaces a file that tokenmill didn't
 // write.
 class OutputFolder {
  public:
+  enum class Holds : std::uint8_t { kNoShards, kUnfinishedRun, kFinishedRun };
+
   // Creates and locks the folder.
   OutputFolder(const std::filesystem::path& root, Storage& storage);
   OutputFolder(const OutputFolder&) = delete;
@@ -49,17 +60,25 @@ class OutputFolder {
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] const Staging& staging() const { return staging_; }
 
-  // Clears the folder for the run that `run_id` identifies, or throws Error if that would lose
-  // something. Returns whether it removed shards of an earlier attempt at that run.
-  bool begin(const std::string& run_id, const std::vector<std::filesystem::path>& inputs,
-             bool overwrite);
+  // Throws Error if a run here would replace an input, or a file that isn't known to be ours.
+  [[nodiscard]] Holds survey(const std::vector<std::filesystem::path>& inputs) const;
+  void refuse_other_files() const;
+
+  // Removes all that tokenmill wrote here.
+  void clear();
+  // Marks the folder as that of an unfinished run.
+  void begin(std::string_view identity);
+  // Durably writes one of the run's own files in Layout::unfinished().
+  void note(const std::filesystem::path& path, std::string_view content);
+  // Removes what the run's tasks and its end have written, but for `files`.
+  void keep_only(const std::set<std::filesystem::path>& files);
   // Writes the manifest, once all else is on disk.
   void finish(std::string_view manifest);
+  // Does what was left to do if a run was stopped just after it wrote the manifest.
+  void tidy();
 
  private:
-  [[nodiscard]] std::vector<std::filesystem::path> shard_files() const;
   [[nodiscard]] std::vector<std::filesystem::path> files_with_our_names() const;
-  void refuse_other_files(const std::vector<std::filesystem::path>& ours) const;
 
   Layout layout_;
   Staging staging_;

@@ -17,6 +17,12 @@ std::string six_digits(std::uint64_t number) {
 
 }  // namespace
 
+std::uint64_t Plan::bytes() const {
+  std::uint64_t sum = 0;
+  for (const InputFile& input : inputs) sum += input.bytes;
+  return sum;
+}
+
 Plan make_plan(std::vector<InputFile> inputs, std::uint64_t shard_size) {
   Plan plan{.inputs = std::move(inputs), .tasks = {}};
   const auto new_task = [&plan](const Range& range) {

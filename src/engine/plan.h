@@ -21,12 +21,19 @@ struct Range {
 // Plain numbers, so that it can be sent anywhere.
 struct Task {
   std::uint64_t number = 0;
-  std::vector<Range> ranges;
+  std::vector<Range> ranges;  // Of consecutive inputs.
+
+  // Not below ranges.size() for an input that the task doesn't read.
+  [[nodiscard]] std::size_t range_of(std::uint64_t input) const {
+    return input - ranges.front().input;
+  }
 };
 
 struct Plan {
   std::vector<InputFile> inputs;
   std::vector<Task> tasks;  // In input order.
+
+  [[nodiscard]] std::uint64_t bytes() const;  // Of all inputs, as stored.
 };
 
 // Goes by sizes alone, so that no runner or worker count can change the output.

@@ -6,6 +6,11 @@
 
 #include "base/cpus.h"
 #include "base/quoting.h"
+#include "engine/attempt.h"
+#include "engine/bad_files.h"
+#include "engine/earlier_run.h"
+#include "engine/findings.h"
+#include "engine/identity.h"
 #include "engine/inputs.h"
 #include "engine/ledger.h"
 #include "engine/manifest.h"
@@ -35,25 +40,6 @@ ManifestTokenizer describe(const TokenizerModel& model, std::optional<TokenId> e
   if (!info.suffix.empty()) described.eos = token(info.suffix.back());
   if (eos) described.eos = token(*eos);
   return described;
-}
-
-std::string counted(std::uint64_t count, const std::string& noun) {
-  return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
-}
-
-Error no_documents(const Plan& plan, const Counts& counts) {
-  std::string cause = counts.records_read == 0 ? "there are no records" : "of the records,";
-  for (const auto& [reason, count] : counts.dropped) {
-    cause += ' ' + std::to_string(count) + " were dropped as \"" + reason + "\" and";
-  }
-  if (counts.records_read > 0) {
-    cause += ' ' + std::to_string(counts.rejected) + " were rejected; check --text-field";
-  }
-  const std::size_t others = plan.inputs.size() - 1;
-  return file_error(plan.inputs.front().path,
-                    "no document came of it" +
-                        (others > 0 ? " or of " + counted(others, "other file") : "") + ": " +
-                        cause);
 }
 
 // One call of prepare(): plan, run the tasks, publish.
@@ -90,29 +76,39 @@ class Run {
     if (out.empty()) throw UsageError("the output folder's name is empty");
     const FoundInputs found = find_inputs(arguments, out);
     for (const std::string& warning : found.warnings) warn(warning);
+    facts_.passed_over = found.passed_over;
+    facts_.workers = std::max(threads(), 1U);
     plan(found.files);
 
     OutputFolder folder(out, *storage_);
     job_.layout = folder.layout();
     job_.staging = folder.staging();
-    // So far the manifest has just what identifies the run.
-    const std::string run_id = Checksum::of(to_json(manifest_, job_.options));
-    if (folder.begin(run_id, found.files, job_.options.overwrite)) {
-      warn(printable(out.native()) + " holds an unfinished attempt at this run; starting over");
-    }
-
     Meters meters(job_.stages.size());
-    const unsigned workers = run_all_tasks(meters);
-    const Ledger ledger = read_ledger(job_.plan, job_.layout, job_.plan.tasks.size());
-    judge(ledger);
+    const OutputFolder::Holds holds = folder.survey(found.files);
+    if (job_.options.overwrite) {
+      folder.clear();
+    } else if (holds == OutputFolder::Holds::kFinishedRun) {
+      manifest_ = check_finished_run(job_, manifest_);
+      folder.tidy();
+      facts_.already_finished = true;
+      facts_.kept_shards = manifest_.shards.size();
+      return report(meters);
+    } else if (holds == OutputFolder::Holds::kUnfinishedRun) {
+      take_over(folder);
+    } else {
+      folder.refuse_other_files();
+      folder.clear();
+    }
+    folder.begin(identity_json(job_, manifest_));
+
+    const Ledger ledger = run_all_tasks(folder, meters);
+    if (ledger.total.counts.documents == 0) throw no_documents(job_, ledger);
     publish(ledger);
-    const std::chrono::duration<double> spent = Clock::now() - start_;
-    PrepareReport report{.counts = manifest_.counts,
-                         .json = report_json(job_, manifest_, meters, workers, spent.count())};
-    commit_file(job_.staging, job_.layout.report(), report.json);
+    PrepareReport result = report(meters);
+    commit_file(job_.staging, job_.layout.report(), result.json);
     folder.finish(to_json(manifest_, job_.options));
-    warn_of_faults(ledger);
-    return report;
+    for (const std::string& warning : warnings_about(job_, ledger)) warn(warning);
+    return result;
   }
 
  private:
@@ -128,48 +124,64 @@ class Run {
     if (callbacks_->on_progress) callbacks_->on_progress(progress);
   }
 
+  // 0 is the calling thread.
+  [[nodiscard]] unsigned threads() const {
+    if (job_.options.runner == Runner::kSingle) return 0;
+    return job_.options.workers != 0 ? job_.options.workers : usable_cpus();
+  }
+
   // Every file is examined now, so that a wrong one fails the run at its start, not hours in.
   void plan(const std::vector<fs::path>& files) {
     names_ = stored_names(files);
     std::vector<InputFile> inputs;
     auto shown = Clock::now();
     for (std::size_t i = 0; i < files.size(); ++i) {
-      const InputFile& input = inputs.emplace_back(examine_input(files[i], job_.reading));
-      manifest_.inputs.push_back({.name = names_[i], .bytes = input.bytes, .counts = {}});
-      total_bytes_ += input.bytes;
+      const FileStamp& stamp = job_.stamps.emplace_back(stamp_of(files[i]));
+      inputs.push_back(examine(files[i], i));
+      manifest_.inputs.push_back(
+          {.name = names_[i], .bytes = stamp.bytes, .sample = stamp.sample, .counts = {}});
       if (Clock::now() - shown > std::chrono::milliseconds(100)) {
-        show({.bytes_total = total_bytes_});
+        show({});
         shown = Clock::now();
       }
     }
     job_.plan = make_plan(std::move(inputs), job_.options.shard_size);
   }
 
-  // Returns the number of workers.
-  unsigned run_all_tasks(Meters& meters) const {
-    const auto tick = [&] {
-      show({meters.stored_bytes, total_bytes_, meters.documents, meters.tokens});
-    };
-    unsigned threads = job_.options.workers != 0 ? job_.options.workers : usable_cpus();
-    if (job_.options.runner == Runner::kSingle) threads = 0;
-    try {
-      run_tasks(work_for(job_, meters, tick), threads);
-    } catch (const StrictFailure& failure) {
-      const Ledger before = read_ledger(job_.plan, job_.layout, failure.task);
-      const std::uint64_t line = before.inputs[failure.input].lines + failure.line;
-      throw file_error(job_.plan.inputs[failure.input].path,
-                       "line " + std::to_string(line) + ": " + failure.what() +
-                           "; mend it, or leave out --strict to set such records aside");
-    }
-    tick();
-    return std::max(threads, 1U);
+  InputFile examine(const fs::path& file, std::size_t number) {
+    InputFile input;
+    input.path = file;
+    input.bytes = job_.stamps[number].bytes;
+    Tally tally;
+    tally.input = number;
+    tally.fault = fault_of(file, [&] { input = examine_input(file, job_.reading); });
+    if (tally.fault.empty()) return input;
+    if (job_.options.on_bad_file == OnBadFile::kFail) throw bad_file_error(file, tally.fault);
+    job_.skipped[number] = tally;
+    return input;
   }
 
-  void judge(const Ledger& ledger) const {
-    for (std::size_t i = 0; i < ledger.inputs.size(); ++i) {
-      check_rejects(job_.plan.inputs[i].path, ledger.inputs[i], job_.options);
+  void take_over(OutputFolder& folder) {
+    UnfinishedRun earlier = check_unfinished_run(job_, manifest_);
+    for (const std::string& warning : earlier.warnings) warn(warning);
+    job_.skipped.merge(earlier.skipped);
+    // Before the new identity, which would hide that a file once skipped has been mended.
+    folder.note(job_.layout.skipped(), to_json(job_.skipped));
+  }
+
+  Ledger run_all_tasks(OutputFolder& folder, Meters& meters) {
+    Attempt attempt(job_, folder, meters);
+    if (attempt.kept_shards() > 0) {
+      warn("resuming an unfinished run in " + printable(job_.layout.root.native()) + ": keeping " +
+           counted(attempt.kept_shards(), "shard"));
     }
-    if (ledger.total.counts.documents == 0) throw no_documents(job_.plan, ledger.total.counts);
+    const auto tick = [&, total = job_.plan.bytes()] {
+      show({meters.stored_bytes, total, meters.documents, meters.tokens});
+    };
+    Ledger ledger = attempt.finish([&] { run_tasks(work_for(job_, meters, tick), threads()); });
+    tick();
+    facts_.kept_shards = attempt.kept_shards();
+    return ledger;
   }
 
   // Fills in the manifest, and writes the files that go beside it.
@@ -178,11 +190,15 @@ class Run {
     for (std::size_t i = 0; i < ledger.inputs.size(); ++i) {
       manifest_.inputs[i].counts = ledger.inputs[i].counts;
     }
+    for (const auto& [input, tally] : job_.skipped) {
+      manifest_.skipped_files.push_back({names_[input], why_bad(tally, job_.options)});
+    }
     const Layout& layout = job_.layout;
     StagedFile rejects(job_.staging, layout.rejects());
     for (const auto& [name, record, line_offset] : ledger.shards) {
-      if (record.has_rejects)
+      if (record.rejects_bytes > 0) {
         copy_from_draft(layout.rejects_of(name), names_, line_offset, rejects);
+      }
       if (record.documents == 0) continue;
       manifest_.shards.push_back({.name = fs::path(Layout::kSplit) / name,
                                   .documents = record.documents,
@@ -196,30 +212,9 @@ class Run {
     if (!files.config.empty()) commit_file(job_.staging, layout.config(), files.config);
   }
 
-  void warn_of_faults(const Ledger& ledger) const {
-    const auto first_with = [&](std::uint64_t Counts::* count) {
-      std::size_t i = 0;
-      while (ledger.inputs[i].counts.*count == 0) ++i;
-      return i;
-    };
-    const Counts& counts = ledger.total.counts;
-    if (counts.rejected > 0) {
-      const std::size_t i = first_with(&Counts::rejected);
-      warn(printable(counted(counts.rejected, "bad record") + " set aside in " +
-                     job_.layout.rejects().native() +
-                     " (first: " + job_.plan.inputs[i].path.native() + ", line " +
-                     std::to_string(ledger.inputs[i].reject_line) + ": " +
-                     ledger.inputs[i].reject_reason + ')'));
-    }
-    if (counts.repaired > 0) {
-      warn(counted(counts.repaired, "record") +
-           " had invalid UTF-8 or a lone surrogate, repaired with U+FFFD (first in " +
-           printable(job_.plan.inputs[first_with(&Counts::repaired)].path.native()) + ')');
-    }
-    if (!job_.options.id_field.empty() && ledger.total.with_id < counts.documents) {
-      warn(counted(counts.documents - ledger.total.with_id, "document") + " had no field \"" +
-           printable(job_.options.id_field) + "\", and so no id");
-    }
+  PrepareReport report(const Meters& meters) {
+    facts_.seconds = std::chrono::duration<double>(Clock::now() - start_).count();
+    return {.counts = manifest_.counts, .json = report_json(job_, manifest_, meters, facts_)};
   }
 
   const TokenizerModel* model_;
@@ -229,7 +224,7 @@ class Run {
   Job job_;
   Manifest manifest_;
   std::vector<std::string> names_;
-  std::uint64_t total_bytes_ = 0;
+  RunFacts facts_;
 };
 
 }  // namespace

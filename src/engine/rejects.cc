@@ -6,26 +6,6 @@
 #include "base/utf8.h"
 
 namespace tokenmill {
-namespace {
-
-constexpr std::uint64_t kAlwaysTolerated = 10;
-constexpr std::uint64_t kHopelessStart = 10'000;
-
-std::string first_reject(const Tally& tally) {
-  std::string text = "line " + std::to_string(tally.reject_line) + ": " + tally.reject_reason;
-  for (std::size_t i = 0; i < tally.fields.size(); ++i) {
-    text += (i == 0 ? "; fields found: " : ", ") + tally.fields[i];
-  }
-  return text;
-}
-
-std::string fix_for_all_bad(const Tally& tally, const PrepareOptions& options) {
-  if (tally.fields.empty()) return "each line must be one JSON object";
-  if (tally.fields.front() == options.text_field) return "pass --text-field with a string field";
-  return "pass --text-field " + tally.fields.front();
-}
-
-}  // namespace
 
 void append_to_draft(const Reject& reject, std::uint64_t input, std::uint64_t line,
                      StagedFile& draft) {
@@ -51,38 +31,6 @@ void copy_from_draft(const std::filesystem::path& draft, const std::vector<std::
     rejects.append("\n");
   }
   if (!file.eof()) throw file_error(draft, "cannot read it back; run the command again");
-}
-
-void check_rejects(const std::filesystem::path& file, const Tally& tally,
-                   const PrepareOptions& options) {
-  const Counts& counts = tally.counts;
-  if (counts.rejected == 0) return;
-  if (counts.rejected == counts.records_read) {
-    throw file_error(file, "no record can be used (" + first_reject(tally) + "); " +
-                               fix_for_all_bad(tally, options));
-  }
-  const double share =
-      static_cast<double>(counts.rejected) / static_cast<double>(counts.records_read);
-  // The margin keeps a share that equals the limit within it, however both were rounded.
-  if (counts.rejected > kAlwaysTolerated && share > options.max_rejects * (1 + 1e-12)) {
-    const std::uint64_t percent = (((100 * counts.rejected) - 1) / counts.records_read) + 1;
-    throw file_error(file, std::to_string(counts.rejected) + " of " +
-                               std::to_string(counts.records_read) + " records are bad (" +
-                               first_reject(tally) + "); mend them, or pass --max-rejects " +
-                               std::to_string(percent) + "% to set them aside");
-  }
-}
-
-void check_leading_rejects(const std::filesystem::path& file, const Tally& tally,
-                           const PrepareOptions& options) {
-  const Counts& counts = tally.counts;
-  if (counts.rejected == kHopelessStart && counts.records_read == kHopelessStart &&
-      options.max_rejects < 1) {
-    throw file_error(file, "none of the first " + std::to_string(kHopelessStart) +
-                               " records can be used (" + first_reject(tally) + "); " +
-                               fix_for_all_bad(tally, options) +
-                               ", or pass --max-rejects 100% to read on");
-  }
 }
 
 }  // namespace tokenmill

@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "engine/identity.h"
 #include "engine/options.h"
 #include "engine/stored_json.h"
 #include "simd/kernels.h"
@@ -22,7 +23,7 @@ std::uint64_t peak_memory_bytes() {
 }  // namespace
 
 std::string report_json(const Job& job, const Manifest& manifest, const Meters& meters,
-                        unsigned workers, double seconds) {
+                        const RunFacts& facts) {
   JsonWriter json;
   const auto write_speed = [&](double spent) {
     json.decimal("seconds", spent);
@@ -37,14 +38,21 @@ std::string report_json(const Job& job, const Manifest& manifest, const Meters& 
 
   write_counts(manifest.counts, json);
   json.number("shards", manifest.shards.size());
+  json.number("kept_shards", facts.kept_shards);
+  json.boolean("already_finished", facts.already_finished);
   write_tokenizer(manifest.tokenizer, json);
   json.number("input_files", manifest.inputs.size());
-  json.number("input_bytes", meters.stored_bytes);
+  write_skipped_files(manifest, json);
+  json.begin_array("passed_over");
+  for (const auto& path : facts.passed_over) json.text({}, printable(path.native()));
+  json.end();
+  json.number("input_bytes", job.plan.bytes());
+  json.text("input_times_xxh3", times_checksum(job.stamps));
   json.number("decompressed_bytes", meters.decoded_bytes);
   json.text("runner", runner_name(job.options.runner));
-  json.number("workers", workers);
+  json.number("workers", facts.workers);
   json.text("simd", simd::active().name);
-  write_speed(seconds);
+  write_speed(facts.seconds);
   json.number("peak_memory_bytes", peak_memory_bytes());
   json.begin_object("stages");
   write_stage("read", meters.read);

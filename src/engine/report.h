@@ -1,14 +1,25 @@
 #pragma once
 
+#include <cstddef>
+#include <filesystem>
 #include <string>
+#include <vector>
 
 #include "engine/job.h"
 #include "engine/manifest.h"
 
 namespace tokenmill {
 
+struct RunFacts {
+  unsigned workers = 0;
+  double seconds = 0;
+  std::size_t kept_shards = 0;
+  bool already_finished = false;
+  std::vector<std::filesystem::path> passed_over;
+};
+
 // report.json: the counts, and all that the manifest leaves out because it differs between runs.
 std::string report_json(const Job& job, const Manifest& manifest, const Meters& meters,
-                        unsigned workers, double seconds);
+                        const RunFacts& facts);
 
 }  // namespace tokenmill

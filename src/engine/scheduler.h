@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <string>
 
 #include "base/batch.h"
 #include "formats/source.h"
@@ -12,9 +13,12 @@ namespace tokenmill {
 // A batch, with what its task needs to know when it comes back.
 struct Parcel {
   Batch batch;
-  std::shared_ptr<const Parser> parser;
+  const InputFile* input = nullptr;      // Null if the task had nothing left to do.
+  std::shared_ptr<const Parser> parser;  // Null if the batch needs no parsing.
   std::size_t range = 0;
+  std::size_t first_row = 0;  // Those before it are in shards that were kept.
   bool ends_range = false;
+  std::string fault;  // What is wrong with the input here. The batch is then empty.
 };
 
 // A task under way. One thread at a time reads, and one at a time commits, but both at once.

@@ -2,6 +2,15 @@
 
 namespace tokenmill {
 
+void add_counts(const Counts& more, Counts& sum) {
+  sum.records_read += more.records_read;
+  sum.documents += more.documents;
+  sum.tokens += more.tokens;
+  for (const auto& [reason, count] : more.dropped) sum.dropped[reason] += count;
+  sum.rejected += more.rejected;
+  sum.repaired += more.repaired;
+}
+
 void write_counts(const Counts& counts, JsonWriter& json) {
   json.number("records_read", counts.records_read);
   json.number("documents", counts.documents);

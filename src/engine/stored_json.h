@@ -30,14 +30,22 @@ inline simdjson::dom::array array_in(Json object, const char* key) {
 
 // Returns read(root). Turns a wrong shape into an Error that names the file.
 template <typename Read>
-auto read_json_file(const std::filesystem::path& path, const Read& read) {
+auto parse_stored_json(const std::string& json, const std::filesystem::path& path,
+                       const Read& read) {
   try {
     simdjson::dom::parser parser;
-    return read(parser.parse(read_file(path)).value());
+    return read(parser.parse(json).value());
   } catch (const simdjson::simdjson_error& error) {
-    throw file_error(path, std::string("it is damaged, or not tokenmill's: ") + error.what());
+    throw damaged(path, std::string("it is damaged, or not tokenmill's (") + error.what() + ')');
   }
 }
+
+template <typename Read>
+auto read_json_file(const std::filesystem::path& path, const Read& read) {
+  return parse_stored_json(read_file(path), path, read);
+}
+
+void add_counts(const Counts& more, Counts& sum);
 
 // As members of the current object.
 void write_counts(const Counts& counts, JsonWriter& json);

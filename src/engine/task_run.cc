@@ -1,11 +1,23 @@
 #include "engine/task_run.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "engine/bad_files.h"
 #include "engine/task_writer.h"
 
 namespace tokenmill {
 namespace {
+
+// A fault travels with its parcel, so that the writer meets it in input order.
+template <typename Step>
+void noting_fault(Parcel& parcel, const Step& step) {
+  parcel.fault = fault_of(parcel.input->path, step);
+  if (parcel.fault.empty()) return;
+  parcel.batch.clear();
+  parcel.parser = nullptr;
+  parcel.first_row = 0;
+}
 
 class PrepareRun final : public TaskRun {
  public:
@@ -13,37 +25,77 @@ class PrepareRun final : public TaskRun {
       : job_(&job), task_(&task), meters_(&meters), writer_(job, task, meters) {}
 
   bool read(Parcel& parcel) override {
+    if (!std::exchange(begun_, true)) next_ = writer_.resume();
+    parcel.input = nullptr;
+    parcel.parser = nullptr;
+    if (next_.range == task_->ranges.size()) return false;
     meters_->read.time([&] { read_range(parcel); });
-    return range_ < task_->ranges.size();
+    return next_.range < task_->ranges.size();
   }
 
   void commit(const Parcel& parcel) override {
-    meters_->write.time([&] { writer_.write(parcel); });
+    if (parcel.input != nullptr) meters_->write.time([&] { writer_.write(parcel); });
   }
 
  private:
   void read_range(Parcel& parcel) {
-    if (!source_) {
-      const Range& range = task_->ranges[range_];
-      source_ = open_source(job_->plan.inputs[range.input], range.begin, range.end, job_->reading);
-    }
-    const std::uint64_t before = source_->position();
-    parcel.range = range_;
+    const Range& range = task_->ranges[next_.range];
+    parcel.input = &job_->plan.inputs[range.input];
+    parcel.range = next_.range;
+    parcel.first_row = 0;
+    bool more = false;
+    noting_fault(parcel, [&] {
+      if (job_->skipped.contains(range.input) || writer_.gave_up_on(next_.range)) return;
+      more = read_batch(range, parcel);
+    });
+    parcel.ends_range = !more;
+
+    const std::uint64_t size = range.end - range.begin;
+    const std::uint64_t position = more ? std::min(source_->position(), size) : size;
+    meters_->stored_bytes += position - std::exchange(position_, more ? position : 0);
+    if (more) return;
+    source_.reset();
+    next_ = {.range = next_.range + 1};
+  }
+
+  bool read_batch(const Range& range, Parcel& parcel) {
+    if (!source_) source_ = open_source(*parcel.input, range.begin, range.end, job_->reading);
     parcel.parser = source_->parser();
-    parcel.ends_range = !source_->read(parcel.batch);
-    meters_->stored_bytes += source_->position() - before;
-    meters_->decoded_bytes += parcel.batch.raw.size();
-    if (parcel.ends_range) {
-      source_.reset();
-      ++range_;
+    const bool more = source_->read(parcel.batch);
+    if (is_catching_up()) pass_over_kept(parcel);
+    if (!is_catching_up()) {
+      meters_->decoded_bytes += parcel.batch.raw.size();
+    } else if (!more) {
+      throw SystemError(file_error(parcel.input->path,
+                                   "it has fewer records than were read from it before; pass "
+                                   "--overwrite to start over"));
     }
+    return more;
+  }
+
+  [[nodiscard]] bool is_catching_up() const { return next_.rows > 0 || next_.rejects > 0; }
+
+  // Only parsing tells how many records a batch has. The stages leave dropped rows alone, so what
+  // the kept shards hold is not tokenized again.
+  void pass_over_kept(Parcel& parcel) {
+    Batch& batch = parcel.batch;
+    std::exchange(parcel.parser, nullptr)->parse(batch);
+    parcel.first_row = std::min<std::uint64_t>(next_.rows, batch.rows.size());
+    for (Row& row : std::span(batch.rows).first(parcel.first_row)) row.dropped = "kept";
+    next_.rows -= parcel.first_row;
+    const auto rejects = std::min<std::uint64_t>(next_.rejects, batch.rejects.size());
+    batch.rejects.erase(batch.rejects.begin(),
+                        batch.rejects.begin() + static_cast<std::ptrdiff_t>(rejects));
+    next_.rejects -= rejects;
   }
 
   const Job* job_;
   const Task* task_;
   Meters* meters_;
-  std::size_t range_ = 0;
+  bool begun_ = false;
+  ResumePoint next_;  // The range being read, and how much of it is still to be passed over.
   std::unique_ptr<Source> source_;
+  std::uint64_t position_ = 0;  // How much of the range the meters have.
   TaskWriter writer_;
 };
 
@@ -52,7 +104,9 @@ Processor new_processor(const Job& job, Meters& meters) {
   stages.reserve(job.stages.size());
   for (const StageSpec& spec : job.stages) stages.push_back(spec.make());
   return [&meters, stages = std::move(stages)](Parcel& parcel) {
-    meters.parse.time([&] { parcel.parser->parse(parcel.batch); });
+    if (parcel.parser) {
+      meters.parse.time([&] { noting_fault(parcel, [&] { parcel.parser->parse(parcel.batch); }); });
+    }
     for (std::size_t i = 0; i < stages.size(); ++i) {
       meters.stages[i].time([&] { stages[i]->run(parcel.batch); });
     }

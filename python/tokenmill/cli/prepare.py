@@ -1,11 +1,17 @@
 """Tokenize JSON Lines into Megatron shards."""
 
+from __future__ import annotations
+
 import argparse
 import json
 
 from tokenmill import _native, _prepare
 from tokenmill.cli.progress import ProgressBar
-from tokenmill.cli.text import count_rows, counted, printable, table
+from tokenmill.cli.text import count_rows, counted, printable, some_of, table
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,9 +47,19 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps(report))
         return
-    print(
-        f"Prepared {printable(arguments.out)}: {counted(report['shards'], 'shard')} from "
-        f"{counted(report['input_files'], 'file')} in {report['seconds']:.2f} s "
-        f"({report['mb_per_second']:,.1f} MB/s on {counted(report['workers'], 'worker')})"
+    print(_headline(printable(arguments.out), report))
+    rows = count_rows(report)
+    if report["passed_over"]:
+        rows["not data"] = some_of(report["passed_over"], "passed_over in report.json")
+    print(table(rows))
+
+
+def _headline(out: str, report: dict[str, Any]) -> str:
+    made = f"{counted(report['shards'], 'shard')} from {counted(report['input_files'], 'file')}"
+    if report["already_finished"]:
+        return f"Nothing to do: {out} is already prepared, with {made}"
+    kept = f"; {report['kept_shards']:,} kept from before" if report["kept_shards"] else ""
+    return (
+        f"Prepared {out}: {made} in {report['seconds']:.2f} s "
+        f"({report['mb_per_second']:,.1f} MB/s on {counted(report['workers'], 'worker')}{kept})"
     )
-    print(table(count_rows(report)))

@@ -29,7 +29,7 @@ class ProgressBar:
 
     def update(self, bytes_read: int, bytes_total: int, _documents: int, tokens: int) -> None:
         if self._bar is None:
-            if time.monotonic() < self._due or bytes_read == bytes_total:
+            if time.monotonic() < self._due or bytes_read in (0, bytes_total):
                 return
             self._bar = _new_bar(bytes_read)
             self._bar.start()

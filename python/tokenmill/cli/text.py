@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 # Control characters but tab and newline, overrides of text direction, and stray bytes of a name.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_NAME_WIDTH = 10
+_MOST_LISTED = 10
 
 
 def printable(text: str) -> str:
@@ -22,14 +24,23 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def some_of(items: Sequence[str], rest: str) -> str:
+    """A value for `table`, with an item a line. `rest` says where all of them are."""
+    lines = [item.replace("\n", "\\n") for item in items[:_MOST_LISTED]]
+    if len(items) > _MOST_LISTED:
+        lines.append(f"and {len(items) - _MOST_LISTED:,} more: see {rest}")
+    return ("\n" + " " * (_NAME_WIDTH + 3)).join(lines)
+
+
 def table(rows: Mapping[str, str]) -> str:
-    return "\n".join(printable(f"  {name:<10} {value}") for name, value in rows.items())
+    return "\n".join(printable(f"  {name:<{_NAME_WIDTH}} {value}") for name, value in rows.items())
 
 
 def count_rows(run: Mapping[str, Any]) -> dict[str, str]:
     """What a manifest or a report says of the records and the tokenizer."""
     reasons = ", ".join(f"{reason}: {count:,}" for reason, count in run["dropped"].items())
     tokenizer = run["tokenizer"]
+    skipped = [f"{file['name']}: {file['reason']}" for file in run["skipped_files"]]
     return {
         "records": f"{run['records_read']:,}",
         "documents": f"{run['documents']:,}",
@@ -37,6 +48,7 @@ def count_rows(run: Mapping[str, Any]) -> dict[str, str]:
         "dropped": f"{sum(run['dropped'].values()):,}" + (f" ({reasons})" if reasons else ""),
         "rejected": f"{run['rejected']:,}" + (" (in rejects.jsonl)" if run["rejected"] else ""),
         "repaired": f"{run['repaired']:,}",
+        **({"skipped": some_of(skipped, "skipped_files in manifest.json")} if skipped else {}),
         "tokenizer": f"{tokenizer['name']} ({counted(tokenizer['vocab_size'], 'id')})",
         "BOS": _token(tokenizer["bos"]),
         "EOS": _token(tokenizer["eos"]),

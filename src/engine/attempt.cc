@@ -1,0 +1,92 @@
+#include "engine/attempt.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "engine/bad_files.h"
+#include "engine/kept_work.h"
+
+namespace tokenmill {
+namespace {
+
+// The stored bytes of the ranges that need not be opened again.
+std::uint64_t bytes_done(const Task& task, const std::vector<CommitRecord>& records) {
+  if (records.empty()) return 0;
+  const CommitRecord& last = records.back();
+  const std::size_t done = task.range_of(last.tallies.back().input) + (last.ends_task ? 1 : 0);
+  std::uint64_t bytes = 0;
+  for (const Range& range : std::span(task.ranges).first(done)) bytes += range.end - range.begin;
+  return bytes;
+}
+
+}  // namespace
+
+Attempt::Attempt(Job& job, OutputFolder& folder, Meters& meters)
+    : job_(&job), folder_(&folder), meters_(&meters), kept_(job.plan.tasks.size(), SIZE_MAX) {
+  take_stock();
+}
+
+Ledger Attempt::finish(const RunTasks& run_tasks) {
+  Ledger ledger = run_pass(run_tasks);
+  while (skip_bad_inputs(ledger)) {
+    folder_->note(job_->layout.skipped(), to_json(job_->skipped));
+    take_stock();
+    ledger = run_pass(run_tasks);
+  }
+  return ledger;
+}
+
+std::size_t Attempt::kept_shards() const { return std::reduce(kept_.begin(), kept_.end()); }
+
+void Attempt::take_stock() {
+  const Layout& layout = job_->layout;
+  std::set<std::filesystem::path> files;
+  meters_->stored_bytes = meters_->documents = meters_->tokens = 0;
+  for (const Task& task : job_->plan.tasks) {
+    const std::vector<CommitRecord> records = kept_records(*job_, task);
+    std::size_t shards = 0;
+    for (std::size_t part = 0; part < records.size(); ++part) {
+      const CommitRecord& record = records[part];
+      const std::string name = shard_name(task.number, part);
+      files.insert({layout.commit_record(name), layout.rejects_of(name)});
+      for (const FileSummary& file : record.files) files.insert(layout.shards() / file.name);
+      if (record.documents > 0) ++shards;
+      meters_->documents += record.documents;
+      meters_->tokens += record.tokens;
+    }
+    meters_->stored_bytes += bytes_done(task, records);
+    kept_[task.number] = std::min(kept_[task.number], shards);
+  }
+  folder_->keep_only(files);
+}
+
+Ledger Attempt::run_pass(const RunTasks& run_tasks) const {
+  try {
+    run_tasks();
+  } catch (const BadRange& bad) {
+    Tally tally = read_ledger(job_->plan, job_->layout, bad.task).inputs[bad.tally.input];
+    tally.extend(bad.tally);
+    fail_on(tally);
+  }
+  return read_ledger(job_->plan, job_->layout, job_->plan.tasks.size());
+}
+
+// Returns whether there were any.
+bool Attempt::skip_bad_inputs(const Ledger& ledger) {
+  const std::size_t before = job_->skipped.size();
+  for (const Tally& tally : ledger.inputs) {
+    if (why_bad(tally, job_->options).empty()) continue;
+    if (job_->options.on_bad_file == OnBadFile::kFail) fail_on(tally);
+    job_->skipped[tally.input] = tally;
+  }
+  return job_->skipped.size() > before;
+}
+
+void Attempt::fail_on(const Tally& tally) const {
+  const std::string why = why_bad(tally, job_->options);
+  folder_->note(job_->layout.blamed(), to_json(SkippedInputs{{tally.input, tally}}));
+  throw bad_file_error(job_->plan.inputs[tally.input].path, why);
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,71 @@
+#include "engine/findings.h"
+
+#include "engine/bad_files.h"
+
+namespace tokenmill {
+namespace {
+
+std::string first_skipped(const Job& job) {
+  const auto& [input, tally] = *job.skipped.begin();
+  return job.plan.inputs[input].path.native() + ": " + why_bad(tally, job.options);
+}
+
+}  // namespace
+
+Error no_documents(const Job& job, const Ledger& ledger) {
+  if (!job.skipped.empty()) {
+    return Error{printable("no document is left after skipping " +
+                           counted(job.skipped.size(), "bad file") + "; " + first_skipped(job))};
+  }
+  const Counts& counts = ledger.total.counts;
+  std::string cause = counts.records_read == 0 ? "there are no records" : "of the records,";
+  for (const auto& [reason, count] : counts.dropped) {
+    cause += ' ' + std::to_string(count) + " were dropped as \"" + reason + "\" and";
+  }
+  if (counts.records_read > 0) {
+    cause += ' ' + std::to_string(counts.rejected) + " were rejected; check --text-field";
+  }
+  const std::size_t others = job.plan.inputs.size() - 1;
+  return file_error(job.plan.inputs.front().path,
+                    "no document came of it" +
+                        (others > 0 ? " or of " + counted(others, "other file") : "") + ": " +
+                        cause);
+}
+
+std::vector<std::string> warnings_about(const Job& job, const Ledger& ledger) {
+  const auto first_with = [&](std::uint64_t Counts::* count) {
+    std::size_t i = 0;
+    while (ledger.inputs[i].counts.*count == 0) ++i;
+    return i;
+  };
+  std::vector<std::string> warnings;
+  const auto warn = [&](const std::string& text) { warnings.push_back(printable(text)); };
+  const Counts& counts = ledger.total.counts;
+  if (!job.skipped.empty()) {
+    warn(counted(job.skipped.size(), "bad file") + " left out, and named in " +
+         job.layout.manifest().native() + " (first: " + first_skipped(job) + ')');
+  }
+  if (counts.rejected > 0) {
+    const std::size_t i = first_with(&Counts::rejected);
+    warn(counted(counts.rejected, "bad record") + " set aside in " + job.layout.rejects().native() +
+         " (first: " + job.plan.inputs[i].path.native() + ", line " +
+         std::to_string(ledger.inputs[i].reject_line) + ": " + ledger.inputs[i].reject_reason +
+         ')');
+  }
+  if (counts.repaired > 0) {
+    warn(counted(counts.repaired, "record") +
+         " had invalid UTF-8 or a lone surrogate, repaired with U+FFFD (first in " +
+         job.plan.inputs[first_with(&Counts::repaired)].path.native() + ')');
+  }
+  if (!job.options.id_field.empty() && ledger.total.with_id < counts.documents) {
+    warn(counted(counts.documents - ledger.total.with_id, "document") + " had no field \"" +
+         job.options.id_field + "\", and so no id");
+  }
+  return warnings;
+}
+
+std::string counted(std::uint64_t count, const std::string& noun) {
+  return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/job.h"
+#include "engine/ledger.h"
+
+// What the user is told about the inputs once they have all been read.
+
+namespace tokenmill {
+
+// For a ledger with no document.
+Error no_documents(const Job& job, const Ledger& ledger);
+
+// About all that was left out, set aside or repaired.
+std::vector<std::string> warnings_about(const Job& job, const Ledger& ledger);
+
+// "1 shard", "2 shards"
+std::string counted(std::uint64_t count, const std::string& noun);
+
+}  // namespace tokenmill

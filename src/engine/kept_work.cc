@@ -1,0 +1,77 @@
+#include "engine/kept_work.h"
+
+#include <algorithm>
+#include <optional>
+#include <system_error>
+#include <utility>
+
+#include "base/bytes.h"
+#include "engine/bad_files.h"
+
+namespace tokenmill {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool has_size(const fs::path& path, std::uint64_t bytes) {
+  std::error_code error;
+  return fs::file_size(path, error) == bytes && !error;
+}
+
+std::optional<CommitRecord> try_to_read(const fs::path& path) {
+  if (!fs::exists(path)) return std::nullopt;
+  try {
+    return read_commit_record(path);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+bool is_whole(const CommitRecord& record, const std::string& name, const Layout& layout) {
+  const auto is_there = [&](const FileSummary& file) {
+    return has_size(layout.shards() / file.name, file.bytes);
+  };
+  return std::ranges::all_of(record.files, is_there) &&
+         (record.rejects_bytes == 0 || has_size(layout.rejects_of(name), record.rejects_bytes));
+}
+
+// A shard with a tally for a skipped file is void even with none of its documents, since the first
+// of them may have decided where the shard ends.
+bool is_current(const CommitRecord& record, const Job& job, const Task& task) {
+  return !record.tallies.empty() && std::ranges::all_of(record.tallies, [&](const Tally& tally) {
+    return task.range_of(tally.input) < task.ranges.size() &&
+           tally.skipped == job.skipped.contains(tally.input) && !is_stale(tally, job.options);
+  });
+}
+
+}  // namespace
+
+std::string task_basis(const Job& job, const Task& task) {
+  Checksum basis;
+  for (const Range& range : task.ranges) {
+    const FileStamp& stamp = job.stamps[range.input];
+    for (const std::uint64_t number :
+         {range.input, range.begin, range.end, stamp.bytes, stamp.modified_ns}) {
+      basis.add(bytes_of(&number));
+    }
+    basis.add(stamp.sample);
+  }
+  return basis.hex();
+}
+
+std::vector<CommitRecord> kept_records(const Job& job, const Task& task) {
+  const std::string basis = task_basis(job, task);
+  std::vector<CommitRecord> records;
+  while (records.empty() || !records.back().ends_task) {
+    const std::string name = shard_name(task.number, records.size());
+    std::optional<CommitRecord> record = try_to_read(job.layout.commit_record(name));
+    if (!record || record->basis != basis || !is_current(*record, job, task) ||
+        !is_whole(*record, name, job.layout)) {
+      break;
+    }
+    records.push_back(std::move(*record));
+  }
+  return records;
+}
+
+}  // namespace tokenmill
