@@ -10,6 +10,7 @@
 #include "gil.h"
 #include "tokenmill/dataset.h"
 #include "tokenmill/prepare.h"
+#include "tokenmill/verify.h"
 
 namespace nb = nanobind;
 using nb::literals::operator""_a;
@@ -34,22 +35,39 @@ PrepareOptions parse_options(const std::vector<std::pair<std::string, std::strin
   return options;
 }
 
-std::string run_prepare(const std::vector<fs::path>& inputs, const fs::path& out,
-                        const Tokenizer& tokenizer, const PrepareOptions& options,
-                        const nb::callable& on_progress, const nb::callable& on_warning) {
-  PrepareCallbacks callbacks;
-  callbacks.on_progress = [&on_progress](const Progress& now) {
+std::function<void(const Progress&)> calling(const nb::callable& on_progress) {
+  return [&on_progress](const Progress& now) {
     const WithGil locked;
     // Python runs signal handlers only when asked: this is where Ctrl-C stops a run.
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     on_progress(now.bytes_read, now.bytes_total, now.documents, now.tokens);
   };
+}
+
+std::string run_prepare(const std::vector<fs::path>& inputs, const fs::path& out,
+                        const Tokenizer& tokenizer, const PrepareOptions& options,
+                        const nb::callable& on_progress, const nb::callable& on_warning) {
+  PrepareCallbacks callbacks;
+  callbacks.on_progress = calling(on_progress);
   callbacks.on_warning = [&on_warning](const std::string& message) {
     const WithGil locked;
     on_warning(message);
   };
   const WithoutGil unlocked;
   return prepare({inputs.begin(), inputs.end()}, out, tokenizer, options, callbacks).json;
+}
+
+nb::tuple run_verify(const fs::path& folder, const nb::callable& on_progress) {
+  VerifyReport report;
+  {
+    const WithoutGil unlocked;
+    report = verify(folder, calling(on_progress));
+  }
+  nb::list damaged;
+  for (const Damage& damage : report.damaged) {
+    damaged.append(nb::make_tuple(damage.name, damage.problem));
+  }
+  return nb::make_tuple(report.shards, report.documents, report.tokens, damaged);
 }
 
 // A read-only view of the mapped shard, which keeps the Dataset alive.
@@ -74,6 +92,7 @@ void bind_engine(nb::module_& module) {
   nb::class_<PrepareOptions>(module, "PrepareOptions").def_static("parse", &parse_options);
   module.def("prepare", &run_prepare, "inputs"_a, "out"_a, "tokenizer"_a, "options"_a,
              "on_progress"_a, "on_warning"_a);
+  module.def("verify", &run_verify, "folder"_a, "on_progress"_a);
 
   nb::class_<Dataset>(module, "Dataset")
       .def(nb::init<const fs::path&>(), "folder"_a)

@@ -10,10 +10,15 @@ from tokenmill.tokenizer import Tokenizer
 # `typing` (type checkers know this name anyway), and the others load when they are first used.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tokenmill._verify import verify
     from tokenmill.dataset import Dataset
     from tokenmill.token_batch import TokenBatch
 else:
-    _LAZY = {"Dataset": "tokenmill.dataset", "TokenBatch": "tokenmill.token_batch"}
+    _LAZY = {
+        "Dataset": "tokenmill.dataset",
+        "TokenBatch": "tokenmill.token_batch",
+        "verify": "tokenmill._verify",
+    }
 
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
@@ -24,4 +29,4 @@ else:
         return sorted({*globals(), *_LAZY})
 
 
-__all__ = ["Dataset", "Error", "TokenBatch", "Tokenizer", "UsageError", "prepare"]
+__all__ = ["Dataset", "Error", "TokenBatch", "Tokenizer", "UsageError", "prepare", "verify"]

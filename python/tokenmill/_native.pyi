@@ -68,6 +68,9 @@ def prepare(
     on_progress: Callable[[int, int, int, int], None],
     on_warning: Callable[[str], None],
 ) -> str: ...
+def verify(
+    folder: _Path, on_progress: Callable[[int, int, int, int], None]
+) -> tuple[int, int, int, list[tuple[str, str]]]: ...
 
 class Dataset:
     def __init__(self, folder: _Path) -> None: ...

@@ -18,8 +18,10 @@ tokenmill_layer(engine
     rejects.cc
     report.cc
     scheduler.cc
+    stored_checks.cc
     stored_json.cc
     task_run.cc
     task_writer.cc
+    verify.cc
   USES tokenmill_formats tokenmill_stages)
 target_compile_definitions(tokenmill_engine PRIVATE TOKENMILL_VERSION="${PROJECT_VERSION}")

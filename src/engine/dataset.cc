@@ -7,8 +7,8 @@
 
 #include "base/bytes.h"
 #include "base/quoting.h"
-#include "engine/manifest.h"
 #include "engine/output_folder.h"
+#include "engine/stored_checks.h"
 #include "formats/megatron.h"
 #include "formats/origins.h"
 
@@ -33,51 +33,20 @@ class Lazy {
   mutable std::unique_ptr<T> value_;
 };
 
-Manifest open_manifest(const Layout& layout) {
-  std::error_code error;
-  if (fs::exists(layout.manifest(), error)) return read_manifest(layout.manifest());
-  if (fs::exists(layout.unfinished(), error)) {
-    throw file_error(layout.root, "its run has not finished; run `tokenmill prepare` again");
-  }
-  throw file_error(layout.root, "it has no manifest.json; give a folder that `prepare` wrote");
-}
-
-void check_size(const fs::path& path, std::uint64_t expected) {
-  std::error_code error;
-  const std::uint64_t size = fs::file_size(path, error);
-  if (error == std::errc::no_such_file_or_directory) throw damaged(path, "it is missing");
-  if (error) throw system_failure(path, "read it", error.value());
-  if (size == expected) return;
-  throw damaged(path, "it has " + std::to_string(size) + " bytes, but the manifest says " +
-                          std::to_string(expected));
-}
-
-template <typename T>
-std::uint64_t largest(std::string_view stored) {
-  T most = 0;
-  for (std::size_t at = 0; at < stored.size(); at += sizeof(T)) {
-    most = std::max(most, number_at<T>(stored, at));
-  }
-  return most;
-}
-
 }  // namespace
 
 class Dataset::Shards {
  public:
   // The path is kept absolute, since the process may move before a shard is first read.
   explicit Shards(const fs::path& folder)
-      : manifest_(open_manifest({folder})),
+      : manifest_(open_manifest(folder)),
         folder_(fs::absolute(folder)),
         written_(manifest_time()),
         readers_(manifest_.shards.size()) {
     std::uint64_t end = 0;
     for (const ManifestShard& shard : manifest_.shards) {
-      const fs::path stem = folder / shard.name;
-      check_size(stem.native() + ".bin", shard.tokens * manifest_.token_bytes);
-      for (const FileSummary& file : shard.files) {
-        check_size(stem.parent_path() / file.name, file.bytes);
-      }
+      check_sizes(folder, shard);
+      readers_[ends_.size()].stem = folder_ / shard.name;
       ends_.push_back(end += shard.documents);
     }
   }
@@ -87,26 +56,22 @@ class Dataset::Shards {
   [[nodiscard]] std::string_view tokens(std::uint64_t index) const {
     const Place place = find(index);
     const unsigned width = manifest_.token_bytes;
-    const MegatronReader& reader = place.readers->tokens.get(
-        [&] { return open_reader<MegatronReader>(stem(place), width, place.shard->documents); });
+    const MegatronReader& reader = place.readers->tokens.get([&] {
+      return open_reader<MegatronReader>(place.readers->stem, width, place.shard->documents);
+    });
     const std::string_view stored = reader.document(place.index);
-    const auto most = width == 2 ? largest<std::uint16_t>(stored) : largest<std::uint32_t>(stored);
-    if (most >= manifest_.tokenizer.vocab_size) {
-      throw file_error(stem(place).native() + ".bin",
-                       "it is damaged: id " + std::to_string(most) + " is not in the vocabulary");
-    }
+    check_ids(stored, manifest_, place.readers->stem);
     return stored;
   }
 
   [[nodiscard]] Origin origin(std::uint64_t index) const {
     const Place place = find(index);
     const OriginsReader& reader = place.readers->origins.get([&] {
-      const bool with_ids = std::ranges::any_of(
-          place.shard->files, [](const FileSummary& file) { return file.name.ends_with(".ids"); });
-      return open_reader<OriginsReader>(stem(place), with_ids, place.shard->documents,
+      const bool with_ids = place.shard->file(".ids") != nullptr;
+      return open_reader<OriginsReader>(place.readers->stem, with_ids, place.shard->documents,
                                         manifest_.inputs.size());
     });
-    const StoredOrigin stored = reader.origin(place.index);
+    const StoredOrigin stored = reader.table().origin(place.index);
     return {.file = manifest_.inputs[stored.input].name,
             .line = place.shard->line_offset + stored.line,
             .id = std::string(stored.id)};
@@ -114,6 +79,7 @@ class Dataset::Shards {
 
  private:
   struct Readers {
+    fs::path stem;
     Lazy<MegatronReader> tokens;
     Lazy<OriginsReader> origins;
   };
@@ -143,8 +109,6 @@ class Dataset::Shards {
     }
     return reader;
   }
-
-  [[nodiscard]] fs::path stem(const Place& place) const { return folder_ / place.shard->name; }
 
   Manifest manifest_;
   fs::path folder_;

@@ -62,24 +62,44 @@ Manifest read_version_1(Json root) {
 }
 
 bool stays_inside(const std::filesystem::path& name) {
-  return name.is_relative() && std::ranges::find(name, "..") == name.end();
+  return name.is_relative() && std::ranges::find(name, "..") == name.end() &&
+         name.native().find('\0') == std::string::npos;
+}
+
+bool is_consistent(const ManifestShard& shard, unsigned token_bytes) {
+  const FileSummary* const tokens = shard.file(".bin");
+  return stays_inside(shard.name) &&
+         std::ranges::all_of(shard.files, stays_inside, &FileSummary::name) && tokens != nullptr &&
+         tokens->bytes % token_bytes == 0 && tokens->bytes / token_bytes == shard.tokens &&
+         shard.documents <= shard.tokens && shard.file(".idx") != nullptr &&
+         shard.file(".origins") != nullptr;
 }
 
 bool is_consistent(const Manifest& manifest) {
+  if (manifest.token_bytes == 0) return false;
   std::uint64_t documents = manifest.counts.documents;
   std::uint64_t tokens = manifest.counts.tokens;
+  std::string_view previous;
   for (const ManifestShard& shard : manifest.shards) {
-    if (shard.documents > documents || shard.tokens > tokens || !stays_inside(shard.name) ||
-        !std::ranges::all_of(shard.files, stays_inside, &FileSummary::name)) {
+    if (shard.documents > documents || shard.tokens > tokens || shard.name <= previous ||
+        !is_consistent(shard, manifest.token_bytes)) {
       return false;
     }
     documents -= shard.documents;
     tokens -= shard.tokens;
+    previous = shard.name;
   }
-  return documents == 0 && tokens == 0 && manifest.token_bytes != 0;
+  return documents == 0 && tokens == 0;
 }
 
 }  // namespace
+
+const FileSummary* ManifestShard::file(std::string_view extension) const {
+  std::string wanted = std::filesystem::path(name).filename();
+  wanted += extension;
+  const auto found = std::ranges::find(files, wanted, &FileSummary::name);
+  return found == files.end() ? nullptr : &*found;
+}
 
 void write_tokenizer(const ManifestTokenizer& tokenizer, JsonWriter& json) {
   json.begin_object("tokenizer");
@@ -139,16 +159,18 @@ std::string to_json(const Manifest& manifest, const PrepareOptions& options) {
 }
 
 Manifest read_manifest(const std::filesystem::path& path) {
-  return read_json_file(path, [&path](Json root) {
+  return parse_manifest(read_file(path), path);
+}
+
+Manifest parse_manifest(const std::string& json, const std::filesystem::path& path) {
+  return parse_stored_json(json, path, [&path](Json root) {
     const std::uint64_t version = number_in(root, "format_version");
     if (version != kFormatVersion || text_in(root, "format") != "megatron") {
       throw file_error(path, "this version of tokenmill can't read its format (format_version " +
                                  std::to_string(version) + "); upgrade tokenmill");
     }
     Manifest manifest = read_version_1(root);
-    if (!is_consistent(manifest)) {
-      throw file_error(path, "it is damaged; restore it, or prepare the folder again");
-    }
+    if (!is_consistent(manifest)) throw damaged(path, "it is damaged");
     return manifest;
   });
 }

@@ -44,6 +44,9 @@ struct ManifestShard {
   std::uint64_t tokens = 0;
   std::uint64_t line_offset = 0;
   std::vector<FileSummary> files;
+
+  // Null if it has none. In a manifest that was read, it has ".bin", ".idx" and ".origins".
+  [[nodiscard]] const FileSummary* file(std::string_view extension) const;
 };
 
 // docs/output-folder.md specifies it.
@@ -66,6 +69,7 @@ void write_skipped_files(const Manifest& manifest, JsonWriter& json);
 
 // Throws Error if it is damaged, at odds with itself, or from a newer format.
 Manifest read_manifest(const std::filesystem::path& path);
+Manifest parse_manifest(const std::string& json, const std::filesystem::path& path);
 
 // Whether some version of tokenmill wrote this file.
 bool is_our_manifest(const std::filesystem::path& path);

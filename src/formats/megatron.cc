@@ -104,7 +104,7 @@ class MegatronSink final : public Sink {
 };
 
 Error damaged_index(const std::filesystem::path& path) {
-  return file_error(path, "the index is damaged; restore it, or prepare the folder again");
+  return damaged(path, "the index is damaged");
 }
 
 }  // namespace
@@ -114,34 +114,55 @@ std::unique_ptr<Sink> megatron_sink(const Staging& staging, const std::filesyste
   return std::make_unique<MegatronSink>(staging, stem, token_bytes);
 }
 
-MegatronReader::MegatronReader(const std::filesystem::path& stem, unsigned token_bytes,
-                               std::uint64_t documents)
-    : index_path_(stem.native() + ".idx"),
-      tokens_(stem.native() + ".bin"),
-      index_(index_path_),
+MegatronIndex::MegatronIndex(std::filesystem::path path, std::string_view stored,
+                             unsigned token_bytes, std::uint64_t documents, std::uint64_t bin_bytes)
+    : path_(std::move(path)),
+      stored_(stored),
       token_bytes_(token_bytes),
-      documents_(documents) {
-  const std::string_view index = index_.bytes();
-  if (!index.starts_with(index_header(token_bytes, documents)) || documents > index.size() ||
-      index.size() != kHeaderBytes + (20 * documents) + 8) {
-    throw damaged_index(index_path_);
+      documents_(documents),
+      bin_bytes_(bin_bytes) {
+  if (!stored.starts_with(index_header(token_bytes, documents)) || documents > stored.size() ||
+      stored.size() != kHeaderBytes + (20 * documents) + 8 || offset(0) != 0) {
+    throw damaged_index(path_);
   }
 }
 
-std::string_view MegatronReader::document(std::uint64_t index) const {
-  const std::string_view tokens = tokens_.bytes();
-  const auto offset_of = [&](std::uint64_t i) -> std::uint64_t {
-    if (i == documents_) return tokens.size();
-    return number_at<std::uint64_t>(index_.bytes(), kHeaderBytes + (4 * documents_) + (8 * i));
-  };
-  const std::uint64_t begin = offset_of(index);
-  const std::uint64_t end = offset_of(index + 1);
-  const std::uint64_t length = number_at<std::uint32_t>(index_.bytes(), kHeaderBytes + (4 * index));
-  if (begin > end || end > tokens.size() || begin % token_bytes_ != 0 ||
+MegatronIndex::Extent MegatronIndex::extent(std::uint64_t document) const {
+  const std::uint64_t begin = offset(document);
+  const std::uint64_t end = offset(document + 1);
+  const std::uint64_t length = number_at<std::uint32_t>(stored_, kHeaderBytes + (4 * document));
+  if (begin > end || end > bin_bytes_ || begin % token_bytes_ != 0 ||
       end - begin != length * token_bytes_) {
-    throw damaged_index(index_path_);
+    throw damaged_index(path_);
   }
-  return tokens.substr(begin, end - begin);
+  return {.begin = begin, .bytes = end - begin};
+}
+
+void MegatronIndex::check() const {
+  const std::uint64_t boundaries = kHeaderBytes + (12 * documents_);
+  for (std::uint64_t i = 0; i <= documents_; ++i) {
+    if (number_at<std::uint64_t>(stored_, boundaries + (8 * i)) != i ||
+        (i < documents_ && extent(i).bytes == 0)) {
+      throw damaged_index(path_);
+    }
+  }
+}
+
+std::uint64_t MegatronIndex::offset(std::uint64_t document) const {
+  if (document == documents_) return bin_bytes_;
+  return number_at<std::uint64_t>(stored_, kHeaderBytes + (4 * documents_) + (8 * document));
+}
+
+MegatronReader::MegatronReader(const std::filesystem::path& stem, unsigned token_bytes,
+                               std::uint64_t documents)
+    : tokens_(stem.native() + ".bin"),
+      index_file_(stem.native() + ".idx"),
+      index_(stem.native() + ".idx", index_file_.bytes(), token_bytes, documents,
+             tokens_.bytes().size()) {}
+
+std::string_view MegatronReader::document(std::uint64_t index) const {
+  const auto [begin, bytes] = index_.extent(index);
+  return tokens_.bytes().substr(begin, bytes);
 }
 
 }  // namespace tokenmill

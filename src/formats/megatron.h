@@ -14,20 +14,46 @@ namespace tokenmill {
 std::unique_ptr<Sink> megatron_sink(const Staging& staging, const std::filesystem::path& stem,
                                     unsigned token_bytes);
 
-// Reads what that wrote. Damage throws Error, on opening or on reading the document it touches.
+// A view of an index. Damage throws Error, on opening or on reading the entry that it touches.
+class MegatronIndex {
+ public:
+  struct Extent {
+    std::uint64_t begin;
+    std::uint64_t bytes;
+  };
+
+  // `path` is for messages.
+  MegatronIndex(std::filesystem::path path, std::string_view stored, unsigned token_bytes,
+                std::uint64_t documents, std::uint64_t bin_bytes);
+
+  // Where a document is in the .bin: inside it, and aligned.
+  [[nodiscard]] Extent extent(std::uint64_t document) const;
+  // Reads every entry, with those that only Megatron uses.
+  void check() const;
+
+ private:
+  [[nodiscard]] std::uint64_t offset(std::uint64_t document) const;
+
+  std::filesystem::path path_;
+  std::string_view stored_;
+  unsigned token_bytes_;
+  std::uint64_t documents_;
+  std::uint64_t bin_bytes_;
+};
+
+// Reads what megatron_sink() wrote.
 class MegatronReader {
  public:
   MegatronReader(const std::filesystem::path& stem, unsigned token_bytes, std::uint64_t documents);
 
+  [[nodiscard]] const MegatronIndex& index() const { return index_; }
   // The document's tokens as stored, aligned for their type.
   [[nodiscard]] std::string_view document(std::uint64_t index) const;
 
  private:
-  std::filesystem::path index_path_;
   MappedFile tokens_;
-  MappedFile index_;
-  unsigned token_bytes_;
-  std::uint64_t documents_;
+  MappedFile index_file_;
+  MegatronIndex index_;
 };
 
 }  // namespace tokenmill

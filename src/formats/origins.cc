@@ -1,5 +1,8 @@
 #include "formats/origins.h"
 
+#include <tuple>
+#include <utility>
+
 #include "base/bytes.h"
 #include "base/quoting.h"
 #include "base/utf8.h"
@@ -14,7 +17,7 @@ struct Entry {
 };
 
 Error damaged_origins(const std::filesystem::path& path) {
-  return file_error(path, "the origins are damaged; restore them, or prepare the folder again");
+  return damaged(path, "its origins are damaged");
 }
 
 }  // namespace
@@ -42,26 +45,52 @@ void OriginsWriter::commit(std::vector<FileSummary>& files) {
   if (ids_) files.push_back(ids_->commit());
 }
 
-OriginsReader::OriginsReader(const std::filesystem::path& stem, bool with_ids,
-                             std::uint64_t documents, std::uint64_t inputs)
-    : path_(stem.native() + ".origins"), origins_(path_), inputs_(inputs) {
-  if (with_ids) ids_.emplace(stem.native() + ".ids");
-  if (origins_.bytes().size() / sizeof(Entry) != documents) throw damaged_origins(path_);
+OriginsTable::OriginsTable(std::filesystem::path path, std::string_view origins,
+                           std::string_view ids, std::uint64_t documents, std::uint64_t inputs)
+    : path_(std::move(path)), origins_(origins), ids_(ids), inputs_(inputs) {
+  if (origins.size() % sizeof(Entry) != 0 || origins.size() / sizeof(Entry) != documents) {
+    throw damaged_origins(path_);
+  }
 }
 
-StoredOrigin OriginsReader::origin(std::uint64_t index) const {
+StoredOrigin OriginsTable::origin(std::uint64_t index) const {
   const auto entry_at = [this](std::uint64_t i) {
-    return number_at<Entry>(origins_.bytes(), i * sizeof(Entry));
+    return number_at<Entry>(origins_, i * sizeof(Entry));
   };
   const Entry entry = entry_at(index);
   const std::uint64_t id_begin = index == 0 ? 0 : entry_at(index - 1).id_end;
-  const std::string_view ids = ids_ ? ids_->bytes() : "";
-  if (entry.input >= inputs_ || id_begin > entry.id_end || entry.id_end > ids.size()) {
+  if (entry.input >= inputs_ || entry.line == 0 || id_begin > entry.id_end ||
+      entry.id_end > ids_.size()) {
     throw damaged_origins(path_);
   }
-  const std::string_view id = ids.substr(id_begin, entry.id_end - id_begin);
+  const std::string_view id = ids_.substr(id_begin, entry.id_end - id_begin);
   if (!utf8::is_valid(id)) throw damaged_origins(path_);
   return {.input = entry.input, .line = entry.line, .id = id};
 }
+
+std::map<std::uint64_t, std::uint64_t> OriginsTable::check() const {
+  std::map<std::uint64_t, std::uint64_t> documents;
+  StoredOrigin last;
+  std::size_t id_bytes = 0;
+  for (std::uint64_t i = 0; i < origins_.size() / sizeof(Entry); ++i) {
+    const StoredOrigin next = origin(i);
+    // Several records can start on one line.
+    if (std::tie(next.input, next.line) < std::tie(last.input, last.line)) {
+      throw damaged_origins(path_);
+    }
+    ++documents[next.input];
+    id_bytes += next.id.size();
+    last = next;
+  }
+  if (id_bytes != ids_.size()) throw damaged_origins(path_);
+  return documents;
+}
+
+OriginsReader::OriginsReader(const std::filesystem::path& stem, bool with_ids,
+                             std::uint64_t documents, std::uint64_t inputs)
+    : origins_(stem.native() + ".origins"),
+      ids_(with_ids ? std::make_unique<MappedFile>(stem.native() + ".ids") : nullptr),
+      table_(stem.native() + ".origins", origins_.bytes(), ids_ ? ids_->bytes() : "", documents,
+             inputs) {}
 
 }  // namespace tokenmill

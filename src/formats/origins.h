@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -34,19 +36,37 @@ struct StoredOrigin {
   std::string_view id;
 };
 
-// Damage throws Error, on opening or on reading the document it touches.
+// A view of a shard's origins and ids. Damage throws Error, on opening or on reading the document
+// that it touches.
+class OriginsTable {
+ public:
+  // `path` is for messages.
+  OriginsTable(std::filesystem::path path, std::string_view origins, std::string_view ids,
+               std::uint64_t documents, std::uint64_t inputs);
+
+  [[nodiscard]] StoredOrigin origin(std::uint64_t index) const;
+  // Reads every entry, and checks their order. Returns how many documents each input gave.
+  [[nodiscard]] std::map<std::uint64_t, std::uint64_t> check() const;
+
+ private:
+  std::filesystem::path path_;
+  std::string_view origins_;
+  std::string_view ids_;
+  std::uint64_t inputs_;
+};
+
+// Maps what OriginsWriter wrote.
 class OriginsReader {
  public:
   OriginsReader(const std::filesystem::path& stem, bool with_ids, std::uint64_t documents,
                 std::uint64_t inputs);
 
-  [[nodiscard]] StoredOrigin origin(std::uint64_t index) const;
+  [[nodiscard]] const OriginsTable& table() const { return table_; }
 
  private:
-  std::filesystem::path path_;
   MappedFile origins_;
-  std::optional<MappedFile> ids_;
-  std::uint64_t inputs_;
+  std::unique_ptr<MappedFile> ids_;
+  OriginsTable table_;
 };
 
 }  // namespace tokenmill

@@ -1,0 +1,23 @@
+#include "engine/manifest.h"
+
+#include "engine/identity.h"
+#include "fuzz.h"
+
+void tokenmill::fuzz(std::string_view input) {
+  const std::string json(input);
+  const Manifest manifest = parse_manifest(json, "fuzzed");
+  std::uint64_t tokens = 0;
+  for (const ManifestShard& shard : manifest.shards) {
+    for (const FileSummary& file : shard.files) {
+      const auto path = (std::filesystem::path("out") / shard.name).parent_path() / file.name;
+      require(*path.lexically_normal().begin() == "out", "files are inside the folder");
+    }
+    tokens += shard.file(".bin")->bytes / manifest.token_bytes;
+  }
+  require(tokens == manifest.counts.tokens, "the shards hold the tokens");
+
+  const std::string written = to_json(manifest, {});
+  require(to_json(parse_manifest(written, "written"), {}) == written, "it is written as read");
+  const Identity identity = parse_identity(json, "fuzzed");
+  require(recipe_change(identity, identity).empty(), "a run is the same as itself");
+}

@@ -1,0 +1,32 @@
+"""Check every byte of a prepared folder against its manifest."""
+
+import argparse
+import json
+
+from tokenmill import Error
+from tokenmill.cli.progress import ProgressBar
+from tokenmill.cli.text import counted, printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("out", metavar="OUT", help="a folder that `tokenmill prepare` wrote")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from tokenmill import _verify
+
+    with ProgressBar() as bar:
+        report = _verify.run(arguments.out, on_progress=bar.update)
+    if arguments.json:
+        lines = [json.dumps(report)]
+    elif report["damaged"]:
+        lines = [printable(damage["problem"]) for damage in report["damaged"]]
+    else:
+        counts = (counted(report[f"{noun}s"], noun) for noun in ("shard", "document", "token"))
+        lines = [f"{printable(arguments.out)} is sound: {', '.join(counts)}"]
+    try:
+        print(*lines, sep="\n", flush=True)
+    finally:
+        # Even if the reader of the output has gone, which would otherwise count as success.
+        if report["damaged"]:
+            raise Error(f"{arguments.out}: found {counted(len(report['damaged']), 'problem')}")

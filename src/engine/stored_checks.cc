@@ -1,0 +1,57 @@
+#include "engine/stored_checks.h"
+
+#include <algorithm>
+#include <system_error>
+
+#include "base/bytes.h"
+#include "base/quoting.h"
+#include "engine/output_folder.h"
+
+namespace tokenmill {
+namespace {
+
+namespace fs = std::filesystem;
+
+template <typename T>
+std::uint64_t largest(std::string_view stored) {
+  T most = 0;
+  for (std::size_t at = 0; at < stored.size(); at += sizeof(T)) {
+    most = std::max(most, number_at<T>(stored, at));
+  }
+  return most;
+}
+
+}  // namespace
+
+Manifest open_manifest(const fs::path& folder) {
+  const Layout layout{folder};
+  std::error_code error;
+  if (fs::exists(layout.manifest(), error)) return read_manifest(layout.manifest());
+  if (fs::exists(layout.unfinished(), error)) {
+    throw file_error(folder, "its run has not finished; run `tokenmill prepare` again");
+  }
+  throw file_error(folder, "it has no manifest.json; give a folder that `prepare` wrote");
+}
+
+void check_sizes(const fs::path& folder, const ManifestShard& shard) {
+  for (const FileSummary& file : shard.files) {
+    const fs::path path = (folder / shard.name).parent_path() / file.name;
+    std::error_code error;
+    const std::uint64_t size = fs::file_size(path, error);
+    if (error == std::errc::no_such_file_or_directory) throw damaged(path, "it is missing");
+    if (error) throw system_failure(path, "read it", error.value());
+    if (size == file.bytes) continue;
+    throw damaged(path, "it has " + std::to_string(size) + " bytes, but the manifest says " +
+                            std::to_string(file.bytes));
+  }
+}
+
+void check_ids(std::string_view stored, const Manifest& manifest, const fs::path& stem) {
+  const std::uint64_t most =
+      manifest.token_bytes == 2 ? largest<std::uint16_t>(stored) : largest<std::uint32_t>(stored);
+  if (most < manifest.tokenizer.vocab_size) return;
+  throw damaged(stem.native() + ".bin",
+                "it is damaged: id " + std::to_string(most) + " is not in the vocabulary");
+}
+
+}  // namespace tokenmill

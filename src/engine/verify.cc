@@ -1,0 +1,219 @@
+#include "tokenmill/verify.h"
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "base/cpus.h"
+#include "base/quoting.h"
+#include "engine/output_folder.h"
+#include "engine/scheduler.h"
+#include "engine/stored_checks.h"
+#include "engine/stored_json.h"
+#include "formats/megatron.h"
+#include "formats/origins.h"
+
+namespace tokenmill {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Gives up the shard at hand. It is no Error, so it isn't taken for damage.
+struct Stopped : std::exception {};
+
+// A task that is all in its one read().
+class Call final : public TaskRun {
+ public:
+  explicit Call(std::function<void()> call) : call_(std::move(call)) {}
+  bool read(Parcel&) override {
+    call_();
+    return false;
+  }
+  void commit(const Parcel&) override {}
+
+ private:
+  std::function<void()> call_;
+};
+
+template <typename Check>
+std::string problem_of(const Check& check) {
+  try {
+    check();
+    return {};
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+class Verifier {
+ public:
+  explicit Verifier(const fs::path& folder)
+      : layout_{folder}, manifest_(open_manifest(folder)), findings_(manifest_.shards.size()) {}
+
+  VerifyReport run(const std::function<void(const Progress&)>& on_progress) {
+    check_shards(on_progress);
+    VerifyReport report{.shards = manifest_.shards.size(),
+                        .documents = manifest_.counts.documents,
+                        .tokens = manifest_.counts.tokens,
+                        .damaged = {}};
+    const auto note = [&report](const std::string& name, const std::string& problem) {
+      if (!problem.empty()) report.damaged.push_back({printable(name), problem});
+    };
+    for (std::size_t i = 0; i < findings_.size(); ++i) {
+      note(manifest_.shards[i].name, findings_[i].problem);
+    }
+    const bool shards_are_sound = report.damaged.empty();
+    note(layout_.manifest().filename(), problem_of([&] { check_counts(shards_are_sound); }));
+    note(layout_.rejects().filename(), problem_of([&] { check_rejects(); }));
+    note(layout_.tokenizer().filename(), problem_of([&] { check_tokenizer(); }));
+    for (const fs::path& file : strays()) {
+      note(fs::path(Layout::kSplit) / file.filename(),
+           file_error(file, "the manifest doesn't list it, yet a trainer could read it; move it")
+               .what());
+    }
+    return report;
+  }
+
+ private:
+  struct Finding {
+    std::string problem;
+    std::map<std::uint64_t, std::uint64_t> documents;  // By input.
+  };
+
+  void check_shards(const std::function<void(const Progress&)>& on_progress) {
+    std::uint64_t total = 0;
+    for (const ManifestShard& shard : manifest_.shards) {
+      for (const FileSummary& file : shard.files) total += file.bytes;
+    }
+    const auto tick = [&] {
+      try {
+        if (on_progress)
+          on_progress({.bytes_read = bytes_, .bytes_total = total, .tokens = tokens_});
+      } catch (...) {
+        stopping_ = true;
+        throw;
+      }
+    };
+    const auto open = [this](std::size_t i) {
+      return std::make_unique<Call>([this, i] {
+        findings_[i].problem = problem_of([&] { check_shard(manifest_.shards[i], findings_[i]); });
+      });
+    };
+    run_tasks({.tasks = findings_.size(),
+               .open = open,
+               .new_processor = [] { return [](Parcel&) {}; },
+               .tick = tick},
+              usable_cpus());
+  }
+
+  void check_shard(const ManifestShard& shard, Finding& finding) {
+    const fs::path stem = layout_.root / shard.name;
+    check_sizes(layout_.root, shard);
+    for (const FileSummary& file : shard.files) {
+      const fs::path path = stem.parent_path() / file.name;
+      const bool has_tokens = &file == shard.file(".bin");
+      Checksum checksum;
+      for_chunks(path, [&](std::string_view chunk) {
+        checksum.add(chunk);
+        bytes_ += chunk.size();
+        if (!has_tokens) return;
+        check_ids(chunk, manifest_, stem);
+        tokens_ += chunk.size() / manifest_.token_bytes;
+      });
+      if (checksum.hex() != file.checksum) throw wrong_checksum(path);
+    }
+    MegatronReader(stem, manifest_.token_bytes, shard.documents).index().check();
+    const OriginsReader origins(stem, shard.file(".ids") != nullptr, shard.documents,
+                                manifest_.inputs.size());
+    finding.documents = origins.table().check();
+  }
+
+  void check_counts(bool shards_are_sound) const {
+    std::vector<std::uint64_t> in_shards(manifest_.inputs.size());
+    for (const Finding& finding : findings_) {
+      for (const auto& [input, count] : finding.documents) in_shards[input] += count;
+    }
+    Counts sum;
+    for (std::size_t i = 0; i < manifest_.inputs.size(); ++i) {
+      const Counts& counts = manifest_.inputs[i].counts;
+      std::uint64_t accounted = counts.documents + counts.rejected;
+      for (const auto& [reason, count] : counts.dropped) accounted += count;
+      if (accounted != counts.records_read ||
+          (shards_are_sound && in_shards[i] != counts.documents)) {
+        throw damaged(layout_.manifest(),
+                      "the counts of " + manifest_.inputs[i].name + " don't add up");
+      }
+      add_counts(counts, sum);
+    }
+    if (sum != manifest_.counts) throw damaged(layout_.manifest(), "its totals don't add up");
+  }
+
+  void check_rejects() const {
+    std::uint64_t lines = 0;
+    for_chunks(layout_.rejects(),
+               [&](std::string_view chunk) { lines += std::ranges::count(chunk, '\n'); });
+    if (lines == manifest_.counts.rejected) return;
+    throw damaged(layout_.rejects(), "it has " + std::to_string(lines) +
+                                         " lines, but the manifest says " +
+                                         std::to_string(manifest_.counts.rejected));
+  }
+
+  void check_tokenizer() const {
+    Checksum checksum;
+    for_chunks(layout_.tokenizer(), [&](std::string_view chunk) { checksum.add(chunk); });
+    if (checksum.hex() != manifest_.tokenizer.checksum) throw wrong_checksum(layout_.tokenizer());
+  }
+
+  [[nodiscard]] std::set<fs::path> strays() const {
+    const std::vector<fs::path> found = shard_files(layout_);
+    std::set<fs::path> strays(found.begin(), found.end());
+    for (const ManifestShard& shard : manifest_.shards) {
+      for (const FileSummary& file : shard.files) {
+        strays.erase((layout_.root / shard.name).parent_path() / file.name);
+      }
+    }
+    return strays;
+  }
+
+  // Reads, since in a mapped file a bad sector would be a crash.
+  template <typename Visit>
+  void for_chunks(const fs::path& path, const Visit& visit) const {
+    constexpr std::uint64_t kChunk = std::uint64_t{256} << 10;
+    if (!fs::is_regular_file(path)) throw damaged(path, "it is missing");
+    const File file(path);
+    const std::uint64_t size = file.size();
+    Buffer<char> chunk;
+    for (std::uint64_t at = 0; at < size; at += kChunk) {
+      if (stopping_) throw Stopped();
+      chunk.resize(std::min(kChunk, size - at));
+      file.read_at(at, chunk);
+      visit(as_text(chunk));
+    }
+  }
+
+  static Error wrong_checksum(const fs::path& path) {
+    return damaged(path, "its checksum is not the one in the manifest");
+  }
+
+  Layout layout_;
+  Manifest manifest_;
+  std::vector<Finding> findings_;  // For each shard.
+  std::atomic<std::uint64_t> bytes_ = 0;
+  std::atomic<std::uint64_t> tokens_ = 0;
+  std::atomic<bool> stopping_ = false;
+};
+
+}  // namespace
+
+VerifyReport verify(const fs::path& folder,
+                    const std::function<void(const Progress&)>& on_progress) {
+  try {
+    return Verifier(folder).run(on_progress);
+  } catch (const fs::filesystem_error& error) {
+    throw system_failure(error.path1(), "read it", error.code().value());
+  }
+}
+
+}  // namespace tokenmill
