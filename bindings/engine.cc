@@ -7,6 +7,7 @@
 
 #include "bindings.h"
 #include "engine/options.h"
+#include "engine/prepare.h"
 #include "gil.h"
 #include "tokenmill/dataset.h"
 #include "tokenmill/prepare.h"
@@ -46,7 +47,8 @@ std::function<void(const Progress&)> calling(const nb::callable& on_progress) {
 
 std::string run_prepare(const std::vector<fs::path>& inputs, const fs::path& out,
                         const Tokenizer& tokenizer, const PrepareOptions& options,
-                        const nb::callable& on_progress, const nb::callable& on_warning) {
+                        const std::string& libraries, const nb::callable& on_progress,
+                        const nb::callable& on_warning) {
   PrepareCallbacks callbacks;
   callbacks.on_progress = calling(on_progress);
   callbacks.on_warning = [&on_warning](const std::string& message) {
@@ -54,7 +56,9 @@ std::string run_prepare(const std::vector<fs::path>& inputs, const fs::path& out
     on_warning(message);
   };
   const WithoutGil unlocked;
-  return prepare({inputs.begin(), inputs.end()}, out, tokenizer, options, callbacks).json;
+  return prepare({inputs.begin(), inputs.end()}, out, tokenizer, options, callbacks,
+                 {.libraries = libraries})
+      .json;
 }
 
 nb::tuple run_verify(const fs::path& folder, const nb::callable& on_progress) {
@@ -91,7 +95,7 @@ void bind_engine(nb::module_& module) {
   module.def("list_options", &list_options);
   nb::class_<PrepareOptions>(module, "PrepareOptions").def_static("parse", &parse_options);
   module.def("prepare", &run_prepare, "inputs"_a, "out"_a, "tokenizer"_a, "options"_a,
-             "on_progress"_a, "on_warning"_a);
+             "libraries"_a, "on_progress"_a, "on_warning"_a);
   module.def("verify", &run_verify, "folder"_a, "on_progress"_a);
 
   nb::class_<Dataset>(module, "Dataset")

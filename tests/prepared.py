@@ -24,7 +24,7 @@ def prepare(inputs, out, **options):
     return tokenmill.prepare(inputs, out, **{"tokenizer": "bytes"} | options)
 
 
-def stop_at_the_end(path, out, **options):
+def stop_at_the_end(path, out, tokenizer="bytes", **options):
     """Leaves an unfinished run with all its shards, by making the last files fail."""
 
     def obstruct(bytes_read, bytes_total, *_):
@@ -32,7 +32,7 @@ def stop_at_the_end(path, out, **options):
             (out / "tokenizer.json").mkdir(exist_ok=True)
 
     with pytest.raises(tokenmill.Error, match=r"tokenizer\.json: cannot create"):
-        _prepare.run([path], out, "bytes", options, on_progress=obstruct, on_warning=print)
+        _prepare.run([path], out, tokenizer, options, on_progress=obstruct, on_warning=print)
     (out / "tokenizer.json").rmdir()
 
 

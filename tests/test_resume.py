@@ -180,6 +180,17 @@ def test_a_change_is_named_and_costs_nothing(change, named, finished, corpus, ou
     assert snapshot(out / "train") == before
 
 
+def test_another_version_of_tokenizers_is_named(tmp_path, monkeypatch):
+    path, out = write(tmp_path / "corpus" / "in", jsonl(["a"])), tmp_path / "out"
+    options = another_tokenizer(path.parent)
+    stop_at_the_end(path, out, **options)
+    with monkeypatch.context() as patch:
+        patch.setattr("tokenmill._fallback.LIBRARY", "tokenizers 0.0")
+        with pytest.raises(tokenmill.Error, match=f"used tokenizers {tokenizers.__version__}, "):
+            prepare(path, out, **options)
+    assert prepare(path, out, **options)["kept_shards"] == 1
+
+
 @pytest.mark.parametrize("shard_size", ["1G", "4K"])
 def test_limits_may_change_and_apply_to_what_is_kept(shard_size, tmp_path):
     path = write(tmp_path / "in", jsonl(["text"] * 500) + b"{bad\n" * 20 + jsonl(["text"] * 480))

@@ -7,6 +7,8 @@ import tokenizers
 
 from tokenmill import _native
 
+LIBRARY = f"tokenizers {tokenizers.__version__}"
+
 
 class Fallback:
     """What bindings/python_model.cc calls, once a batch and from any thread."""

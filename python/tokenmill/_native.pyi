@@ -65,6 +65,7 @@ def prepare(
     out: _Path,
     tokenizer: Tokenizer,
     options: PrepareOptions,
+    libraries: str,
     on_progress: Callable[[int, int, int, int], None],
     on_warning: Callable[[str], None],
 ) -> str: ...

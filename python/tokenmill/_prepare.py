@@ -54,7 +54,9 @@ def run(
     if not isinstance(tokenizer, Tokenizer):
         tokenizer = Tokenizer.load(tokenizer)
     report: dict[str, Any] = json.loads(
-        _native.prepare(inputs, out, tokenizer._native, parsed, on_progress, on_warning)
+        _native.prepare(
+            inputs, out, tokenizer._native, parsed, tokenizer._library, on_progress, on_warning
+        )
     )
     return report
 

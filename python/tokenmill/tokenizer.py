@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 class Tokenizer:
     """A loaded tokenizer, made by `Tokenizer.load`. Threads can share it, and it pickles."""
 
-    def __init__(self, native: _native.Tokenizer) -> None:
+    def __init__(self, native: _native.Tokenizer, library: str = "") -> None:
         self._native = native
+        self._library = library  # The name and version of what runs it, if it is not native.
 
     @staticmethod
     def load(name: str | os.PathLike[str]) -> Tokenizer:
@@ -95,9 +96,9 @@ def _from_files(files: _native.TokenizerFiles) -> Tokenizer:
         return Tokenizer(_native.Tokenizer.native(files))
     except _native.UnsupportedTokenizer as unsupported:
         reason = "".join(char if char.isprintable() else ascii(char) for char in str(unsupported))
-    from tokenmill._fallback import Fallback
+    from tokenmill._fallback import LIBRARY, Fallback
 
-    tokenizer = Tokenizer(_native.Tokenizer.in_python(files, Fallback(files)))
+    tokenizer = Tokenizer(_native.Tokenizer.in_python(files, Fallback(files)), LIBRARY)
     print(f"note: {reason}; using `tokenizers`, which is slower", file=sys.stderr)
     return tokenizer
 

@@ -38,6 +38,7 @@ std::string list_change(const std::vector<std::string>& before,
 std::string identity_json(const Job& job, const Manifest& manifest) {
   JsonWriter json;
   json.text("tokenmill_version", TOKENMILL_VERSION);
+  json.text("libraries", job.libraries);
   write_tokenizer(manifest.tokenizer, json);
   write_recipe(job.options, !manifest.skipped_files.empty(), json);
   json.begin_array("inputs");
@@ -59,6 +60,9 @@ Identity parse_identity(const std::string& json, const std::filesystem::path& pa
     identity.version = text_in(root, "tokenmill_version");
     if (identity.version != TOKENMILL_VERSION)
       return identity;  // The rest may be shaped otherwise.
+    if (root["libraries"].error() == simdjson::SUCCESS) {
+      identity.libraries = text_in(root, "libraries");
+    }
     const Json tokenizer = root["tokenizer"];
     identity.tokenizer_name = text_in(tokenizer, "name");
     identity.tokenizer_checksum = text_in(tokenizer, "xxh3");
@@ -87,6 +91,9 @@ std::string recipe_change(const Identity& before, const Identity& now) {
     return before.tokenizer_name == now.tokenizer_name
                ? "the tokenizer " + now.tokenizer_name + " has changed"
                : was_and_is("the tokenizer", before.tokenizer_name, now.tokenizer_name);
+  }
+  if (before.libraries && now.libraries && before.libraries != now.libraries) {
+    return "it used " + *before.libraries + ", and this one uses " + *now.libraries;
   }
   for (const OptionSpec& spec : option_specs()) {
     const std::string option(spec.name);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,8 @@ namespace tokenmill {
 // All that decides a run's output. Work is kept only between runs that agree on it.
 struct Identity {
   std::string version;
-  std::string tokenizer_name;  // For messages: the same tokenizer can go by many.
+  std::optional<std::string> libraries;  // A manifest doesn't say.
+  std::string tokenizer_name;            // For messages: the same tokenizer can go by many.
   std::string tokenizer_checksum;
   std::string eos;
   std::map<std::string, std::string> recipe;  // Values are JSON.

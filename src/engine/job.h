@@ -59,6 +59,7 @@ struct Job {
   std::vector<FileStamp> stamps;  // Of the inputs, when the run began.
   SkippedInputs skipped;
   PrepareOptions options;
+  std::string libraries;  // As in EngineParts.
   ReadOptions reading;
   std::vector<StageSpec> stages;
   unsigned token_bytes = 0;

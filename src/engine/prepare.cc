@@ -56,6 +56,7 @@ class Run {
     }
 
     job_.options = options;
+    job_.libraries = parts.libraries;
     job_.reading.text_field = options.text_field;
     job_.reading.id_field = options.id_field;
     job_.reading.input_format = options.input_format;

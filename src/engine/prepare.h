@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 
 #include "base/storage.h"
 #include "formats/source.h"
@@ -8,10 +9,12 @@
 
 namespace tokenmill {
 
-// What tests replace. Neither may change the output.
 struct EngineParts {
+  // Tests replace these two. Neither may change the output.
   Storage* storage = &local_storage();
   std::size_t batch_bytes = ReadOptions().batch_bytes;
+  // The names and versions of the Python libraries that shape the output, for a resume to check.
+  std::string libraries;
 };
 
 PrepareReport prepare(const std::vector<std::string>& inputs, const std::filesystem::path& out,

@@ -90,7 +90,7 @@ class PrepareFixture : public testing::Test {
     options_.workers = workers;
     PrepareCallbacks callbacks;
     callbacks.on_warning = [](const std::string&) {};
-    prepare({root_ / "in"}, out(), tokenizer_, options_, callbacks, {&storage, batch_bytes});
+    prepare({root_ / "in"}, out(), tokenizer_, options_, callbacks, {&storage, batch_bytes, ""});
     return snapshot();
   }
 
