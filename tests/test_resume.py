@@ -122,6 +122,26 @@ def test_a_compressed_file_goes_on_from_the_middle(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("one_line.json", json.dumps([{"text": t if len(t) % 9 else None} for t in TEXTS])),
+        ("quoted.csv", "id,text\n" + "".join(f'1,"{t.replace(chr(34), "")}"\n' for t in TEXTS)),
+    ],
+    ids=["json", "csv"],
+)
+def test_records_need_not_be_lines(name, content, tmp_path):
+    path, out = write(tmp_path / name, content.encode()), tmp_path / "out"
+    options = {"shard_size": "200K", "max_rejects": "50%"}
+    shards = prepare(path, tmp_path / "unbroken", **options)["shards"]
+    assert shards > 3
+    for kept in range(1, shards):
+        stop_at_the_end(path, out, overwrite=True, **options)
+        (out / "train" / f"000000-{kept:06}.bin").unlink()
+        assert prepare(path, out, **options)["kept_shards"] == kept
+        assert snapshot(out) == snapshot(tmp_path / "unbroken")
+
+
+@pytest.mark.parametrize(
     "pattern", ["train/*1.bin", "train/*2.idx", ".unfinished/*.rejects", ".unfinished/*1.commit"]
 )
 def test_what_is_missing_or_cut_is_redone(pattern, corpus, expected, out):

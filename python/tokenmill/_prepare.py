@@ -21,7 +21,7 @@ OptionValue = str | float | bool | None
 def prepare(
     inputs: Path | Iterable[Path], out: Path, *, tokenizer: Path | Tokenizer, **options: OptionValue
 ) -> dict[str, Any]:
-    """Tokenize JSON Lines files, folders and globs into the folder `out`.
+    """Tokenize files, folders and globs into the folder `out`.
 
     The keywords are the flags of `tokenmill prepare`, such as `text_field="body"`,
     `shard_size="500M"` or `strict=True`. Returns what report.json holds. Raises `tokenmill.Error`

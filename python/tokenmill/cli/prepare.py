@@ -1,4 +1,4 @@
-"""Tokenize JSON Lines into Megatron shards."""
+"""Tokenize JSON, CSV or text files into Megatron shards."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "inputs", nargs="+", metavar="INPUT", help="files (plain, gzip or zstd), folders or globs"
+        "inputs", nargs="+", metavar="INPUT", help="files (compressed or not), folders or globs"
     )
     parser.add_argument("-o", dest="out", required=True, metavar="OUT", help="the output folder")
     parser.add_argument(
