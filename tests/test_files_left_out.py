@@ -2,8 +2,10 @@
 
 import gzip
 import json
+import resource
 
 import pytest
+import zstandard
 from prepared import (
     cli,
     jsonl,
@@ -102,6 +104,20 @@ def test_skipping_neither_hides_a_missing_file_nor_gives_an_empty_folder(tmp_pat
     with pytest.raises(tokenmill.Error, match="absent"):
         prepare([path, tmp_path / "absent"], out, on_bad_file="skip")
     assert not out.exists()
+
+
+def test_a_sound_file_is_not_skipped_for_want_of_memory(tmp_path):
+    wide = zstandard.ZstdCompressionParameters(window_log=31)
+    stream = zstandard.ZstdCompressor(compression_params=wide).compressobj()
+    corpus = around(stream.compress(jsonl(LOST)) + stream.flush(), tmp_path / "corpus")
+    flags = ["--tokenizer", "bytes", "--on-bad-file", "skip", "--runner", "single"]
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+    result = cli("prepare", corpus, "-o", tmp_path / "out", *flags, preexec_fn=limit)
+    assert result.returncode == 1
+    assert "out of memory" in result.stderr
 
 
 def test_files_that_are_not_data_are_named(tmp_path):

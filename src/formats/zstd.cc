@@ -1,4 +1,5 @@
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <new>
 #include <utility>
@@ -27,6 +28,7 @@ class ZstdStream final : public ByteStream {
       if (input_.size == 0 && !in_frame_) break;
       const std::size_t before = output.pos;
       const std::size_t status = ZSTD_decompressStream(context_.get(), &output, &input_);
+      if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation) throw std::bad_alloc();
       if (ZSTD_isError(status) != 0) {
         throw damaged_stream(*stored_, std::string("the zstd stream is corrupt (") +
                                            ZSTD_getErrorName(status) + ")");
