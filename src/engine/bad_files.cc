@@ -19,7 +19,7 @@ std::string first_reject(const Tally& tally) {
 }
 
 std::string fix_for_all_bad(const Tally& tally, const PrepareOptions& options) {
-  if (tally.fields.empty()) return "each line must be one JSON object";
+  if (tally.fields.empty()) return "mend them, or pass --input-format if it is misread";
   if (tally.fields.front() == options.text_field) return "pass --text-field with a string field";
   return "pass --text-field " + tally.fields.front();
 }
