@@ -116,8 +116,8 @@ Evidence recognize(const Head& head, const ReadOptions& options) {
   const auto is_short = [](const std::string& name) { return name.size() <= 40; };
   const bool looks_like_header =
       !header.dialect.padded && std::ranges::all_of(header.names, is_short);
-  const bool regular = header.rows_below >= (header.dialect.padded ? 4 : 2) &&
-                       header.fitting_rows == header.rows_below;
+  const std::size_t enough_rows = header.dialect.padded ? 4 : 2;
+  const bool regular = header.rows_below >= enough_rows && header.fitting_rows == header.rows_below;
   if (has_text && looks_like_header && (header.rows_above == 0 || regular)) {
     return Evidence::kStrong;
   }

@@ -67,8 +67,12 @@ CsvHeader header_at(std::span<const SampleRow> rows, std::size_t index, const Cs
     name.resize(cell.copy_to(name.data()));
     header.names.emplace_back(trimmed(name));
   }
+  return header;
+}
+
+void measure_rows_below(CsvHeader& header, std::span<const SampleRow> rows) {
   std::vector<std::size_t> lengths(header.names.size());
-  for (const SampleRow& row : rows.subspan(index + 1)) {
+  for (const SampleRow& row : rows.subspan(header.rows_above + 1)) {
     ++header.rows_below;
     if (!row.sound || !header.fits(row.cells)) continue;
     ++header.fitting_rows;
@@ -78,7 +82,6 @@ CsvHeader header_at(std::span<const SampleRow> rows, std::size_t index, const Cs
   }
   header.longest_column =
       static_cast<std::size_t>(std::ranges::max_element(lengths) - lengths.begin());
-  return header;
 }
 
 // As in `id, text`. A name can't be meant to start with a space, so the header decides.
@@ -135,6 +138,9 @@ CsvHeader find_csv_header(const Head& head, std::string_view separators, bool qu
   };
   for (const char separator : separators) {
     for (const bool padded : {false, true}) {
+      // Every file is tried as a table, so pass over what can give nothing new.
+      const std::string sign = padded ? std::string{separator, ' '} : std::string{separator};
+      if ((padded || separator != separators.front()) && text.find(sign) == kNotFound) continue;
       const CsvDialect dialect{.separator = separator, .quotes = quotes, .padded = padded};
       const std::vector<SampleRow> rows = sample_rows(text, head.whole, dialect);
       for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -142,7 +148,9 @@ CsvHeader find_csv_header(const Head& head, std::string_view separators, bool qu
         if (!has_only_titles_above(rows, i)) continue;
         CsvHeader header = header_at(rows, i, dialect);
         header.end = static_cast<std::size_t>(rows[i].spelled.end() - head.text.begin());
-        if (merit(header) > merit(best)) best = std::move(header);
+        if (merit(header) <= merit(best)) continue;
+        measure_rows_below(header, rows);
+        best = std::move(header);
       }
     }
   }

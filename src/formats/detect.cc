@@ -89,10 +89,8 @@ const InputFormat& format_named(std::string_view name) {
 const InputFormat& detect_format(const Head& head, const ReadOptions& options) {
   const Fit fit = best_fit(head, options);
   // An empty file has no records, whatever its name.
-  if (is_blank(head.text) && (head.whole || !fit.named) &&
-      !(fit.named && fit.format == &kTextFormat)) {
-    return kJsonlFormat;
-  }
+  const bool named_as_text = fit.named && fit.format == &kTextFormat;
+  if (is_blank(head.text) && (head.whole || !fit.named) && !named_as_text) return kJsonlFormat;
   if (fit.evidence != Evidence::kStrong) refuse_binary(head, fit.named);
   return *fit.format;
 }
