@@ -45,8 +45,9 @@ TEST(Json, RejectsABalancedRecordAlone) {
 TEST(Json, RecoversFromAnUnbalancedRecordOnlyByTheLayout) {
   for (const std::string broken : {R"({"text": "cut})", R"({"text": "a")",
                                    R"({"a": [1, "text": "b"})", R"({"text": "say "hi" now"})"}) {
-    const Reading laid_out =
-        read_as("json", "[\n  " + broken + ",\n  {\"text\": \"a\"},\n  " + broken + "\n]");
+    std::string content = "[\n  ";
+    content.append(broken).append(",\n  {\"text\": \"a\"},\n  ").append(broken).append("\n]");
+    const Reading laid_out = read_as("json", content);
     EXPECT_THAT(laid_out.rows, ElementsAre("3 a")) << broken;
     EXPECT_THAT(laid_out.rejects, ElementsAre("2 " + broken, "4 " + broken));
     EXPECT_THAT(read_as("json", "\n[" + broken + R"(,{"text": "a"}])").error,
