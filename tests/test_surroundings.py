@@ -46,6 +46,13 @@ def test_repeats_are_found_through_linked_folders(tmp_path):
     assert texts_in(tmp_path / "out") == ["outer", "inner"]
 
 
+def test_script_among_records_is_named(tmp_path):
+    write(tmp_path / "in/a.jsonl", jsonl(["one"]))
+    write(tmp_path / "in/download.sh", b"echo done\n")
+    with pytest.warns(UserWarning, match=r"1 file read as plain text.*download\.sh"):
+        prepare(tmp_path / "in", tmp_path / "out")
+
+
 def test_open_dataset_notices_a_new_run(tmp_path):
     path = write(tmp_path / "in.jsonl", jsonl(["one"]))
     prepare(path, tmp_path / "out")

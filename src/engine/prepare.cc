@@ -146,7 +146,22 @@ class Run {
         shown = Clock::now();
       }
     }
+    warn_of_stray_text(inputs);
     job_.plan = make_plan(std::move(inputs), job_.options.shard_size);
+  }
+
+  // Anything passes for plain text, so among files of records it is likely a script or a log.
+  void warn_of_stray_text(const std::vector<InputFile>& inputs) const {
+    std::vector<const InputFile*> texts;
+    bool has_records = false;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i].bytes == 0 || job_.skipped.contains(i)) continue;
+      if (inputs[i].format == "text") texts.push_back(&inputs[i]);
+      has_records |= inputs[i].format != "text";
+    }
+    if (texts.empty() || !has_records) return;
+    warn(counted(texts.size(), "file") + " read as plain text, unlike the other inputs (first: " +
+         printable(texts[0]->path.native()) + "); use a glob to leave out any that are not data");
   }
 
   InputFile examine(const fs::path& file, std::size_t number) {
