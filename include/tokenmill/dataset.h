@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,13 +19,21 @@ struct Origin {
   std::string id;          // Its --id-field, or empty.
 };
 
-// The documents of a prepared folder, in input order. Shards are mapped when first read. Copies
-// share them, and any number of threads may read at once. A damaged folder throws Error, and an
-// index past the end std::out_of_range.
+// Which of a prepared folder's documents to read.
+struct Selection {
+  std::string split = "train";
+  std::optional<std::string> domain{};  // All of them if unset; empty for documents that have none.
+};
+
+// Those documents, one domain after another, each in input order. Shards are mapped when first
+// read. Copies share them, and any number of threads may read at once. A damaged folder throws
+// Error, and an index past the end std::out_of_range.
 class Dataset {
  public:
-  explicit Dataset(const std::filesystem::path& folder);
+  explicit Dataset(const std::filesystem::path& folder, const Selection& selection = {});
 
+  // All that the folder has, whatever the selection. Empty without --domain-field.
+  [[nodiscard]] std::vector<std::string> domains() const;
   [[nodiscard]] std::uint64_t size() const;
   [[nodiscard]] std::uint64_t num_tokens() const;
   std::vector<TokenId> operator[](std::uint64_t index) const;

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,9 +21,15 @@ struct PrepareOptions {
   bool parse_special_tokens = false;
   std::string text_field = "text";
   std::string id_field;
+  std::string domain_field;
   std::string input_format;  // Empty to go by each input's content and name.
   std::string encoding;      // Empty for UTF-8, or what a byte order mark says.
   std::string text_split;    // Empty for a document a file.
+  std::string format;        // Empty for megatron, or for jsonl if there is no tokenizer.
+  std::string keep_fields;   // Names, with commas between them.
+  double val_fraction = 0;
+  std::optional<std::uint64_t> max_rows;
+  std::optional<std::uint64_t> max_tokens;
   std::uint64_t shard_size = std::uint64_t{1} << 30;
   Runner runner = Runner::kThreads;
   unsigned workers = 0;  // 0 is as many as the process may use.
@@ -64,11 +71,16 @@ struct PrepareReport {
   std::string json;  // As in report.json, which is left as it is if there was nothing to do.
 };
 
-// Tokenizes files, folders and globs of JSON Lines into the folder `out`. The bytes written depend
+// Tokenizes files, folders and globs into the folder `out`. The bytes written depend
 // on neither the runner nor the number of workers. Throws Error, leaving no manifest, on failure.
 // Called again, it goes on from the shards that were finished.
 PrepareReport prepare(const std::vector<std::string>& inputs, const std::filesystem::path& out,
                       const Tokenizer& tokenizer, const PrepareOptions& options = {},
                       const PrepareCallbacks& callbacks = {});
+
+// The same with no tokenizer: the shards hold the documents' text.
+PrepareReport prepare_text(const std::vector<std::string>& inputs, const std::filesystem::path& out,
+                           const PrepareOptions& options = {},
+                           const PrepareCallbacks& callbacks = {});
 
 }  // namespace tokenmill

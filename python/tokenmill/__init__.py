@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 else:
     _LAZY = {
         "Dataset": "tokenmill.dataset",
+        "Loader": "tokenmill.loader",
+        "convert": "tokenmill._convert",
         "TokenBatch": "tokenmill.token_batch",
         "verify": "tokenmill._verify",
     }

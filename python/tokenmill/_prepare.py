@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 Path = str | os.PathLike[str]
-OptionValue = str | float | bool | None
+OptionValue = str | float | bool | list[str] | tuple[str, ...] | None
 
 
 def prepare(
@@ -51,18 +51,20 @@ def run(
     parsed = _native.PrepareOptions.parse(
         [(name, _spelled(name, value)) for name, value in options.items() if value is not None]
     )
-    if not isinstance(tokenizer, Tokenizer):
-        tokenizer = Tokenizer.load(tokenizer)
+    native, library = None, ""
+    if tokenizer != "none":
+        loaded = tokenizer if isinstance(tokenizer, Tokenizer) else Tokenizer.load(tokenizer)
+        native, library = loaded._native, loaded._library
     report: dict[str, Any] = json.loads(
-        _native.prepare(
-            inputs, out, tokenizer._native, parsed, tokenizer._library, on_progress, on_warning
-        )
+        _native.prepare(inputs, out, native, parsed, library, on_progress, on_warning)
     )
     return report
 
 
 def _spelled(name: str, value: OptionValue) -> str:
     """As on the command line."""
+    if isinstance(value, list | tuple):
+        value = ",".join(value)
     text = str(value).lower() if isinstance(value, bool) else str(value)
     try:
         text.encode()

@@ -23,14 +23,26 @@ class Origin(NamedTuple):
 
 
 class Dataset:
-    """The documents of a prepared folder, in input order. Threads can share it, and it pickles.
+    """The documents of a prepared folder. Threads can share it, and it pickles.
+
+    It holds one `split`, "train" or "val", and of that one `domain` or else all, one after another.
+    Each domain's documents are in input order.
 
     A damaged folder raises `tokenmill.Error`, on opening or on reading the document affected.
     """
 
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self._native = _native.Dataset(folder)
+    def __init__(
+        self, folder: str | os.PathLike[str], split: str = "train", domain: str | None = None
+    ) -> None:
+        self._native = _native.Dataset(folder, split, domain)
         self._folder = os.path.realpath(folder)
+        self._split = split
+        self._domain = domain
+
+    @property
+    def domains(self) -> list[str]:
+        """All that the folder has, sorted; "" stands for the documents that have none."""
+        return self._native.domains
 
     def __len__(self) -> int:
         return self._native.size
@@ -58,8 +70,8 @@ class Dataset:
             raise IndexError(f"no document {position}: there are {size}, counted from 0")
         return position % size
 
-    def __reduce__(self) -> tuple[type[Dataset], tuple[str]]:
-        return Dataset, (self._folder,)
+    def __reduce__(self) -> tuple[type[Dataset], tuple[str, str, str | None]]:
+        return Dataset, (self._folder, self._split, self._domain)
 
     def __repr__(self) -> str:
         return f"<Dataset {self._folder!r}: {len(self)} documents, {self.num_tokens} tokens>"

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -40,11 +41,13 @@ struct Row {
   std::uint64_t line = 0;         // In the batch, from 0.
   const char* dropped = nullptr;  // The reason, as a string literal; null while the row is kept.
   bool repaired = false;
+  bool held_out = false;  // It goes to the val split.
 };
 
 // A record that gave none.
 struct Reject {
-  std::uint64_t line = 0;  // In the batch, from 0.
+  std::uint64_t line = 0;       // In the batch, from 0.
+  std::size_t rows_before = 0;  // Many records can start on one line, so that can't order them.
   std::string reason;
   std::string_view record;  // Points into Batch::raw.
   bool truncated = false;   // `record` is only its start.
@@ -52,6 +55,8 @@ struct Reject {
   // the longest string first.
   std::vector<std::string> fields;
 };
+
+struct ArrowRows;
 
 // Consecutive records of one input, on their way from bytes to tokens. Reused, so that a steady
 // run allocates nothing.
@@ -64,10 +69,16 @@ struct Batch {
   std::uint64_t lines = 0;
   std::vector<Row> rows;
   std::vector<Reject> rejects;
-  Column<char> text;  // Valid UTF-8.
-  Column<char> ids;   // Empty for a row that has none.
+  Column<char> text;     // Valid UTF-8.
+  Column<char> ids;      // Empty for a row that has none.
+  Column<char> domains;  // Likewise, but with no rows at all unless ReadOptions names the field.
 
-  // Filled by the last stage. Empty for a dropped row.
+  // Only if ReadOptions asks for other fields, and then one of the two. `records` has each row as
+  // one JSON object, in valid UTF-8; `table` has a row for each line.
+  Column<char> records;
+  std::shared_ptr<const ArrowRows> table;
+
+  // Filled by the last stage. Empty for a dropped row; no rows at all without a tokenizer.
   Column<std::uint32_t> tokens;
 
   Buffer<char> scratch;  // For whichever step has the batch.
@@ -83,6 +94,9 @@ struct Batch {
     rejects.clear();
     text.clear();
     ids.clear();
+    domains.clear();
+    records.clear();
+    table.reset();
     tokens.clear();
   }
 };

@@ -23,6 +23,11 @@ void JsonWriter::decimal(std::string_view key, double value) {
   put(key, {digits.data(), result.ptr});
 }
 
+void JsonWriter::exact(std::string_view key, double value) {
+  std::array<char, 32> digits{};
+  put(key, {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr});
+}
+
 void JsonWriter::begin_object(std::string_view key) {
   put(key, "");
   open('{', '}');

@@ -13,7 +13,8 @@ class JsonWriter {
 
   void text(std::string_view key, std::string_view value);
   void number(std::string_view key, std::uint64_t value);
-  void decimal(std::string_view key, double value);
+  void decimal(std::string_view key, double value);  // Rounded, as suits a measurement.
+  void exact(std::string_view key, double value);
   void boolean(std::string_view key, bool value) { put(key, value ? "true" : "false"); }
   void null(std::string_view key) { put(key, "null"); }
 

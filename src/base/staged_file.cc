@@ -14,7 +14,7 @@ constexpr std::size_t kLargeWrite = std::size_t{64} << 10;
 StagedFile::StagedFile(const Staging& staging, std::filesystem::path goal)
     : storage_(staging.storage),
       goal_(std::move(goal)),
-      staged_(staging.folder / (goal_.filename().native() + ".tmp")),
+      staged_(staging.folder / (staging.prefix + goal_.filename().native() + ".tmp")),
       file_(storage_->create(staged_)) {}
 
 StagedFile::~StagedFile() {

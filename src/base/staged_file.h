@@ -16,6 +16,7 @@ namespace tokenmill {
 struct Staging {
   Storage* storage = nullptr;
   std::filesystem::path folder;
+  std::string prefix{};  // Keeps apart files whose goals differ only in their folder.
 };
 
 struct FileSummary {

@@ -43,27 +43,51 @@ void Attempt::take_stock() {
   const Layout& layout = job_->layout;
   std::set<std::filesystem::path> files;
   meters_->stored_bytes = meters_->documents = meters_->tokens = 0;
+  job_->plan.tasks.front().budget = Budget::of(job_->options);
+  bool can_keep = true;
   for (const Task& task : job_->plan.tasks) {
-    const std::vector<CommitRecord> records = kept_records(*job_, task);
+    const auto records = can_keep ? kept_records(*job_, task) : std::vector<CommitRecord>();
     std::size_t shards = 0;
     for (std::size_t part = 0; part < records.size(); ++part) {
-      const CommitRecord& record = records[part];
       const std::string name = shard_name(task.number, part);
       files.insert({layout.commit_record(name), layout.rejects_of(name)});
-      for (const FileSummary& file : record.files) files.insert(layout.shards() / file.name);
-      if (record.documents > 0) ++shards;
-      meters_->documents += record.documents;
-      meters_->tokens += record.tokens;
+      for (const ManifestShard& shard : records[part].shards) {
+        for (const FileSummary& file : shard.files) files.insert(layout.file_of(shard, file));
+        ++shards;
+        meters_->documents += shard.documents;
+        meters_->tokens += shard.tokens;
+      }
     }
     meters_->stored_bytes += bytes_done(task, records);
     kept_[task.number] = std::min(kept_[task.number], shards);
+    if (task.budget.is_limited()) can_keep = hand_on_budget(task, records);
   }
   folder_->keep_only(files);
 }
 
+// Returns whether the task is done and the run goes on after it.
+bool Attempt::hand_on_budget(const Task& task, const std::vector<CommitRecord>& records) const {
+  std::vector<Task>& tasks = job_->plan.tasks;
+  if (records.empty() || !records.back().ends_task || records.back().tallies.back().cut ||
+      task.number + 1 == tasks.size()) {
+    return false;
+  }
+  tasks[task.number + 1].budget = budget_after(task, records);
+  return true;
+}
+
 Ledger Attempt::run_pass(const RunTasks& run_tasks) const {
   try {
-    run_tasks();
+    const std::span<const Task> tasks = job_->plan.tasks;
+    if (tasks.front().budget.is_limited()) {
+      // Where a task must stop depends on those before it. Its batches still run in parallel.
+      for (const Task& task : tasks) {
+        run_tasks({&task, 1});
+        if (!hand_on_budget(task, kept_records(*job_, task))) break;
+      }
+    } else {
+      run_tasks(tasks);
+    }
   } catch (const BadRange& bad) {
     Tally tally = read_ledger(job_->plan, job_->layout, bad.task).inputs[bad.tally.input];
     tally.extend(bad.tally);

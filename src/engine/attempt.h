@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "engine/job.h"
@@ -15,8 +16,8 @@ namespace tokenmill {
 // a second pass redoes the shards that it had a part in.
 class Attempt {
  public:
-  // Runs every task of the job once. This is all that differs between runners.
-  using RunTasks = std::function<void()>;
+  // Runs each of some tasks once. This is all that differs between runners.
+  using RunTasks = std::function<void(std::span<const Task>)>;
 
   // Removes from the folder all that can't be kept, and sets the meters to what can.
   Attempt(Job& job, OutputFolder& folder, Meters& meters);
@@ -29,6 +30,7 @@ class Attempt {
 
  private:
   void take_stock();
+  bool hand_on_budget(const Task& task, const std::vector<CommitRecord>& records) const;
   Ledger run_pass(const RunTasks& run_tasks) const;
   bool skip_bad_inputs(const Ledger& ledger);
   [[noreturn]] void fail_on(const Tally& tally) const;

@@ -38,7 +38,9 @@ std::string why_bad(const Tally& tally, const PrepareOptions& options) {
   }
   if (!tally.fault.empty()) return tally.fault;
   if (counts.rejected == 0) return {};
-  if (counts.rejected == counts.records_read) {
+  // A limit can fall among the first few records of a sound file.
+  if (counts.rejected == counts.records_read &&
+      (!tally.cut || counts.rejected > kAlwaysTolerated)) {
     return "no record can be used (" + first_reject(tally) + "); " +
            fix_for_all_bad(tally, options);
   }

@@ -19,6 +19,7 @@ void write_tally(const Tally& tally, JsonWriter& json) {
   json.end();
   json.text("fault", tally.fault);
   json.boolean("skipped", tally.skipped);
+  json.boolean("cut", tally.cut);
   json.end();
 }
 
@@ -36,6 +37,7 @@ Tally read_tally(Json stored) {
   }
   tally.fault = text_in(stored, "fault");
   tally.skipped = stored["skipped"].get_bool();
+  tally.cut = stored["cut"].get_bool();
   return tally;
 }
 
@@ -50,17 +52,24 @@ void Tally::extend(const Tally& next) {
   if (fields.empty()) fields = next.fields;
   if (fault.empty()) fault = next.fault;
   input = next.input;
+  cut = next.cut;
   lines += next.lines;
   with_id += next.with_id;
   add_counts(next.counts, counts);
 }
 
+std::map<std::uint64_t, Tally> latest_tallies(const std::vector<CommitRecord>& records) {
+  std::map<std::uint64_t, Tally> latest;
+  for (const CommitRecord& record : records) {
+    for (const Tally& tally : record.tallies) latest[tally.input] = tally;
+  }
+  return latest;
+}
+
 std::string to_json(const CommitRecord& record) {
   JsonWriter json;
   json.text("basis", record.basis);
-  json.number("documents", record.documents);
-  json.number("tokens", record.tokens);
-  write_files(record.files, json);
+  write_shards(record.shards, json);
   json.begin_array("tallies");
   for (const Tally& tally : record.tallies) write_tally(tally, json);
   json.end();
@@ -73,9 +82,7 @@ CommitRecord read_commit_record(const std::filesystem::path& path) {
   return read_json_file(path, [](Json root) {
     CommitRecord record;
     record.basis = text_in(root, "basis");
-    record.documents = number_in(root, "documents");
-    record.tokens = number_in(root, "tokens");
-    record.files = read_files(root);
+    record.shards = read_shards(root);
     for (const Json stored : array_in(root, "tallies")) {
       record.tallies.push_back(read_tally(stored));
     }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/json_writer.h"
-#include "base/staged_file.h"
+#include "engine/shard.h"
 #include "tokenmill/prepare.h"
 
 namespace tokenmill {
@@ -27,23 +27,26 @@ struct Tally {
 
   std::string fault;     // Why the rest was not read. Only --on-bad-file skip goes on after one.
   bool skipped = false;  // The input was known to be bad, and none of it was read.
+  bool cut = false;      // --max-rows or --max-tokens ended the run here.
 
   // Adds what follows in the input.
   void extend(const Tally& next);
 };
 
-// Written once a shard's files are on disk under their names: the shard exists if this does.
+// One part of a task: a shard for each split and domain that had documents in it. Written once
+// their files are on disk under their names, so the shards exist if this does.
 struct CommitRecord {
-  std::string basis;            // The task's task_basis() at the time.
-  std::uint64_t documents = 0;  // 0, with no files, if the task gave none.
-  std::uint64_t tokens = 0;
-  std::vector<FileSummary> files;
-  // One for each range that the shard drew on, counted from the start of the range. So the last
+  std::string basis;  // The task's task_basis() at the time.
+  std::vector<ManifestShard> shards;
+  // One for each range that the part drew on, counted from the start of the range. So the last
   // says where the task stopped, and all that it needs to go on from there.
   std::vector<Tally> tallies;
   std::uint64_t rejects_bytes = 0;  // The size of its draft of rejects, if it has one.
   bool ends_task = false;
 };
+
+// The last tally of each input in a task's records, by the input's number.
+std::map<std::uint64_t, Tally> latest_tallies(const std::vector<CommitRecord>& records);
 
 std::string to_json(const CommitRecord& record);
 CommitRecord read_commit_record(const std::filesystem::path& path);

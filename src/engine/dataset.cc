@@ -8,6 +8,7 @@
 #include "base/bytes.h"
 #include "base/quoting.h"
 #include "engine/output_folder.h"
+#include "engine/selection.h"
 #include "engine/stored_checks.h"
 #include "formats/megatron.h"
 #include "formats/origins.h"
@@ -38,20 +39,24 @@ class Lazy {
 class Dataset::Shards {
  public:
   // The path is kept absolute, since the process may move before a shard is first read.
-  explicit Shards(const fs::path& folder)
+  Shards(const fs::path& folder, const Selection& selection)
       : manifest_(open_manifest(folder)),
+        selected_(select_shards(manifest_.shards, selection, folder)),
         folder_(fs::absolute(folder)),
         written_(manifest_time()),
-        readers_(manifest_.shards.size()) {
+        readers_(selected_.size()) {
     std::uint64_t end = 0;
-    for (const ManifestShard& shard : manifest_.shards) {
+    for (const ManifestShard& shard : selected_) {
       check_sizes(folder, shard);
       readers_[ends_.size()].stem = folder_ / shard.name;
       ends_.push_back(end += shard.documents);
+      tokens_ += shard.tokens;
     }
   }
 
   [[nodiscard]] const Manifest& manifest() const { return manifest_; }
+  [[nodiscard]] std::uint64_t size() const { return ends_.empty() ? 0 : ends_.back(); }
+  [[nodiscard]] std::uint64_t num_tokens() const { return tokens_; }
 
   [[nodiscard]] std::string_view tokens(std::uint64_t index) const {
     const Place place = find(index);
@@ -92,7 +97,7 @@ class Dataset::Shards {
   [[nodiscard]] Place find(std::uint64_t index) const {
     const auto i = static_cast<std::size_t>(std::ranges::upper_bound(ends_, index) - ends_.begin());
     if (i == ends_.size()) throw std::out_of_range("no document " + std::to_string(index));
-    return {&manifest_.shards[i], &readers_[i], index - (i == 0 ? 0 : ends_[i - 1])};
+    return {&selected_[i], &readers_[i], index - (i == 0 ? 0 : ends_[i - 1])};
   }
 
   [[nodiscard]] fs::file_time_type manifest_time() const {
@@ -111,17 +116,22 @@ class Dataset::Shards {
   }
 
   Manifest manifest_;
+  std::vector<ManifestShard> selected_;
+  std::uint64_t tokens_ = 0;
   fs::path folder_;
   fs::file_time_type written_;
   std::vector<Readers> readers_;
   std::vector<std::uint64_t> ends_;  // Of each shard, in documents.
 };
 
-Dataset::Dataset(const fs::path& folder) : shards_(std::make_shared<Shards>(folder)) {}
+Dataset::Dataset(const fs::path& folder, const Selection& selection)
+    : shards_(std::make_shared<Shards>(folder, selection)) {}
 
-std::uint64_t Dataset::size() const { return shards_->manifest().counts.documents; }
+std::vector<std::string> Dataset::domains() const { return domains_of(shards_->manifest().shards); }
 
-std::uint64_t Dataset::num_tokens() const { return shards_->manifest().counts.tokens; }
+std::uint64_t Dataset::size() const { return shards_->size(); }
+
+std::uint64_t Dataset::num_tokens() const { return shards_->num_tokens(); }
 
 std::vector<TokenId> Dataset::operator[](std::uint64_t index) const {
   const std::string_view stored = stored_tokens(index);

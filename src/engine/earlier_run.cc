@@ -5,8 +5,8 @@
 
 #include "engine/bad_files.h"
 #include "engine/identity.h"
+#include "engine/stored_checks.h"
 #include "engine/stored_json.h"
-#include "tokenmill/dataset.h"
 
 namespace tokenmill {
 namespace {
@@ -50,6 +50,7 @@ void check_limits(const Job& job, const Manifest& manifest) {
   for (const ManifestInput& input : manifest.inputs) {
     Tally tally;
     tally.counts = input.counts;
+    tally.cut = Budget::of(job.options).is_limited();
     if (why_bad(tally, job.options).empty()) continue;
     throw another_run(job, "a finished",
                       "it set aside " + std::to_string(input.counts.rejected) + " of the " +
@@ -88,7 +89,7 @@ Manifest check_finished_run(const Job& job, Manifest planned) {
   }
   check_times(job);
   check_limits(job, manifest);
-  const Dataset sizes_are_checked(job.layout.root);
+  for (const ManifestShard& shard : manifest.shards) check_sizes(job.layout.root, shard);
   return manifest;
 }
 

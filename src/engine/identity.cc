@@ -63,11 +63,13 @@ Identity parse_identity(const std::string& json, const std::filesystem::path& pa
     if (root["libraries"].error() == simdjson::SUCCESS) {
       identity.libraries = text_in(root, "libraries");
     }
-    const Json tokenizer = root["tokenizer"];
-    identity.tokenizer_name = text_in(tokenizer, "name");
-    identity.tokenizer_checksum = text_in(tokenizer, "xxh3");
-    const Json eos = tokenizer["eos"];
-    identity.eos = eos.is_null() ? "none" : text_in(eos, "token");
+    identity.tokenizer_name = "none";
+    if (const Json tokenizer = root["tokenizer"]; !tokenizer.is_null()) {
+      identity.tokenizer_name = text_in(tokenizer, "name");
+      identity.tokenizer_checksum = text_in(tokenizer, "xxh3");
+      const Json eos = tokenizer["eos"];
+      identity.eos = eos.is_null() ? "none" : text_in(eos, "token");
+    }
     const simdjson::dom::object recipe = root["recipe"].get_object();
     for (const auto [option, value] : recipe) {
       identity.recipe.emplace(option, simdjson::minify(value));

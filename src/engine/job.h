@@ -12,6 +12,7 @@
 #include "engine/commit_record.h"
 #include "engine/output_folder.h"
 #include "engine/plan.h"
+#include "engine/shard_format.h"
 #include "stages/stage.h"
 #include "tokenmill/prepare.h"
 
@@ -62,7 +63,8 @@ struct Job {
   std::string libraries;  // As in EngineParts.
   ReadOptions reading;
   std::vector<StageSpec> stages;
-  unsigned token_bytes = 0;
+  unsigned token_bytes = 0;  // 0 if there is no tokenizer.
+  ShardFormat format;
   Layout layout;
   Staging staging;
 };

@@ -28,11 +28,12 @@ std::optional<CommitRecord> try_to_read(const fs::path& path) {
 }
 
 bool is_whole(const CommitRecord& record, const std::string& name, const Layout& layout) {
-  const auto is_there = [&](const FileSummary& file) {
-    return has_size(layout.shards() / file.name, file.bytes);
-  };
-  return std::ranges::all_of(record.files, is_there) &&
-         (record.rejects_bytes == 0 || has_size(layout.rejects_of(name), record.rejects_bytes));
+  for (const ManifestShard& shard : record.shards) {
+    for (const FileSummary& file : shard.files) {
+      if (!has_size(layout.file_of(shard, file), file.bytes)) return false;
+    }
+  }
+  return record.rejects_bytes == 0 || has_size(layout.rejects_of(name), record.rejects_bytes);
 }
 
 // A shard with a tally for a skipped file is void even with none of its documents, since the first
@@ -48,6 +49,7 @@ bool is_current(const CommitRecord& record, const Job& job, const Task& task) {
 
 std::string task_basis(const Job& job, const Task& task) {
   Checksum basis;
+  basis.add(bytes_of(&task.budget));
   for (const Range& range : task.ranges) {
     const FileStamp& stamp = job.stamps[range.input];
     for (const std::uint64_t number :
@@ -72,6 +74,14 @@ std::vector<CommitRecord> kept_records(const Job& job, const Task& task) {
     records.push_back(std::move(*record));
   }
   return records;
+}
+
+Budget budget_after(const Task& task, const std::vector<CommitRecord>& records) {
+  Budget budget = task.budget;
+  for (const auto& [input, tally] : latest_tallies(records)) {
+    budget.spend(tally.counts.records_read, tally.counts.tokens);
+  }
+  return budget;
 }
 
 }  // namespace tokenmill

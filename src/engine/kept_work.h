@@ -16,4 +16,7 @@ std::string task_basis(const Job& job, const Task& task);
 // task by running it again.
 std::vector<CommitRecord> kept_records(const Job& job, const Task& task);
 
+// What the task has left once it has done `records`.
+Budget budget_after(const Task& task, const std::vector<CommitRecord>& records);
+
 }  // namespace tokenmill

@@ -1,6 +1,5 @@
 #include "engine/ledger.h"
 
-#include <map>
 #include <utility>
 
 namespace tokenmill {
@@ -10,19 +9,21 @@ Ledger read_ledger(const Plan& plan, const Layout& layout, std::size_t tasks) {
   ledger.inputs.resize(plan.inputs.size());
   for (const Task& task : std::span(plan.tasks).first(tasks)) {
     const std::uint64_t line_offset = ledger.inputs[task.ranges.front().input].lines;
-    std::map<std::uint64_t, Tally> latest;
-    bool ended = false;
-    for (std::uint64_t part = 0; !ended; ++part) {
-      std::string name = shard_name(task.number, part);
-      CommitRecord record = read_commit_record(layout.commit_record(name));
-      for (const Tally& tally : std::exchange(record.tallies, {})) latest[tally.input] = tally;
-      ended = record.ends_task;
-      ledger.shards.push_back({std::move(name), std::move(record), line_offset});
+    std::vector<CommitRecord> records;
+    while (records.empty() || !records.back().ends_task) {
+      records.push_back(
+          read_commit_record(layout.commit_record(shard_name(task.number, records.size()))));
     }
-    for (const auto& [input, tally] : latest) {
+    for (const auto& [input, tally] : latest_tallies(records)) {
       ledger.inputs.at(input).extend(tally);
       ledger.total.extend(tally);
     }
+    for (std::size_t part = 0; part < records.size(); ++part) {
+      records[part].tallies = std::vector<Tally>();
+      ledger.parts.push_back(
+          {shard_name(task.number, part), std::move(records[part]), line_offset});
+    }
+    if (ledger.total.cut) break;
   }
   return ledger;
 }

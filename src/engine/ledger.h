@@ -11,7 +11,7 @@
 
 namespace tokenmill {
 
-struct LedgerShard {
+struct LedgerPart {
   std::string name;
   CommitRecord record;  // Less its tallies.
   // The lines of its input before the task began. Not 0 only for a later piece of a file.
@@ -20,12 +20,12 @@ struct LedgerShard {
 
 // What some finished tasks did, put together from their commit records alone.
 struct Ledger {
-  std::vector<LedgerShard> shards;
+  std::vector<LedgerPart> parts;
   std::vector<Tally> inputs;
   Tally total;
 };
 
-// Covers the plan's first `tasks` tasks.
+// Covers the plan's first `tasks` tasks, or those up to the one where a limit was reached.
 Ledger read_ledger(const Plan& plan, const Layout& layout, std::size_t tasks);
 
 }  // namespace tokenmill

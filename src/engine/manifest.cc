@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "engine/options.h"
-#include "engine/output_folder.h"
 #include "engine/stored_json.h"
 
 namespace tokenmill {
@@ -31,6 +30,7 @@ std::optional<ManifestToken> read_token(Json stored) {
 
 Manifest read_version_1(Json root) {
   Manifest manifest;
+  manifest.format = text_in(root, "format");
   const std::string dtype = text_in(root, "dtype");
   if (dtype == "uint16") manifest.token_bytes = 2;
   if (dtype == "int32") manifest.token_bytes = 4;
@@ -51,13 +51,7 @@ Manifest read_version_1(Json root) {
   for (const Json file : array_in(root, "skipped_files")) {
     manifest.skipped_files.push_back({text_in(file, "name"), text_in(file, "reason")});
   }
-  for (const Json shard : array_in(root, "shards")) {
-    manifest.shards.push_back({.name = text_in(shard, "name"),
-                               .documents = number_in(shard, "documents"),
-                               .tokens = number_in(shard, "tokens"),
-                               .line_offset = number_in(shard, "line_offset"),
-                               .files = read_files(shard)});
-  }
+  manifest.shards = read_shards(root);
   return manifest;
 }
 
@@ -94,14 +88,11 @@ bool is_consistent(const Manifest& manifest) {
 
 }  // namespace
 
-const FileSummary* ManifestShard::file(std::string_view extension) const {
-  std::string wanted = std::filesystem::path(name).filename();
-  wanted += extension;
-  const auto found = std::ranges::find(files, wanted, &FileSummary::name);
-  return found == files.end() ? nullptr : &*found;
-}
-
 void write_tokenizer(const ManifestTokenizer& tokenizer, JsonWriter& json) {
+  if (tokenizer.checksum.empty()) {
+    json.null("tokenizer");
+    return;
+  }
   json.begin_object("tokenizer");
   json.text("name", tokenizer.name);
   json.text("fingerprint", tokenizer.fingerprint);
@@ -127,9 +118,10 @@ std::string to_json(const Manifest& manifest, const PrepareOptions& options) {
   JsonWriter json;
   json.number("format_version", kFormatVersion);
   json.text("tokenmill_version", TOKENMILL_VERSION);
-  json.text("format", "megatron");
+  json.text("format", manifest.format);
   json.text("dtype", manifest.token_bytes == 2 ? "uint16" : "int32");
   write_counts(manifest.counts, json);
+  write_totals(manifest.shards, !options.domain_field.empty(), json);
   write_tokenizer(manifest.tokenizer, json);
   write_recipe(options, !manifest.skipped_files.empty(), json);
   write_skipped_files(manifest, json);
@@ -143,18 +135,7 @@ std::string to_json(const Manifest& manifest, const PrepareOptions& options) {
     json.end();
   }
   json.end();
-  json.begin_array("shards");
-  for (const ManifestShard& shard : manifest.shards) {
-    json.begin_object();
-    json.text("name", shard.name);
-    json.text("split", Layout::kSplit);
-    json.number("documents", shard.documents);
-    json.number("tokens", shard.tokens);
-    json.number("line_offset", shard.line_offset);
-    write_files(shard.files, json);
-    json.end();
-  }
-  json.end();
+  write_shards(manifest.shards, json);
   return json.finish();
 }
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/json_writer.h"
-#include "base/staged_file.h"
+#include "engine/shard.h"
 #include "tokenmill/prepare.h"
 
 namespace tokenmill {
@@ -38,20 +38,10 @@ struct SkippedFile {
   std::string reason;
 };
 
-struct ManifestShard {
-  std::string name;  // The path from the output folder, less an extension.
-  std::uint64_t documents = 0;
-  std::uint64_t tokens = 0;
-  std::uint64_t line_offset = 0;
-  std::vector<FileSummary> files;
-
-  // Null if it has none. In a manifest that was read, it has ".bin", ".idx" and ".origins".
-  [[nodiscard]] const FileSummary* file(std::string_view extension) const;
-};
-
 // docs/output-folder.md specifies it.
 struct Manifest {
-  unsigned token_bytes = 0;
+  std::string format;
+  unsigned token_bytes = 0;  // 0, with an empty `tokenizer`, if the shards hold text.
   Counts counts;
   ManifestTokenizer tokenizer;
   std::vector<ManifestInput> inputs;

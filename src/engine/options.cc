@@ -23,6 +23,8 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
      &PrepareOptions::text_field, Effect::kOutput},
     {"id_field", "PATH", "a field to keep with each document's origin", &PrepareOptions::id_field,
      Effect::kOutput},
+    {"domain_field", "PATH", "a field that names each document's domain, to keep domains apart",
+     &PrepareOptions::domain_field, Effect::kOutput},
     {"input_format", "NAME", "read every input as this format (default: by content and name)",
      &PrepareOptions::input_format, Effect::kOutput},
     {"encoding", "NAME", "the inputs' character encoding, as iconv names it (default: UTF-8)",
@@ -30,7 +32,18 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
     {"text_split", "file|line|paragraph|SEPARATOR",
      "what makes a document in plain text (default: file)", &PrepareOptions::text_split,
      Effect::kOutput},
-    {"shard_size", "SIZE", "the most bytes of tokens in a shard (default: 1G)",
+    {"format", "megatron|parquet|arrow|jsonl|tfrecord|llmc",
+     "the shards' format (default: megatron; jsonl with --tokenizer none)", &PrepareOptions::format,
+     Effect::kOutput},
+    {"keep_fields", "NAME,...", "input fields to write beside the tokens, in a format of records",
+     &PrepareOptions::keep_fields, Effect::kOutput},
+    {"val_fraction", "SHARE", "put this share of the documents in val/, chosen by their text",
+     &PrepareOptions::val_fraction, Effect::kOutput},
+    {"max_rows", "N", "stop after this many input records", &PrepareOptions::max_rows,
+     Effect::kOutput},
+    {"max_tokens", "N", "stop before the document that would pass this many tokens, such as 10B",
+     &PrepareOptions::max_tokens, Effect::kOutput},
+    {"shard_size", "SIZE", "the most bytes of tokens, or of text, in a shard (default: 1G)",
      &PrepareOptions::shard_size, Effect::kOutput},
     {"runner", "threads|single", "use worker threads, or only the calling one (default: threads)",
      &PrepareOptions::runner},
@@ -88,6 +101,23 @@ const char* parse(std::string_view text, std::uint64_t& bytes) {
   return nullptr;
 }
 
+const char* parse(std::string_view text, std::optional<std::uint64_t>& count) {
+  constexpr const char* kExpected = "a whole number from 1, such as 5000, 2.5M or 10B";
+  constexpr std::array kUnits{1e3, 1e6, 1e9, 1e12};
+  double number = 0;
+  if (!take_number(text, number) || text.size() > 1) return kExpected;
+  if (!text.empty()) {
+    const auto letter = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+    const std::size_t unit = std::string_view("KMBT").find(letter == 'G' ? 'B' : letter);
+    if (unit == std::string_view::npos) return kExpected;
+    number = std::round(number * kUnits[unit]);
+  }
+  const bool exact = number >= 1 && number < 0x1p53 && number == std::floor(number);
+  if (!exact) return kExpected;
+  count = static_cast<std::uint64_t>(number);
+  return nullptr;
+}
+
 // A bare 1 or 5 could be meant as a count or as a percentage, so neither is taken.
 const char* parse(std::string_view text, double& share) {
   const bool sound = take_number(text, share) && (text == "%" || (text.empty() && share < 1));
@@ -128,11 +158,24 @@ void check_options(const PrepareOptions& options) {
   if (std::isnan(options.max_rejects) || options.max_rejects < 0 || options.max_rejects > 1) {
     throw UsageError("--max-rejects must be from 0% to 100%");
   }
+  if (std::isnan(options.val_fraction) || options.val_fraction < 0 || options.val_fraction >= 1) {
+    throw UsageError("--val-fraction must be from 0 to below 100%");
+  }
+  if (options.max_rows == 0U) throw UsageError("--max-rows can't be 0");
+  if (options.max_tokens == 0U) throw UsageError("--max-tokens can't be 0");
   if (options.workers > kMostWorkers) {
     throw UsageError("--workers can be at most " + std::to_string(kMostWorkers));
   }
   if (options.runner == Runner::kSingle && options.workers > 1) {
     throw UsageError("--runner single has one worker; leave out --workers, or use threads");
+  }
+}
+
+void refuse_token_options(const PrepareOptions& options) {
+  for (const auto& [name, given] : {std::pair("eos", !options.eos.empty()),
+                                    {"parse_special_tokens", options.parse_special_tokens},
+                                    {"max_tokens", options.max_tokens.has_value()}}) {
+    if (given) throw UsageError(flag_of(name) + " needs a tokenizer; name one, or leave it out");
   }
 }
 
@@ -163,7 +206,9 @@ void write_recipe(const PrepareOptions& options, bool skipped_files, JsonWriter&
       } else if constexpr (std::is_same_v<T, bool>) {
         json.boolean(spec.name, value);
       } else if constexpr (std::is_same_v<T, double>) {
-        json.decimal(spec.name, value);
+        json.exact(spec.name, value);
+      } else if constexpr (std::is_same_v<T, std::optional<std::uint64_t>>) {
+        value ? json.number(spec.name, *value) : json.null(spec.name);
       } else {
         json.number(spec.name, value);
       }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,7 +28,8 @@ struct OptionSpec {
   std::string_view metavar;  // Empty for a switch.
   std::string_view help;
   std::variant<Member<bool>, Member<std::string>, Member<unsigned>, Member<std::uint64_t>,
-               Member<double>, Member<Runner>, Member<OnBadFile>>
+               Member<std::optional<std::uint64_t>>, Member<double>, Member<Runner>,
+               Member<OnBadFile>>
       member;
   Effect effect = Effect::kNone;
 };
@@ -39,6 +41,9 @@ void set_option(PrepareOptions& options, std::string_view name, std::string_view
 
 // Throws UsageError if the options make no sense.
 void check_options(const PrepareOptions& options);
+
+// Throws UsageError for an option that is of no use without a tokenizer.
+void refuse_token_options(const PrepareOptions& options);
 
 // "--text-field" for "text_field".
 std::string flag_of(std::string_view name);

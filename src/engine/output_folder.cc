@@ -7,6 +7,7 @@
 
 #include "base/quoting.h"
 #include "engine/manifest.h"
+#include "engine/shard_format.h"
 
 namespace tokenmill {
 namespace {
@@ -15,13 +16,24 @@ namespace fs = std::filesystem;
 
 bool is_shard_file(const fs::path& path) {
   constexpr const char* kStem = "[0-9][0-9][0-9][0-9][0-9][0-9]-[0-9][0-9][0-9][0-9][0-9][0-9]";
-  const fs::path extension = path.extension();
-  return ::fnmatch(kStem, path.stem().c_str(), 0) == 0 &&
-         (extension == ".bin" || extension == ".idx" || extension == ".origins" ||
-          extension == ".ids");
+  return ::fnmatch(kStem, path.stem().c_str(), 0) == 0 && is_shard_extension(path.extension());
 }
 
-// With the folders above it. Returns whether it is new.
+// Those of the domains come before their split's.
+std::vector<fs::path> shard_folders(const Layout& layout) {
+  std::vector<fs::path> folders;
+  for (const std::string_view split : {kTrain, kVal}) {
+    if (!fs::is_directory(layout.root / split)) continue;
+    for (const auto& entry : fs::directory_iterator(layout.root / split)) {
+      if (entry.is_directory() && !entry.is_symlink()) folders.push_back(entry.path());
+    }
+    folders.push_back(layout.root / split);
+  }
+  return folders;
+}
+
+}  // namespace
+
 bool create_durably(const fs::path& folder, Storage& storage) {
   std::error_code error;
   std::vector<fs::path> missing;
@@ -35,13 +47,12 @@ bool create_durably(const fs::path& folder, Storage& storage) {
   return created;
 }
 
-}  // namespace
-
 std::vector<fs::path> shard_files(const Layout& layout) {
   std::vector<fs::path> files;
-  if (!fs::is_directory(layout.shards())) return files;
-  for (const auto& entry : fs::directory_iterator(layout.shards())) {
-    if (is_shard_file(entry.path())) files.push_back(entry.path());
+  for (const fs::path& folder : shard_folders(layout)) {
+    for (const auto& entry : fs::directory_iterator(folder)) {
+      if (is_shard_file(entry.path())) files.push_back(entry.path());
+    }
   }
   return files;
 }
@@ -58,11 +69,15 @@ OutputFolder::OutputFolder(const fs::path& root, Storage& storage)
 
 OutputFolder::~OutputFolder() {
   std::error_code error;
-  // remove() fails on a folder that isn't empty.
-  if (running_ && fs::is_empty(layout_.shards(), error)) {
-    fs::remove(layout_.shards(), error);
-    fs::remove_all(layout_.unfinished(), error);
+  try {
+    if (running_ && shard_files(layout_).empty()) {
+      remove_empty_folders();
+      fs::remove_all(layout_.unfinished());
+    }
+  } catch (const fs::filesystem_error&) {
+    return;  // The next run clears up.
   }
+  // This fails on a folder that isn't empty.
   if (created_) fs::remove(layout_.root, error);
 }
 
@@ -120,8 +135,8 @@ void OutputFolder::keep_only(const std::set<fs::path>& files) {
   for (const fs::path& file : files_with_our_names()) {
     if (!files.contains(file)) fs::remove(file);
   }
-  fs::create_directory(layout_.shards());
-  staging_.storage->sync_folder(layout_.shards());
+  remove_empty_folders();
+  for (const fs::path& folder : shard_folders(layout_)) staging_.storage->sync_folder(folder);
   staging_.storage->sync_folder(layout_.root);
 }
 
@@ -138,6 +153,12 @@ void OutputFolder::tidy() {
   fs::remove_all(layout_.unfinished());
 }
 
+void OutputFolder::remove_empty_folders() const {
+  for (const fs::path& folder : shard_folders(layout_)) {
+    if (!fs::is_symlink(folder) && fs::is_empty(folder)) fs::remove(folder);
+  }
+}
+
 std::vector<fs::path> OutputFolder::files_with_our_names() const {
   std::vector<fs::path> files = shard_files(layout_);
   for (const fs::path& file : {layout_.manifest(), layout_.report(), layout_.rejects(),
@@ -151,9 +172,11 @@ void OutputFolder::refuse_other_files() const {
   const std::vector<fs::path> ours = files_with_our_names();
   std::set<fs::path> known(ours.begin(), ours.end());
   // A new disk has lost+found.
-  known.insert({layout_.unfinished(), layout_.shards(), layout_.root / "lost+found"});
-  for (const fs::path& folder : {layout_.root, layout_.shards()}) {
-    if (!fs::exists(folder)) continue;
+  known.insert({layout_.unfinished(), layout_.root / "lost+found"});
+  std::vector<fs::path> folders = shard_folders(layout_);
+  known.insert(folders.begin(), folders.end());
+  folders.push_back(layout_.root);
+  for (const fs::path& folder : folders) {
     for (const auto& entry : fs::directory_iterator(folder)) {
       if (known.contains(entry.path())) continue;
       throw file_error(layout_.root, "it holds other files, such as " +

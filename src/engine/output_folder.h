@@ -10,12 +10,12 @@
 
 #include "base/file.h"
 #include "base/staged_file.h"
+#include "engine/shard.h"
 
 namespace tokenmill {
 
 // Where everything is in an output folder.
 struct Layout {
-  static constexpr std::string_view kSplit = "train";
   static constexpr const char* kCommit = ".commit";
 
   std::filesystem::path root;
@@ -25,7 +25,10 @@ struct Layout {
   [[nodiscard]] std::filesystem::path rejects() const { return root / "rejects.jsonl"; }
   [[nodiscard]] std::filesystem::path tokenizer() const { return root / "tokenizer.json"; }
   [[nodiscard]] std::filesystem::path config() const { return root / "tokenizer_config.json"; }
-  [[nodiscard]] std::filesystem::path shards() const { return root / kSplit; }
+  [[nodiscard]] std::filesystem::path file_of(const ManifestShard& shard,
+                                              const FileSummary& file) const {
+    return (root / shard.name).parent_path() / file.name;
+  }
 
   // Exists from a run's start until its manifest is written. Holds staged files, and these.
   [[nodiscard]] std::filesystem::path unfinished() const { return root / ".unfinished"; }
@@ -41,7 +44,10 @@ struct Layout {
   }
 };
 
-// The files in the folder of shards that are named like a shard's.
+// With the folders above it. Returns whether it is new.
+bool create_durably(const std::filesystem::path& folder, Storage& storage);
+
+// The files in the splits' folders, and in their domains', that are named like a shard's.
 std::vector<std::filesystem::path> shard_files(const Layout& layout);
 
 // One run's hold on its output folder. Never removes or replaces a file that tokenmill didn't
@@ -78,6 +84,7 @@ class OutputFolder {
   void tidy();
 
  private:
+  void remove_empty_folders() const;
   [[nodiscard]] std::vector<std::filesystem::path> files_with_our_names() const;
 
   Layout layout_;

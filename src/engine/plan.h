@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/budget.h"
 #include "formats/source.h"
 
 namespace tokenmill {
@@ -22,6 +23,7 @@ struct Range {
 struct Task {
   std::uint64_t number = 0;
   std::vector<Range> ranges;  // Of consecutive inputs.
+  Budget budget{};            // What the tasks before it have left.
 
   // Not below ranges.size() for an input that the task doesn't read.
   [[nodiscard]] std::size_t range_of(std::uint64_t input) const {
@@ -39,7 +41,7 @@ struct Plan {
 // Goes by sizes alone, so that no runner or worker count can change the output.
 Plan make_plan(std::vector<InputFile> inputs, std::uint64_t shard_size);
 
-// The name of a task's shard number `part`. Names sort in input order.
+// The name of a task's part number `part`. Names sort in input order.
 std::string shard_name(std::uint64_t task, std::uint64_t part);
 
 }  // namespace tokenmill

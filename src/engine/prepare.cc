@@ -1,5 +1,6 @@
 #include "engine/prepare.h"
 
+#include <algorithm>
 #include <chrono>
 #include <iostream>
 #include <utility>
@@ -11,10 +12,10 @@
 #include "engine/earlier_run.h"
 #include "engine/findings.h"
 #include "engine/identity.h"
-#include "engine/inputs.h"
 #include "engine/ledger.h"
 #include "engine/manifest.h"
 #include "engine/options.h"
+#include "engine/planning.h"
 #include "engine/rejects.h"
 #include "engine/report.h"
 #include "engine/task_run.h"
@@ -42,52 +43,68 @@ ManifestTokenizer describe(const TokenizerModel& model, std::optional<TokenId> e
   return described;
 }
 
+PrepareCallbacks with_defaults(PrepareCallbacks callbacks) {
+  if (!callbacks.on_progress) callbacks.on_progress = [](const Progress&) {};
+  if (!callbacks.on_warning) {
+    callbacks.on_warning = [](const std::string& message) {
+      std::cerr << "tokenmill: warning: " << message << '\n';
+    };
+  }
+  return callbacks;
+}
+
+// Under a limit, the bytes that the run looks set to read.
+std::uint64_t bytes_expected(const Progress& now, const Budget& budget) {
+  const double done =
+      std::max(static_cast<double>(now.documents) / static_cast<double>(budget.records),
+               static_cast<double>(now.tokens) / static_cast<double>(budget.tokens));
+  const auto read = static_cast<double>(now.bytes_read);
+  if (read >= done * static_cast<double>(now.bytes_total)) return now.bytes_total;
+  return static_cast<std::uint64_t>(read / done);
+}
+
 // One call of prepare(): plan, run the tasks, publish.
 class Run {
  public:
-  Run(const Tokenizer& tokenizer, const PrepareOptions& options, const PrepareCallbacks& callbacks,
+  Run(const Tokenizer* tokenizer, const PrepareOptions& options, const PrepareCallbacks& callbacks,
       const EngineParts& parts)
-      : model_(&tokenizer.model()), callbacks_(&callbacks), storage_(parts.storage) {
+      : model_(tokenizer != nullptr ? &tokenizer->model() : nullptr),
+        callbacks_(with_defaults(callbacks)),
+        parts_(&parts) {
     check_options(options);
-    const EosChoice eos = choose_eos(*model_, options.eos);
-    if (!eos.warning.empty()) warn(eos.warning);
-    if (model_->info().vocab_size > std::size_t{1} << 31) {
-      throw UsageError("the tokenizer has ids of 2^31 or more, which the shards can't hold");
-    }
-
     job_.options = options;
     job_.libraries = parts.libraries;
     job_.reading.text_field = options.text_field;
     job_.reading.id_field = options.id_field;
+    job_.reading.domain_field = options.domain_field;
     job_.reading.input_format = options.input_format;
     job_.reading.encoding = options.encoding;
     job_.reading.text_split = options.text_split;
     job_.reading.batch_bytes = parts.batch_bytes;
-    job_.token_bytes = model_->info().vocab_size <= std::size_t{1} << 16 ? 2 : 4;
-    const EncodeOptions encoding{.parse_special_tokens = options.parse_special_tokens};
-    job_.stages = {
-        {"drop_empty", drop_empty_stage},
-        {"tokenize", [=, model = model_] { return tokenize_stage(*model, encoding, eos.id); }},
-    };
-    manifest_.token_bytes = job_.token_bytes;
-    manifest_.tokenizer = describe(*model_, eos.id);
+    job_.stages.push_back({"drop_empty", drop_empty_stage});
+    if (const double fraction = options.val_fraction; fraction > 0) {
+      job_.stages.push_back({"hold_out", [fraction] { return hold_out_stage(fraction); }});
+    }
+    model_ != nullptr ? add_tokenizing() : refuse_token_options(options);
+    request_fields(options, job_.token_bytes, job_.reading);
   }
 
   PrepareReport run(const std::vector<std::string>& arguments, const fs::path& out) {
     if (out.empty()) throw UsageError("the output folder's name is empty");
-    const FoundInputs found = find_inputs(arguments, out);
-    for (const std::string& warning : found.warnings) warn(warning);
-    facts_.passed_over = found.passed_over;
+    const std::vector<fs::path> local_files = plan(arguments, out);
     facts_.workers = std::max(threads(), 1U);
-    plan(found.files);
 
-    OutputFolder folder(out, *storage_);
+    OutputFolder folder(out, *parts_->storage);
     job_.layout = folder.layout();
     job_.staging = folder.staging();
     Meters meters(job_.stages.size());
-    const OutputFolder::Holds holds = folder.survey(found.files);
+    const OutputFolder::Holds holds = folder.survey(local_files);
     if (job_.options.overwrite) {
       folder.clear();
+    } else if (holds != OutputFolder::Holds::kNoShards && read_once() != nullptr) {
+      throw file_error(out, "it holds an earlier run, and " + read_once()->path.native() +
+                                " can be read only once, so it can't be resumed or compared; "
+                                "choose another folder, or pass --overwrite to start over");
     } else if (holds == OutputFolder::Holds::kFinishedRun) {
       manifest_ = check_finished_run(job_, manifest_);
       folder.tidy();
@@ -113,68 +130,54 @@ class Run {
   }
 
  private:
-  void warn(const std::string& message) const {
-    if (callbacks_->on_warning) {
-      callbacks_->on_warning(message);
-    } else {
-      std::cerr << "tokenmill: warning: " << message << '\n';
+  void warn(const std::string& message) const { callbacks_.on_warning(message); }
+
+  void add_tokenizing() {
+    const EosChoice eos = choose_eos(*model_, job_.options.eos);
+    if (!eos.warning.empty()) warn(eos.warning);
+    if (model_->info().vocab_size > std::size_t{1} << 31) {
+      throw UsageError("the tokenizer has ids of 2^31 or more, which the shards can't hold");
     }
+    job_.token_bytes = model_->info().vocab_size <= std::size_t{1} << 16 ? 2 : 4;
+    const EncodeOptions encoding{.parse_special_tokens = job_.options.parse_special_tokens};
+    job_.stages.push_back(
+        {"tokenize", [=, model = model_] { return tokenize_stage(*model, encoding, eos.id); }});
+    manifest_.token_bytes = job_.token_bytes;
+    manifest_.tokenizer = describe(*model_, eos.id);
   }
 
-  void show(const Progress& progress) const {
-    if (callbacks_->on_progress) callbacks_->on_progress(progress);
+  // Returns the inputs that are local files.
+  std::vector<fs::path> plan(const std::vector<std::string>& arguments, const fs::path& out) {
+    PlannedInputs planned = plan_inputs(arguments, out, *parts_, callbacks_, job_);
+    names_ = std::move(planned.names);
+    facts_.passed_over = std::move(planned.passed_over);
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      const FileStamp& stamp = job_.stamps[i];
+      manifest_.inputs.push_back(
+          {.name = names_[i], .bytes = stamp.bytes, .sample = stamp.sample, .counts = {}});
+    }
+    if (read_once() != nullptr && job_.options.on_bad_file == OnBadFile::kSkip) {
+      throw UsageError("--on-bad-file skip may read an input again, and " +
+                       printable(read_once()->path.native()) +
+                       " can be read only once; leave out the flag, or save that input to a file");
+    }
+    job_.format = choose_shard_format(job_.options, job_.token_bytes, job_.plan, job_.reading);
+    manifest_.format = job_.format.name;
+    if (!job_.libraries.empty() && !job_.format.libraries.empty()) job_.libraries += ", ";
+    job_.libraries += job_.format.libraries;
+    return std::move(planned.local_files);
+  }
+
+  // The first such input, or null.
+  [[nodiscard]] const InputFile* read_once() const {
+    const auto found = std::ranges::find(job_.plan.inputs, true, &InputFile::read_once);
+    return found == job_.plan.inputs.end() ? nullptr : &*found;
   }
 
   // 0 is the calling thread.
   [[nodiscard]] unsigned threads() const {
     if (job_.options.runner == Runner::kSingle) return 0;
     return job_.options.workers != 0 ? job_.options.workers : usable_cpus();
-  }
-
-  // Every file is examined now, so that a wrong one fails the run at its start, not hours in.
-  void plan(const std::vector<fs::path>& files) {
-    names_ = stored_names(files);
-    std::vector<InputFile> inputs;
-    auto shown = Clock::now();
-    for (std::size_t i = 0; i < files.size(); ++i) {
-      const FileStamp& stamp = job_.stamps.emplace_back(stamp_of(files[i]));
-      inputs.push_back(examine(files[i], i));
-      manifest_.inputs.push_back(
-          {.name = names_[i], .bytes = stamp.bytes, .sample = stamp.sample, .counts = {}});
-      if (Clock::now() - shown > std::chrono::milliseconds(100)) {
-        show({});
-        shown = Clock::now();
-      }
-    }
-    warn_of_stray_text(inputs);
-    job_.plan = make_plan(std::move(inputs), job_.options.shard_size);
-  }
-
-  // Anything passes for plain text, so among files of records it is likely a script or a log.
-  void warn_of_stray_text(const std::vector<InputFile>& inputs) const {
-    std::vector<const InputFile*> texts;
-    bool has_records = false;
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (inputs[i].bytes == 0 || job_.skipped.contains(i)) continue;
-      if (inputs[i].format == "text") texts.push_back(&inputs[i]);
-      has_records |= inputs[i].format != "text";
-    }
-    if (texts.empty() || !has_records) return;
-    warn(counted(texts.size(), "file") + " read as plain text, unlike the other inputs (first: " +
-         printable(texts[0]->path.native()) + "); use a glob to leave out any that are not data");
-  }
-
-  InputFile examine(const fs::path& file, std::size_t number) {
-    InputFile input;
-    input.path = file;
-    input.bytes = job_.stamps[number].bytes;
-    Tally tally;
-    tally.input = number;
-    tally.fault = fault_of(file, [&] { input = examine_input(file, job_.reading); });
-    if (tally.fault.empty()) return input;
-    if (job_.options.on_bad_file == OnBadFile::kFail) throw bad_file_error(file, tally.fault);
-    job_.skipped[number] = tally;
-    return input;
   }
 
   void take_over(OutputFolder& folder) {
@@ -192,9 +195,13 @@ class Run {
            counted(attempt.kept_shards(), "shard"));
     }
     const auto tick = [&, total = job_.plan.bytes()] {
-      show({meters.stored_bytes, total, meters.documents, meters.tokens});
+      Progress now{meters.stored_bytes, total, meters.documents, meters.tokens};
+      now.bytes_total = bytes_expected(now, Budget::of(job_.options));
+      callbacks_.on_progress(now);
     };
-    Ledger ledger = attempt.finish([&] { run_tasks(work_for(job_, meters, tick), threads()); });
+    Ledger ledger = attempt.finish([&](std::span<const Task> tasks) {
+      run_tasks(work_for(job_, tasks, meters, tick), threads());
+    });
     tick();
     facts_.kept_shards = attempt.kept_shards();
     return ledger;
@@ -211,18 +218,17 @@ class Run {
     }
     const Layout& layout = job_.layout;
     StagedFile rejects(job_.staging, layout.rejects());
-    for (const auto& [name, record, line_offset] : ledger.shards) {
+    for (const auto& [name, record, line_offset] : ledger.parts) {
       if (record.rejects_bytes > 0) {
         copy_from_draft(layout.rejects_of(name), names_, line_offset, rejects);
       }
-      if (record.documents == 0) continue;
-      manifest_.shards.push_back({.name = fs::path(Layout::kSplit) / name,
-                                  .documents = record.documents,
-                                  .tokens = record.tokens,
-                                  .line_offset = line_offset,
-                                  .files = record.files});
+      for (const ManifestShard& shard : record.shards) {
+        manifest_.shards.emplace_back(shard).line_offset = line_offset;
+      }
     }
+    std::ranges::sort(manifest_.shards, {}, &ManifestShard::name);
     rejects.commit();
+    if (model_ == nullptr) return;
     const TokenizerFiles& files = model_->info().files;
     commit_file(job_.staging, layout.tokenizer(), files.json);
     if (!files.config.empty()) commit_file(job_.staging, layout.config(), files.config);
@@ -233,9 +239,9 @@ class Run {
     return {.counts = manifest_.counts, .json = report_json(job_, manifest_, meters, facts_)};
   }
 
-  const TokenizerModel* model_;
-  const PrepareCallbacks* callbacks_;
-  Storage* storage_;
+  const TokenizerModel* model_;  // Null if the text is to be written.
+  PrepareCallbacks callbacks_;
+  const EngineParts* parts_;
   Clock::time_point start_ = Clock::now();
   Job job_;
   Manifest manifest_;
@@ -246,7 +252,7 @@ class Run {
 }  // namespace
 
 PrepareReport prepare(const std::vector<std::string>& inputs, const fs::path& out,
-                      const Tokenizer& tokenizer, const PrepareOptions& options,
+                      const Tokenizer* tokenizer, const PrepareOptions& options,
                       const PrepareCallbacks& callbacks, const EngineParts& parts) {
   try {
     return Run(tokenizer, options, callbacks, parts).run(inputs, out);
@@ -258,7 +264,12 @@ PrepareReport prepare(const std::vector<std::string>& inputs, const fs::path& ou
 PrepareReport prepare(const std::vector<std::string>& inputs, const fs::path& out,
                       const Tokenizer& tokenizer, const PrepareOptions& options,
                       const PrepareCallbacks& callbacks) {
-  return prepare(inputs, out, tokenizer, options, callbacks, {});
+  return prepare(inputs, out, &tokenizer, options, callbacks, {});
+}
+
+PrepareReport prepare_text(const std::vector<std::string>& inputs, const fs::path& out,
+                           const PrepareOptions& options, const PrepareCallbacks& callbacks) {
+  return prepare(inputs, out, nullptr, options, callbacks, {});
 }
 
 }  // namespace tokenmill

@@ -17,8 +17,9 @@ struct EngineParts {
   std::string libraries;
 };
 
+// `tokenizer` is null to write the text.
 PrepareReport prepare(const std::vector<std::string>& inputs, const std::filesystem::path& out,
-                      const Tokenizer& tokenizer, const PrepareOptions& options,
+                      const Tokenizer* tokenizer, const PrepareOptions& options,
                       const PrepareCallbacks& callbacks, const EngineParts& parts);
 
 }  // namespace tokenmill

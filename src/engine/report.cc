@@ -37,6 +37,8 @@ std::string report_json(const Job& job, const Manifest& manifest, const Meters& 
   };
 
   write_counts(manifest.counts, json);
+  write_totals(manifest.shards, !job.options.domain_field.empty(), json);
+  json.text("format", manifest.format);
   json.number("shards", manifest.shards.size());
   json.number("kept_shards", facts.kept_shards);
   json.boolean("already_finished", facts.already_finished);

@@ -1,6 +1,59 @@
 #include "engine/stored_json.h"
 
+#include <map>
+
 namespace tokenmill {
+namespace {
+
+struct Total {
+  std::uint64_t documents = 0;
+  std::uint64_t tokens = 0;
+
+  void add(const auto& more) {
+    documents += more.documents;
+    tokens += more.tokens;
+  }
+  void write(JsonWriter& json) const {
+    json.number("documents", documents);
+    json.number("tokens", tokens);
+  }
+};
+
+using SplitTotals = std::map<std::string_view, Total>;
+
+void write_splits(const SplitTotals& splits, JsonWriter& json) {
+  json.begin_object("splits");
+  for (const auto& [split, total] : splits) {
+    json.begin_object(split);
+    total.write(json);
+    json.end();
+  }
+  json.end();
+}
+
+void write_files(const std::vector<FileSummary>& files, JsonWriter& json) {
+  json.begin_array("files");
+  for (const FileSummary& file : files) {
+    json.begin_object();
+    json.text("name", file.name);
+    json.number("bytes", file.bytes);
+    json.text("xxh3", file.checksum);
+    json.end();
+  }
+  json.end();
+}
+
+std::vector<FileSummary> read_files(Json object) {
+  std::vector<FileSummary> files;
+  for (const Json file : array_in(object, "files")) {
+    files.push_back({.name = text_in(file, "name"),
+                     .bytes = number_in(file, "bytes"),
+                     .checksum = text_in(file, "xxh3")});
+  }
+  return files;
+}
+
+}  // namespace
 
 void add_counts(const Counts& more, Counts& sum) {
   sum.records_read += more.records_read;
@@ -34,26 +87,56 @@ Counts read_counts(Json object) {
   return counts;
 }
 
-void write_files(const std::vector<FileSummary>& files, JsonWriter& json) {
-  json.begin_array("files");
-  for (const FileSummary& file : files) {
+void write_shards(const std::vector<ManifestShard>& shards, JsonWriter& json) {
+  json.begin_array("shards");
+  for (const ManifestShard& shard : shards) {
     json.begin_object();
-    json.text("name", file.name);
-    json.number("bytes", file.bytes);
-    json.text("xxh3", file.checksum);
+    json.text("name", shard.name);
+    json.text("split", shard.split);
+    if (!shard.domain.empty()) json.text("domain", shard.domain);
+    json.number("documents", shard.documents);
+    json.number("tokens", shard.tokens);
+    json.number("line_offset", shard.line_offset);
+    write_files(shard.files, json);
     json.end();
   }
   json.end();
 }
 
-std::vector<FileSummary> read_files(Json object) {
-  std::vector<FileSummary> files;
-  for (const Json file : array_in(object, "files")) {
-    files.push_back({.name = text_in(file, "name"),
-                     .bytes = number_in(file, "bytes"),
-                     .checksum = text_in(file, "xxh3")});
+std::vector<ManifestShard> read_shards(Json object) {
+  std::vector<ManifestShard> shards;
+  for (const Json shard : array_in(object, "shards")) {
+    const bool has_domain = shard["domain"].error() == simdjson::SUCCESS;
+    shards.push_back({.name = text_in(shard, "name"),
+                      .split = text_in(shard, "split"),
+                      .domain = has_domain ? text_in(shard, "domain") : "",
+                      .documents = number_in(shard, "documents"),
+                      .tokens = number_in(shard, "tokens"),
+                      .line_offset = number_in(shard, "line_offset"),
+                      .files = read_files(shard)});
   }
-  return files;
+  return shards;
+}
+
+void write_totals(const std::vector<ManifestShard>& shards, bool by_domain, JsonWriter& json) {
+  SplitTotals splits;
+  std::map<std::string_view, SplitTotals> domains;
+  for (const ManifestShard& shard : shards) {
+    splits[shard.split].add(shard);
+    if (by_domain) domains[shard.domain][shard.split].add(shard);
+  }
+  write_splits(splits, json);
+  json.begin_object("domains");
+  for (const auto& [domain, parts] : domains) {
+    json.begin_object(domain);
+    json.text("folder", domain_folder(domain));
+    Total total;
+    for (const auto& [split, part] : parts) total.add(part);
+    total.write(json);
+    write_splits(parts, json);
+    json.end();
+  }
+  json.end();
 }
 
 }  // namespace tokenmill

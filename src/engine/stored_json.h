@@ -10,7 +10,7 @@
 #include "base/json_writer.h"
 #include "base/quoting.h"
 #include "base/read_file.h"
-#include "base/staged_file.h"
+#include "engine/shard.h"
 #include "tokenmill/prepare.h"
 
 // The parts that commit records, the manifest and the report have in common.
@@ -51,8 +51,11 @@ void add_counts(const Counts& more, Counts& sum);
 void write_counts(const Counts& counts, JsonWriter& json);
 Counts read_counts(Json object);
 
-// As the member "files".
-void write_files(const std::vector<FileSummary>& files, JsonWriter& json);
-std::vector<FileSummary> read_files(Json object);
+// As the member "shards".
+void write_shards(const std::vector<ManifestShard>& shards, JsonWriter& json);
+std::vector<ManifestShard> read_shards(Json object);
+
+// Adds the members "splits" and "domains": what the shards come to.
+void write_totals(const std::vector<ManifestShard>& shards, bool by_domain, JsonWriter& json);
 
 }  // namespace tokenmill

@@ -28,7 +28,7 @@ class PrepareRun final : public TaskRun {
     if (!std::exchange(begun_, true)) next_ = writer_.resume();
     parcel.input = nullptr;
     parcel.parser = nullptr;
-    if (next_.range == task_->ranges.size()) return false;
+    if (next_.range == task_->ranges.size() || writer_.is_cut()) return false;
     meters_->read.time([&] { read_range(parcel); });
     return next_.range < task_->ranges.size();
   }
@@ -115,11 +115,12 @@ Processor new_processor(const Job& job, Meters& meters) {
 
 }  // namespace
 
-Work work_for(const Job& job, Meters& meters, std::function<void()> tick) {
-  const auto open = [&job, &meters](std::size_t task) {
-    return std::make_unique<PrepareRun>(job, job.plan.tasks[task], meters);
+Work work_for(const Job& job, std::span<const Task> tasks, Meters& meters,
+              std::function<void()> tick) {
+  const auto open = [&job, tasks, &meters](std::size_t task) {
+    return std::make_unique<PrepareRun>(job, tasks[task], meters);
   };
-  return {.tasks = job.plan.tasks.size(),
+  return {.tasks = tasks.size(),
           .open = open,
           .new_processor = [&job, &meters] { return new_processor(job, meters); },
           .tick = std::move(tick)};

@@ -4,8 +4,8 @@
 
 #include "engine/bad_files.h"
 #include "engine/kept_work.h"
+#include "engine/planning.h"
 #include "engine/rejects.h"
-#include "formats/megatron.h"
 
 namespace tokenmill {
 
@@ -17,6 +17,7 @@ ResumePoint TaskWriter::resume() {
       judge(tally, record.ends_task || &tally != &record.tallies.back());
     }
   }
+  budget_ = budget_after(*task_, kept);
   if (kept.empty()) return {};
   if (kept.back().ends_task) return {.range = task_->ranges.size()};
   part_ = kept.size();
@@ -28,6 +29,7 @@ ResumePoint TaskWriter::resume() {
 }
 
 void TaskWriter::write(const Parcel& parcel) {
+  if (cut_) return;
   range_ = &task_->ranges[parcel.range];
   tally_.input = range_->input;
   if (tally_.fault.empty()) {
@@ -38,31 +40,48 @@ void TaskWriter::write(const Parcel& parcel) {
     }
     if (!tally_.fault.empty()) given_up_ = parcel.range;
   }
-  if (parcel.ends_range || !tally_.fault.empty()) check_unchanged();
-  judge(tally_, parcel.ends_range);
-  if (parcel.ends_range) end_range();
+  const bool ends_range = parcel.ends_range || tally_.cut;
+  if (ends_range || !tally_.fault.empty()) check_unchanged(*job_, range_->input);
+  judge(tally_, ends_range);
+  if (ends_range) end_range();
 }
 
 void TaskWriter::take(const Batch& batch, std::size_t first_row) {
   auto reject = batch.rejects.begin();
-  const auto set_aside_before = [&](std::uint64_t line) {
-    for (; reject != batch.rejects.end() && reject->line < line; ++reject) set_aside(*reject);
-  };
-  const std::uint64_t most_tokens = job_->options.shard_size / job_->token_bytes;
   std::size_t written = first_row;
-  for (std::size_t row = first_row; row < batch.rows.size(); ++row) {
-    set_aside_before(batch.rows[row].line);
-    const std::uint64_t tokens = batch.tokens.length(row);
-    if (tokens > 0 && record_.tokens > 0 && record_.tokens + tokens > most_tokens) {
-      write_rows(batch, std::exchange(written, row), row);
-      record_.tallies.push_back(tally_);
-      commit_shard(false);
+  std::size_t row = first_row;
+  while (!tally_.cut) {
+    if (reject != batch.rejects.end() && reject->rows_before <= row) {
+      set_aside(*reject++);
+    } else if (row == batch.rows.size()) {
+      break;
+    } else if (batch.rows[row].dropped != nullptr || take_document(batch, row, written)) {
+      count(batch, row++);
+    } else {
+      tally_.cut = true;
+      break;
     }
-    count(batch, row);
+    budget_.spend(1, 0);
+    tally_.cut = budget_.is_spent();
   }
-  set_aside_before(UINT64_MAX);
-  write_rows(batch, written, batch.rows.size());
+  write_rows(batch, written, row);
   tally_.lines += batch.lines;
+}
+
+// Returns whether the budget has room for it. The rows before `written` are in the shards.
+bool TaskWriter::take_document(const Batch& batch, std::size_t row, std::size_t& written) {
+  const std::uint64_t tokens = job_->token_bytes == 0 ? 0 : batch.tokens.length(row);
+  if (tokens > budget_.tokens) return false;
+  const std::uint64_t bytes = tokens > 0 ? tokens * job_->token_bytes : batch.text.length(row);
+  if (part_bytes_ > 0 && part_bytes_ + bytes > job_->options.shard_size) {
+    write_rows(batch, std::exchange(written, row), row);
+    record_.tallies.push_back(tally_);
+    commit_part(false);
+  }
+  part_bytes_ += bytes;
+  budget_.spend(0, tokens);
+  tally_.counts.tokens += tokens;
+  return true;
 }
 
 void TaskWriter::count(const Batch& batch, std::size_t row) {
@@ -76,9 +95,6 @@ void TaskWriter::count(const Batch& batch, std::size_t row) {
   }
   if (batch.ids.length(row) > 0) ++tally_.with_id;
   ++counts.documents;
-  ++record_.documents;
-  counts.tokens += batch.tokens.length(row);
-  record_.tokens += batch.tokens.length(row);
 }
 
 void TaskWriter::set_aside(const Reject& reject) {
@@ -94,24 +110,8 @@ void TaskWriter::set_aside(const Reject& reject) {
 }
 
 void TaskWriter::write_rows(const Batch& batch, std::size_t begin, std::size_t end) {
-  if (batch.tokens.slice(begin, end).empty()) return;
-  if (!origins_) {
-    const std::filesystem::path stem = job_->layout.shards() / name();
-    sink_ = megatron_sink(job_->staging, stem, job_->token_bytes);
-    origins_.emplace(job_->staging, stem, !job_->options.id_field.empty());
-  }
-  sink_->write(batch, begin, end);
-  origins_->write(batch, begin, end, range_->input, tally_.lines);
-  meters_->tokens += batch.tokens.slice(begin, end).size();
-  meters_->documents += record_.documents - std::exchange(metered_, record_.documents);
-}
-
-// A file that is being written to must neither pass for whole nor be taken for corrupt.
-void TaskWriter::check_unchanged() const {
-  const std::filesystem::path& path = job_->plan.inputs[range_->input].path;
-  if (changed_since(path, job_->stamps[range_->input])) {
-    throw file_error(path, "it changed after the run began; run again once it is complete");
-  }
+  if (!shards_) shards_.emplace(*job_, name(), *meters_);
+  shards_->write(batch, begin, end, range_->input, tally_.lines);
 }
 
 void TaskWriter::judge(const Tally& tally, bool ends_range) const {
@@ -129,18 +129,15 @@ void TaskWriter::judge(const Tally& tally, bool ends_range) const {
 
 void TaskWriter::end_range() {
   tally_.skipped = job_->skipped.contains(tally_.input);
+  cut_ = tally_.cut;
   record_.tallies.push_back(std::exchange(tally_, {}));
-  if (range_ == &task_->ranges.back()) commit_shard(true);
+  if (cut_ || range_ == &task_->ranges.back()) commit_part(true);
 }
 
-void TaskWriter::commit_shard(bool ends_task) {
+void TaskWriter::commit_part(bool ends_task) {
   Storage& storage = *job_->staging.storage;
   const Layout& layout = job_->layout;
-  if (origins_) {
-    sink_->commit(record_.files);
-    origins_->commit(record_.files);
-    storage.sync_folder(layout.shards());
-  }
+  if (shards_) record_.shards = shards_->commit();
   if (rejects_) {
     record_.rejects_bytes = rejects_->commit().bytes;
     storage.sync_folder(layout.unfinished());
@@ -152,9 +149,8 @@ void TaskWriter::commit_shard(bool ends_task) {
 
   ++part_;
   record_ = {};
-  metered_ = 0;
-  sink_.reset();
-  origins_.reset();
+  part_bytes_ = 0;
+  shards_.reset();
   rejects_.reset();
 }
 

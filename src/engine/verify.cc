@@ -69,7 +69,7 @@ class Verifier {
     note(layout_.rejects().filename(), problem_of([&] { check_rejects(); }));
     note(layout_.tokenizer().filename(), problem_of([&] { check_tokenizer(); }));
     for (const fs::path& file : strays()) {
-      note(fs::path(Layout::kSplit) / file.filename(),
+      note(file.lexically_relative(layout_.root),
            file_error(file, "the manifest doesn't list it, yet a trainer could read it; move it")
                .what());
     }

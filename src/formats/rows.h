@@ -32,6 +32,7 @@ inline Reject& add_reject(Batch& batch, std::uint64_t line, std::string_view rec
                           std::string reason) {
   Reject& reject = batch.rejects.emplace_back();
   reject.line = line;
+  reject.rows_before = batch.rows.size();
   reject.record = record;
   reject.reason = std::move(reason);
   return reject;

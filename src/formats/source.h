@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/batch.h"
 #include "formats/byte_stream.h"
@@ -34,6 +35,10 @@ class Source {
 struct ReadOptions {
   std::string text_field = "text";
   std::string id_field;
+  std::string domain_field;
+  // The other fields that the output needs, by name or dotted path. A parser may give more.
+  std::vector<std::string> other_fields;
+  bool all_fields = false;
   std::string input_format;
   std::string encoding;
   std::string text_split;
@@ -49,6 +54,7 @@ struct InputFile {
   Codec codec = Codec::kNone;
   std::string_view format = "jsonl";  // As --input-format names it.
   bool by_lines = true;               // Each stored line can be read without those before it.
+  bool read_once = false;             // Standard input or an iterable: it can't be opened again.
   std::shared_ptr<const Decoding> decoding =
       nullptr;  // What examine_input() left for open_source().
 

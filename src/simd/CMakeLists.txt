@@ -1,6 +1,1 @@
-tokenmill_layer(simd
-  SOURCES
-    avx2.cc
-    kernels.cc
-    scalar.cc
-  USES tokenmill_base)
+tokenmill_layer(simd USES tokenmill_base)

@@ -1,5 +1,1 @@
-tokenmill_layer(stages
-  SOURCES
-    drop_empty.cc
-    tokenize.cc
-  USES tokenmill_base tokenmill_tokenizer)
+tokenmill_layer(stages USES tokenmill_base tokenmill_tokenizer)

@@ -1,5 +1,1 @@
-tokenmill_layer(unicode
-  SOURCES
-    nfc.cc
-    properties.cc
-  USES tokenmill_simd)
+tokenmill_layer(unicode USES tokenmill_simd)

@@ -90,7 +90,10 @@ class PrepareFixture : public testing::Test {
     options_.workers = workers;
     PrepareCallbacks callbacks;
     callbacks.on_warning = [](const std::string&) {};
-    prepare({root_ / "in"}, out(), tokenizer_, options_, callbacks, {&storage, batch_bytes, ""});
+    EngineParts parts;
+    parts.storage = &storage;
+    parts.batch_bytes = batch_bytes;
+    prepare({root_ / "in"}, out(), &tokenizer_, options_, callbacks, parts);
     return snapshot();
   }
 

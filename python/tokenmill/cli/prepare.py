@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--tokenizer",
         required=True,
         metavar="NAME",
-        help="a hub id such as gpt2, a tokenizer.json, a folder that holds one, or bytes",
+        help="a hub id such as gpt2, a tokenizer.json, a folder that holds one, bytes, or none",
     )
     for name, metavar, help_text in _native.list_options():
         flag, escaped = "--" + name.replace("_", "-"), help_text.replace("%", "%%")

@@ -1,0 +1,9 @@
+# The native module's types, with a file for each of bindings/.
+from ._engine import *  # noqa: F403
+from ._folders import *  # noqa: F403
+from ._loader import *  # noqa: F403
+from ._tokenizer import *  # noqa: F403
+
+class Error(Exception): ...
+class UsageError(Error): ...
+class UnsupportedTokenizer(Error): ...

@@ -1,0 +1,21 @@
+from collections.abc import Callable, Sequence
+
+from _typeshed import StrPath
+
+from ._tokenizer import Tokenizer
+
+def list_options() -> list[tuple[str, str, str]]: ...
+
+class PrepareOptions:
+    @staticmethod
+    def parse(given: Sequence[tuple[str, str]], /) -> PrepareOptions: ...
+
+def prepare(
+    inputs: Sequence[StrPath],
+    out: StrPath,
+    tokenizer: Tokenizer | None,
+    options: PrepareOptions,
+    libraries: str,
+    on_progress: Callable[[int, int, int, int], None],
+    on_warning: Callable[[str], None],
+) -> str: ...
