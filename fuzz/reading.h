@@ -35,11 +35,19 @@ class MemoryStream final : public ByteStream {
 struct Reading {
   std::vector<std::string> rows;
   std::vector<std::string> rejects;
+  std::vector<std::string> domains;
+  std::vector<std::string> records;
   std::uint64_t lines = 0;
   std::string error;
 
   bool operator==(const Reading&) const = default;
 };
+
+inline void append_values(const Column<char>& column, std::vector<std::string>& out) {
+  for (std::size_t i = 1; i < column.offsets.size(); ++i) {
+    out.emplace_back(as_text(column.slice(i - 1, i)));
+  }
+}
 
 inline Reading read_all(std::string_view content, const ReadOptions& options) {
   Reading reading;
@@ -61,6 +69,8 @@ inline Reading read_all(std::string_view content, const ReadOptions& options) {
       for (std::size_t i = 0; i < batch.rows.size(); ++i) {
         reading.rows.push_back(entry(batch.rows[i].line, as_text(batch.text.slice(i, i + 1))));
       }
+      append_values(batch.domains, reading.domains);
+      append_values(batch.records, reading.records);
       for (const Reject& reject : batch.rejects) {
         reading.rejects.push_back(entry(reject.line, reject.record));
       }

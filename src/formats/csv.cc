@@ -1,12 +1,14 @@
 #include "formats/csv.h"
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <utility>
 
 #include "base/quoting.h"
 #include "base/utf8.h"
 #include "formats/csv_header.h"
+#include "formats/json_string.h"
 #include "formats/rows.h"
 #include "formats/scan.h"
 
@@ -15,12 +17,29 @@ namespace {
 
 constexpr std::string_view kSeparators = ",;\t|";
 
+// Each column's key in a record, with its colon. Nameless and repeated ones are named as by pandas.
+std::vector<std::string> record_keys(const CsvHeader& header) {
+  std::set<std::string> taken;
+  std::vector<std::string> keys;
+  for (const std::string& name : header.names) {
+    const std::string stem =
+        name.empty() ? "Unnamed: " + std::to_string(keys.size()) : utf8::repaired(name);
+    std::string key = stem;
+    for (int n = 1; !taken.insert(key).second; ++n) key = stem + '.' + std::to_string(n);
+    keys.push_back(json_quoted(key) + ':');
+  }
+  return keys;
+}
+
 class CsvParser final : public Parser {
  public:
   CsvParser(CsvHeader header, std::size_t text_column, const ReadOptions& options)
       : header_(std::move(header)),
         text_column_(text_column),
         id_column_(header_.column(options.id_field)),
+        domain_column_(header_.column(options.domain_field)),
+        wants_domains_(!options.domain_field.empty()),
+        keys_(options.wants_other_fields() ? record_keys(header_) : std::vector<std::string>()),
         limit_(options.max_record_bytes) {}
 
   void parse(Batch& batch) const override {
@@ -44,10 +63,7 @@ class CsvParser final : public Parser {
       } else if (repeats_header(row)) {
         add_reject(batch, frame.line, row, "the row repeats the header");
       } else {
-        const bool text_repaired = add_cell(batch.text, cells[text_column_], valid);
-        const bool id_repaired =
-            add_cell(batch.ids, id_column_ ? cells[*id_column_] : CsvCell{}, valid);
-        batch.rows.push_back({.line = frame.line, .repaired = text_repaired || id_repaired});
+        batch.rows.push_back({.line = frame.line, .repaired = add_cells(batch, cells, valid)});
       }
     }
   }
@@ -59,6 +75,34 @@ class CsvParser final : public Parser {
     return header_.names.size() > 1 && row == header_.spelled;
   }
 
+  // These three return whether anything took a repair.
+  bool add_cells(Batch& batch, const std::vector<CsvCell>& cells, bool valid) const {
+    const auto cell = [&](std::optional<std::size_t> i) { return i ? cells[*i] : CsvCell{}; };
+    bool repaired = add_cell(batch.text, cells[text_column_], valid);
+    repaired |= add_cell(batch.ids, cell(id_column_), valid);
+    if (wants_domains_) repaired |= add_cell(batch.domains, cell(domain_column_), valid);
+    if (!keys_.empty()) repaired |= add_record(batch, cells, valid);
+    return repaired;
+  }
+
+  bool add_record(Batch& batch, const std::vector<CsvCell>& cells, bool known_valid) const {
+    Buffer<char>& out = batch.records.values;
+    const std::size_t start = out.size();
+    std::string value;
+    for (std::size_t i = 0; i < std::min(cells.size(), keys_.size()); ++i) {
+      // Spreadsheets pad their rows with such cells.
+      if (header_.names[i].empty() && is_blank(cells[i].spelled)) continue;
+      out.push_back(out.size() == start ? '{' : ',');
+      out.append(keys_[i]);
+      value.resize(cells[i].spelled.size());
+      append_json_string({value.data(), cells[i].copy_to(value.data())}, out);
+    }
+    out.push_back('}');
+    const std::size_t size = out.size() - start;
+    out.resize(start);
+    return end_value(batch.records, size, known_valid);
+  }
+
   static bool add_cell(Column<char>& column, const CsvCell& cell, bool known_valid) {
     return end_value(column, cell.copy_to(column.values.room_for(cell.spelled.size())),
                      known_valid);
@@ -67,6 +111,9 @@ class CsvParser final : public Parser {
   CsvHeader header_;
   std::size_t text_column_;
   std::optional<std::size_t> id_column_;
+  std::optional<std::size_t> domain_column_;
+  bool wants_domains_;
+  std::vector<std::string> keys_;  // Empty unless records are wanted.
   std::size_t limit_;
 };
 

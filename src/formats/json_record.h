@@ -32,7 +32,7 @@ struct JsonField {
 class JsonRecordScanner {
  public:
   static constexpr unsigned kMaxDepth = 1024;
-  static constexpr std::size_t kFields = 2;
+  static constexpr std::size_t kFields = 3;
 
   // `scratch` needs room for the longest record. All buffers need simd::kPadding. Records end in
   // `terminator`: a newline, or NUL if they may span lines.

@@ -27,6 +27,7 @@ class JsonRows {
   Batch* batch_;
   JsonRecordScanner scanner_;
   bool valid_utf8_;
+  bool keep_records_;
   const char* record_ = nullptr;
   bool sound_ = false;
 };

@@ -1,7 +1,9 @@
 #include "formats/json_string.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 
 #include "base/utf8.h"
 
@@ -29,7 +31,46 @@ std::uint32_t code_unit(const char* at) {
 bool is_surrogate(std::uint32_t unit) { return unit >> 11 == 0xD800 >> 11; }
 bool is_low_surrogate(std::uint32_t unit) { return unit >> 10 == 0xDC00 >> 10; }
 
+bool needs_escape(char byte) {
+  return static_cast<std::uint8_t>(byte) < 0x20 || byte == '"' || byte == '\\';
+}
+
+// Eight bytes at a time: subtracting sets the top bit of a byte that is below the amount.
+const char* next_to_escape(const char* at, const char* end) {
+  constexpr std::uint64_t kOnes = 0x0101010101010101;
+  for (; end - at >= 8; at += 8) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, at, sizeof word);
+    const std::uint64_t below = (word - (kOnes * 0x20)) | ((word ^ (kOnes * '"')) - kOnes) |
+                                ((word ^ (kOnes * '\\')) - kOnes);
+    if ((below & ~word & (kOnes * 0x80)) != 0) break;
+  }
+  return std::find_if(at, end, needs_escape);
+}
+
+void append_escape(char byte, Buffer<char>& out) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  const std::size_t which = std::string_view("\n\"\\\t\r\b\f").find(byte);
+  if (which != std::string_view::npos) {
+    out.append(std::array{'\\', R"(n"\trbf)"[which]});
+  } else {
+    out.append(std::array{'\\', 'u', '0', '0', kDigits[byte >> 4], kDigits[byte & 15]});
+  }
+}
+
 }  // namespace
+
+void append_json_string(std::string_view text, Buffer<char>& out) {
+  out.push_back('"');
+  const char* const end = text.data() + text.size();
+  for (const char* at = text.data(); at != end;) {
+    const char* const plain_end = next_to_escape(at, end);
+    out.append({at, plain_end});
+    at = plain_end;
+    if (at != end) append_escape(*at++, out);
+  }
+  out.push_back('"');
+}
 
 JsonString decode_json_string(const simd::Kernels& kernels, const char* in, char* out) {
   bool lone_surrogate = false;

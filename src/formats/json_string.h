@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string_view>
+
+#include "base/buffer.h"
 #include "simd/kernels.h"
 
 namespace tokenmill {
@@ -14,5 +17,8 @@ struct JsonString {
 // must follow somewhere, and both buffers need simd::kPadding. Bytes over 0x7F are copied
 // unchecked.
 JsonString decode_json_string(const simd::Kernels& kernels, const char* in, char* out);
+
+// Appends `text` as a JSON string, quotes included. Bytes over 0x7F are copied unchecked.
+void append_json_string(std::string_view text, Buffer<char>& out);
 
 }  // namespace tokenmill

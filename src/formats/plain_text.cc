@@ -8,6 +8,7 @@
 #include "base/quoting.h"
 #include "base/utf8.h"
 #include "formats/framed_source.h"
+#include "formats/json_string.h"
 #include "formats/rows.h"
 #include "formats/scan.h"
 
@@ -134,27 +135,38 @@ class ParagraphFramer final : public Framer {
 
 class TextParser final : public Parser {
  public:
-  TextParser(Split split, std::size_t limit) : split_(std::move(split)), limit_(limit) {}
+  TextParser(Split split, ReadOptions options)
+      : split_(std::move(split)), options_(std::move(options)) {}
 
   void parse(Batch& batch) const override {
     const bool whole_file = !split_.paragraphs && split_.separator.empty();
     const bool valid = utf8::is_valid(as_text(batch.raw));
     for (const Frame& frame : frames_of(batch)) {
       if (frame.overlong) {
-        reject_overlong(batch, frame.line, frame.in(batch), limit_).reason +=
+        reject_overlong(batch, frame.line, frame.in(batch), options_.max_record_bytes).reason +=
             ", so cut it up with --text-split";
         continue;
       }
       const std::string_view text = without_ending(frame.in(batch));
       if (!whole_file && is_blank(text)) continue;
-      std::ranges::copy(text, batch.text.values.room_for(text.size()));
-      batch.rows.push_back(
-          {.line = frame.line, .repaired = end_value(batch.text, text.size(), valid)});
+      batch.rows.push_back({.line = frame.line, .repaired = add_value(batch.text, text, valid)});
       batch.ids.end_row();
+      if (!options_.domain_field.empty()) batch.domains.end_row();
+      if (options_.wants_other_fields()) add_record(batch);
     }
   }
 
  private:
+  void add_record(Batch& batch) const {
+    Buffer<char>& out = batch.records.values;
+    out.push_back('{');
+    append_json_string(utf8::repaired(options_.text_field), out);
+    out.push_back(':');
+    append_json_string(as_text(batch.text.slice(batch.rows.size() - 1, batch.rows.size())), out);
+    out.push_back('}');
+    batch.records.end_row();
+  }
+
   [[nodiscard]] std::string_view without_ending(std::string_view record) const {
     if (split_.paragraphs) return record.substr(0, record.find('\n', trimmed_right(record).size()));
     if (record.ends_with(split_.separator)) record.remove_suffix(split_.separator.size());
@@ -162,7 +174,7 @@ class TextParser final : public Parser {
   }
 
   Split split_;
-  std::size_t limit_;
+  ReadOptions options_;
 };
 
 std::unique_ptr<Source> open_text(const std::filesystem::path& path,
@@ -171,7 +183,7 @@ std::unique_ptr<Source> open_text(const std::filesystem::path& path,
   std::unique_ptr<Framer> framer = std::make_unique<SeparatorFramer>(split.separator);
   if (split.paragraphs) framer = std::make_unique<ParagraphFramer>();
   return framed_source(path, std::make_unique<UnixLineEnds>(std::move(stream)), std::move(framer),
-                       std::make_shared<TextParser>(split, options.max_record_bytes), options);
+                       std::make_shared<TextParser>(split, options), options);
 }
 
 Reader examine(const Head& head, const ReadOptions& options) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -26,6 +27,12 @@ inline bool end_value(Column<char>& column, std::size_t size, bool known_valid) 
   }
   column.end_row();
   return !valid;
+}
+
+// Ends a row with a copy of `value`. Returns whether it took a repair.
+inline bool add_value(Column<char>& column, std::string_view value, bool known_valid) {
+  std::ranges::copy(value, column.values.room_for(value.size()));
+  return end_value(column, value.size(), known_valid);
 }
 
 inline Reject& add_reject(Batch& batch, std::uint64_t line, std::string_view record,

@@ -44,6 +44,8 @@ struct ReadOptions {
   std::string text_split;
   std::size_t batch_bytes = std::size_t{256} << 10;  // Has no effect on the output.
   std::size_t max_record_bytes = std::size_t{256} << 20;
+
+  [[nodiscard]] bool wants_other_fields() const { return all_fields || !other_fields.empty(); }
 };
 
 struct Decoding;

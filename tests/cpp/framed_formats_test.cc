@@ -121,6 +121,31 @@ TEST(FramedFormats, RejectOnlyTheOverlongRecord) {
   }
 }
 
+TEST(OtherFields, ComeAsDomainsAndRecords) {
+  ReadOptions options;
+  options.domain_field = "m.d";
+  options.all_fields = true;
+  for (const char* format : {"json", "jsonl"}) {
+    const Reading json = read_as(format,
+                                 " {\"m\": {\"d\":\"\\u00e9\"},\"text\":\"a\"} \r\n"
+                                 "{\"m\":{\"d\":\"rejected\"}}\n"
+                                 "{\"text\":\"b\",\"m.d\":1.50}\n"
+                                 "{\"text\":\"c\",\"m\":{\"d\":null},\"x\":\"\xFF\"}\n",
+                                 options);
+    EXPECT_THAT(json.domains, ElementsAre("é", "1.50", ""));
+    EXPECT_THAT(json.records,
+                ElementsAre(R"({"m": {"d":"\u00e9"},"text":"a"})", R"({"text":"b","m.d":1.50})",
+                            "{\"text\":\"c\",\"m\":{\"d\":null},\"x\":\"\uFFFD\"}"));
+  }
+  const Reading csv = read_as("csv", ",text,m.d,m.d,\n0,\"a\"\"\n\\\",d,\xFF,\n", options);
+  EXPECT_THAT(csv.domains, ElementsAre("d"));
+  EXPECT_THAT(csv.records, ElementsAre(R"({"Unnamed: 0":"0","text":"a\"\n\\","m.d":"d","m.d.1":")"
+                                       "\uFFFD\"}"));
+  const Reading text = read_as("text", "a long enough line\tthen \x1B é", options);
+  EXPECT_THAT(text.domains, ElementsAre(""));
+  EXPECT_THAT(text.records, ElementsAre(R"({"text":"a long enough line\tthen \u001b é"})"));
+}
+
 TEST(Encoding, ConvertsCharactersThatStraddleReads) {
   std::string stored;
   std::string expected;
