@@ -102,7 +102,7 @@ def test_counts_must_add_up(where, count, out):
     ("change", "why"),
     [
         (lambda m: m.update(format_version=2, shards=None), "upgrade"),
-        (lambda m: m.update(format="parquet"), "upgrade"),
+        (lambda m: m.update(format="mds"), "upgrade"),
         (lambda m: m.update(dtype="int32"), "damaged"),
         (lambda m: m["shards"].pop(), "damaged"),
         (lambda m: m["shards"].reverse(), "damaged"),

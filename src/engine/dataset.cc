@@ -10,8 +10,8 @@
 #include "engine/output_folder.h"
 #include "engine/selection.h"
 #include "engine/stored_checks.h"
-#include "formats/megatron.h"
 #include "formats/origins.h"
+#include "formats/shards/flat_shard.h"
 
 namespace tokenmill {
 namespace {
@@ -45,6 +45,7 @@ class Dataset::Shards {
         folder_(fs::absolute(folder)),
         written_(manifest_time()),
         readers_(selected_.size()) {
+    require_flat(manifest_, folder);
     std::uint64_t end = 0;
     for (const ManifestShard& shard : selected_) {
       check_sizes(folder, shard);
@@ -61,8 +62,9 @@ class Dataset::Shards {
   [[nodiscard]] std::string_view tokens(std::uint64_t index) const {
     const Place place = find(index);
     const unsigned width = manifest_.token_bytes;
-    const MegatronReader& reader = place.readers->tokens.get([&] {
-      return open_reader<MegatronReader>(place.readers->stem, width, place.shard->documents);
+    const FlatShard& reader = place.readers->tokens.get([&] {
+      return open_reader<FlatShard>(manifest_.kind(), place.readers->stem, width,
+                                    place.shard->documents);
     });
     const std::string_view stored = reader.document(place.index);
     check_ids(stored, manifest_, place.readers->stem);
@@ -85,7 +87,7 @@ class Dataset::Shards {
  private:
   struct Readers {
     fs::path stem;
-    Lazy<MegatronReader> tokens;
+    Lazy<FlatShard> tokens;
     Lazy<OriginsReader> origins;
   };
   struct Place {

@@ -31,17 +31,18 @@ std::optional<ManifestToken> read_token(Json stored) {
 Manifest read_version_1(Json root) {
   Manifest manifest;
   manifest.format = text_in(root, "format");
-  const std::string dtype = text_in(root, "dtype");
-  if (dtype == "uint16") manifest.token_bytes = 2;
-  if (dtype == "int32") manifest.token_bytes = 4;
   manifest.counts = read_counts(root);
-  const Json tokenizer = root["tokenizer"];
-  manifest.tokenizer = {.name = text_in(tokenizer, "name"),
-                        .fingerprint = text_in(tokenizer, "fingerprint"),
-                        .checksum = text_in(tokenizer, "xxh3"),
-                        .vocab_size = number_in(tokenizer, "vocab_size"),
-                        .bos = read_token(tokenizer["bos"]),
-                        .eos = read_token(tokenizer["eos"])};
+  if (const Json tokenizer = root["tokenizer"]; !tokenizer.is_null()) {
+    const std::string dtype = text_in(root, "dtype");
+    if (dtype == "uint16") manifest.token_bytes = 2;
+    if (dtype == "int32") manifest.token_bytes = 4;
+    manifest.tokenizer = {.name = text_in(tokenizer, "name"),
+                          .fingerprint = text_in(tokenizer, "fingerprint"),
+                          .checksum = text_in(tokenizer, "xxh3"),
+                          .vocab_size = number_in(tokenizer, "vocab_size"),
+                          .bos = read_token(tokenizer["bos"]),
+                          .eos = read_token(tokenizer["eos"])};
+  }
   for (const Json input : array_in(root, "inputs")) {
     manifest.inputs.push_back({.name = text_in(input, "name"),
                                .bytes = number_in(input, "bytes"),
@@ -55,28 +56,51 @@ Manifest read_version_1(Json root) {
   return manifest;
 }
 
-bool stays_inside(const std::filesystem::path& name) {
-  return name.is_relative() && std::ranges::find(name, "..") == name.end() &&
-         name.native().find('\0') == std::string::npos;
+bool is_plain_name(std::string_view name) {
+  return !name.empty() && name != "." && name != ".." &&
+         name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
 }
 
-bool is_consistent(const ManifestShard& shard, unsigned token_bytes) {
-  const FileSummary* const tokens = shard.file(".bin");
-  return stays_inside(shard.name) &&
-         std::ranges::all_of(shard.files, stays_inside, &FileSummary::name) && tokens != nullptr &&
-         tokens->bytes % token_bytes == 0 && tokens->bytes / token_bytes == shard.tokens &&
-         shard.documents <= shard.tokens && shard.file(".idx") != nullptr &&
-         shard.file(".origins") != nullptr;
+// In its split's folder or in its domain's, so that it can't lead out of the output folder.
+bool is_in_place(const ManifestShard& shard) {
+  if (shard.split != kTrain && shard.split != kVal) return false;
+  std::string_view name = shard.name;
+  if (!name.starts_with(shard.split + '/')) return false;
+  name.remove_prefix(shard.split.size() + 1);
+  const std::size_t slash = name.find('/');
+  if (slash == std::string_view::npos) return shard.domain.empty() && is_plain_name(name);
+  return name.substr(0, slash) == domain_folder(shard.domain) &&
+         is_plain_name(name.substr(slash + 1));
+}
+
+bool is_consistent(const ManifestShard& shard, const ShardKind& kind, unsigned token_bytes) {
+  const FileSummary* const data = shard.file(kind.data);
+  if (!is_in_place(shard) || !std::ranges::all_of(shard.files, is_plain_name, &FileSummary::name) ||
+      data == nullptr || shard.file(".origins") == nullptr) {
+    return false;
+  }
+  if (token_bytes == 0) return shard.tokens == 0;
+  if (shard.documents > shard.tokens) return false;
+  if (!kind.is_flat()) return true;
+  return shard.file(kind.index) != nullptr && data->bytes >= kind.header_bytes &&
+         data->bytes % token_bytes == 0 &&
+         (data->bytes - kind.header_bytes) / token_bytes == shard.tokens;
 }
 
 bool is_consistent(const Manifest& manifest) {
-  if (manifest.token_bytes == 0) return false;
+  const ShardKind& kind = manifest.kind();
+  const bool has_tokens = manifest.token_bytes != 0;
+  if (has_tokens == manifest.tokenizer.checksum.empty() || (kind.is_flat() && !has_tokens)) {
+    return false;
+  }
+  const std::uint64_t most_ids = std::uint64_t{1} << (manifest.token_bytes == 2 ? 16 : 31);
+  if (manifest.tokenizer.vocab_size > most_ids) return false;
   std::uint64_t documents = manifest.counts.documents;
   std::uint64_t tokens = manifest.counts.tokens;
   std::string_view previous;
   for (const ManifestShard& shard : manifest.shards) {
     if (shard.documents > documents || shard.tokens > tokens || shard.name <= previous ||
-        !is_consistent(shard, manifest.token_bytes)) {
+        !is_consistent(shard, kind, manifest.token_bytes)) {
       return false;
     }
     documents -= shard.documents;
@@ -119,7 +143,11 @@ std::string to_json(const Manifest& manifest, const PrepareOptions& options) {
   json.number("format_version", kFormatVersion);
   json.text("tokenmill_version", TOKENMILL_VERSION);
   json.text("format", manifest.format);
-  json.text("dtype", manifest.token_bytes == 2 ? "uint16" : "int32");
+  if (manifest.token_bytes == 0) {
+    json.null("dtype");
+  } else {
+    json.text("dtype", manifest.token_bytes == 2 ? "uint16" : "int32");
+  }
   write_counts(manifest.counts, json);
   write_totals(manifest.shards, !options.domain_field.empty(), json);
   write_tokenizer(manifest.tokenizer, json);
@@ -146,7 +174,7 @@ Manifest read_manifest(const std::filesystem::path& path) {
 Manifest parse_manifest(const std::string& json, const std::filesystem::path& path) {
   return parse_stored_json(json, path, [&path](Json root) {
     const std::uint64_t version = number_in(root, "format_version");
-    if (version != kFormatVersion || text_in(root, "format") != "megatron") {
+    if (version != kFormatVersion || find_shard_kind(text_in(root, "format")) == nullptr) {
       throw file_error(path, "this version of tokenmill can't read its format (format_version " +
                                  std::to_string(version) + "); upgrade tokenmill");
     }

@@ -8,6 +8,7 @@
 
 #include "base/json_writer.h"
 #include "engine/shard.h"
+#include "formats/shards/shard_kind.h"
 #include "tokenmill/prepare.h"
 
 namespace tokenmill {
@@ -47,6 +48,8 @@ struct Manifest {
   std::vector<ManifestInput> inputs;
   std::vector<SkippedFile> skipped_files;
   std::vector<ManifestShard> shards;
+
+  [[nodiscard]] const ShardKind& kind() const { return *find_shard_kind(format); }
 };
 
 std::string to_json(const Manifest& manifest, const PrepareOptions& options);

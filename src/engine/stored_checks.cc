@@ -33,6 +33,16 @@ Manifest open_manifest(const fs::path& folder) {
   throw file_error(folder, "it has no manifest.json; give a folder that `prepare` wrote");
 }
 
+void require_flat(const Manifest& manifest, const fs::path& folder) {
+  if (manifest.token_bytes == 0) {
+    throw file_error(folder, "it holds text, not tokens; run `tokenmill prepare` on its shards");
+  }
+  if (manifest.kind().is_flat()) return;
+  throw file_error(folder, "its " + manifest.format +
+                               " shards can't be read in place; rewrite them with "
+                               "`tokenmill convert FOLDER -o NEW --format megatron`");
+}
+
 void check_sizes(const fs::path& folder, const ManifestShard& shard) {
   for (const FileSummary& file : shard.files) {
     const fs::path path = (folder / shard.name).parent_path() / file.name;

@@ -12,6 +12,9 @@ namespace tokenmill {
 
 Manifest open_manifest(const std::filesystem::path& folder);
 
+// Throws Error, with the fix, unless the shards are tokens that can be read in place.
+void require_flat(const Manifest& manifest, const std::filesystem::path& folder);
+
 void check_sizes(const std::filesystem::path& folder, const ManifestShard& shard);
 
 // `stored` is whole tokens, from the shard at `stem`.

@@ -12,8 +12,8 @@
 #include "engine/scheduler.h"
 #include "engine/stored_checks.h"
 #include "engine/stored_json.h"
-#include "formats/megatron.h"
 #include "formats/origins.h"
+#include "formats/shards/flat_shard.h"
 
 namespace tokenmill {
 namespace {
@@ -114,17 +114,19 @@ class Verifier {
     for (const FileSummary& file : shard.files) {
       const fs::path path = stem.parent_path() / file.name;
       const bool has_tokens = &file == shard.file(".bin");
+      std::uint64_t header = manifest_.kind().header_bytes;
       Checksum checksum;
       for_chunks(path, [&](std::string_view chunk) {
         checksum.add(chunk);
         bytes_ += chunk.size();
         if (!has_tokens) return;
+        chunk.remove_prefix(std::exchange(header, 0));
         check_ids(chunk, manifest_, stem);
         tokens_ += chunk.size() / manifest_.token_bytes;
       });
       if (checksum.hex() != file.checksum) throw wrong_checksum(path);
     }
-    MegatronReader(stem, manifest_.token_bytes, shard.documents).index().check();
+    FlatShard(manifest_.kind(), stem, manifest_.token_bytes, shard.documents).index().check();
     const OriginsReader origins(stem, shard.file(".ids") != nullptr, shard.documents,
                                 manifest_.inputs.size());
     finding.documents = origins.table().check();

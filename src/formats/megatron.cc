@@ -1,12 +1,11 @@
 #include "formats/megatron.h"
 
-#include <algorithm>
-#include <optional>
 #include <string>
 #include <utility>
 
 #include "base/bytes.h"
 #include "base/quoting.h"
+#include "formats/shards/staging.h"
 
 namespace tokenmill {
 namespace {
@@ -43,21 +42,16 @@ class MegatronSink final : public Sink {
       const auto length = static_cast<std::int32_t>(batch.tokens.length(row));
       lengths_.append(bytes_of(&length));
     }
-    const std::span<const std::uint32_t> ids = batch.tokens.slice(begin, end);
-    if (token_bytes_ == 2) {
-      write_narrowed(ids);
-    } else {
-      tokens_.append(bytes_of(ids.data(), ids.size()));
-    }
+    append_tokens(batch.tokens.slice(begin, end), token_bytes_, tokens_);
   }
 
   void commit(std::vector<FileSummary>& files) override {
     const std::uint64_t documents = lengths_.size() / sizeof(std::int32_t);
     StagedFile index(staging_, stem_ + ".idx");
     index.append(index_header(token_bytes_, documents));
-    for_lengths([&](std::string_view lengths) { index.append(lengths); });
+    read_back(lengths_, [&](std::string_view lengths) { index.append(lengths); });
     std::uint64_t offset = 0;
-    for_lengths([&](std::string_view lengths) {
+    read_back(lengths_, [&](std::string_view lengths) {
       for (std::size_t at = 0; at < lengths.size(); at += sizeof(std::int32_t)) {
         index.append(bytes_of(&offset));
         offset += std::uint64_t{number_at<std::uint32_t>(lengths, at)} * token_bytes_;
@@ -71,36 +65,12 @@ class MegatronSink final : public Sink {
   }
 
  private:
-  // In pieces that stay in the cache until they are summed and written.
-  void write_narrowed(std::span<const std::uint32_t> ids) {
-    constexpr std::size_t kPiece = std::size_t{128} << 10;
-    while (!ids.empty()) {
-      narrowed_.resize(std::min(kPiece, ids.size()));
-      std::ranges::transform(ids.first(narrowed_.size()), narrowed_.data(),
-                             [](std::uint32_t id) { return static_cast<std::uint16_t>(id); });
-      tokens_.append(bytes_of(narrowed_.data(), narrowed_.size()));
-      ids = ids.subspan(narrowed_.size());
-    }
-  }
-
-  template <typename Visit>
-  void for_lengths(const Visit& visit) {
-    const File file(lengths_.flush());
-    std::string chunk(std::size_t{64} << 10, '\0');
-    for (std::uint64_t at = 0; at < lengths_.size(); at += chunk.size()) {
-      chunk.resize(std::min<std::uint64_t>(chunk.size(), lengths_.size() - at));
-      file.read_at(at, chunk);
-      visit(chunk);
-    }
-  }
-
   Staging staging_;
   std::string stem_;
   unsigned token_bytes_;
   StagedFile tokens_;
   // The index opens with its count, so lengths wait here, on disk. Never committed.
   StagedFile lengths_;
-  Buffer<std::uint16_t> narrowed_;
 };
 
 Error damaged_index(const std::filesystem::path& path) {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/file.h"
+#include "formats/shards/token_index.h"
 #include "formats/sink.h"
 
 namespace tokenmill {
@@ -14,22 +15,16 @@ namespace tokenmill {
 std::unique_ptr<Sink> megatron_sink(const Staging& staging, const std::filesystem::path& stem,
                                     unsigned token_bytes);
 
-// A view of an index. Damage throws Error, on opening or on reading the entry that it touches.
-class MegatronIndex {
+// A view of STEM.idx.
+class MegatronIndex final : public TokenIndex {
  public:
-  struct Extent {
-    std::uint64_t begin;
-    std::uint64_t bytes;
-  };
-
   // `path` is for messages.
   MegatronIndex(std::filesystem::path path, std::string_view stored, unsigned token_bytes,
                 std::uint64_t documents, std::uint64_t bin_bytes);
 
-  // Where a document is in the .bin: inside it, and aligned.
-  [[nodiscard]] Extent extent(std::uint64_t document) const;
-  // Reads every entry, with those that only Megatron uses.
-  void check() const;
+  [[nodiscard]] Extent extent(std::uint64_t document) const override;
+  // Also reads the entries that only Megatron uses.
+  void check() const override;
 
  private:
   [[nodiscard]] std::uint64_t offset(std::uint64_t document) const;
