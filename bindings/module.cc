@@ -42,4 +42,5 @@ NB_MODULE(_native, module) {
   tokenmill::bind_engine(module);
   tokenmill::bind_folders(module);
   tokenmill::bind_loader(module);
+  tokenmill::bind_remote_storage();
 }

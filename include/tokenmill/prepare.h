@@ -33,6 +33,8 @@ struct PrepareOptions {
   std::uint64_t shard_size = std::uint64_t{1} << 30;
   Runner runner = Runner::kThreads;
   unsigned workers = 0;  // 0 is as many as the process may use.
+  std::uint64_t memory = std::uint64_t{4} << 30;
+  std::string tmp_dir;  // Empty for the system's.
   bool strict = false;
   double max_rejects = 0.01;  // A share of a file's records.
   OnBadFile on_bad_file = OnBadFile::kFail;

@@ -1,89 +1,85 @@
 #include "base/storage.h"
 
-#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <chrono>
+#include <algorithm>
 #include <cstdio>
-#include <future>
+#include <system_error>
 
 #include "base/file.h"
+#include "base/local_file.h"
 #include "base/quoting.h"
 
 namespace tokenmill {
-namespace {
 
-class LocalFile final : public WritableFile {
- public:
-  explicit LocalFile(const std::filesystem::path& path)
-      : file_(path, O_WRONLY | O_CREAT | O_TRUNC) {}
+namespace fs = std::filesystem;
 
-  void append(std::string_view bytes) override {
-    while (!bytes.empty()) {
-      const ssize_t count = ::write(file_.descriptor(), bytes.data(), bytes.size());
-      if (count < 0 && errno == EINTR) continue;
-      if (count < 0) throw system_failure(file_.path(), "write it");
-      bytes.remove_prefix(static_cast<std::size_t>(count));
-      written_ += count;
-    }
-    if (written_ - sent_ >= kSyncStep && !syncing()) sync_in_background();
+std::unique_ptr<WritableFile> LocalStorage::create(const fs::path& path) {
+  return create_local_file(path);
+}
+
+void LocalStorage::rename(const fs::path& from, const fs::path& to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0) throw system_failure(to, "create it");
+}
+
+void LocalStorage::make_folder(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) throw system_failure(folder, "create the output folder", error.value());
+}
+
+void LocalStorage::sync_folder(const fs::path& folder) {
+  const File file(folder);
+  // EINVAL is from a file system that doesn't sync folders.
+  if (::fsync(file.descriptor()) != 0 && errno != EINVAL) throw system_failure(folder, "sync it");
+}
+
+void LocalStorage::remove(const fs::path& path) {
+  std::error_code error;
+  if (fs::is_directory(path, error)) {
+    ::rmdir(path.c_str());  // Which leaves a link, a mount and a folder with files as they are.
+  } else if (::unlink(path.c_str()) != 0 && errno != ENOENT) {
+    throw system_failure(path, "remove it");
   }
+}
 
-  void sync() override {
-    finish_background_sync();
-    if (::fsync(file_.descriptor()) != 0) throw system_failure(file_.path(), "write it");
+std::optional<StorageEntry> LocalStorage::find(const fs::path& path) {
+  struct stat status{};
+  // A link to nothing still takes up its name.
+  if (::stat(path.c_str(), &status) != 0 && ::lstat(path.c_str(), &status) != 0) {
+    if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
+    throw system_failure(path, "use it");
   }
+  return StorageEntry{path, S_ISDIR(status.st_mode), static_cast<std::uint64_t>(status.st_size)};
+}
 
- private:
-  static constexpr off_t kSyncStep = off_t{2} << 20;
-
-  [[nodiscard]] bool syncing() const {
-    return background_.valid() &&
-           background_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+std::vector<StorageEntry> LocalStorage::list(const fs::path& folder) {
+  std::vector<StorageEntry> entries;
+  if (!fs::is_directory(folder)) return entries;
+  for (const auto& name : fs::directory_iterator(folder)) {
+    if (auto entry = find(name.path())) entries.push_back(std::move(*entry));
   }
+  return entries;
+}
 
-  // The system reports a failed write to one sync only, so none of their errors may be dropped.
-  void finish_background_sync() {
-    if (background_.valid()) background_.get();
+std::string LocalStorage::read(const fs::path& path, std::uint64_t offset, std::uint64_t most) {
+  const File file(path);
+  const std::uint64_t size = file.size();
+  std::string bytes(std::min(most, size - std::min(offset, size)), '\0');
+  file.read_at(offset, bytes);
+  return bytes;
+}
+
+std::shared_ptr<void> LocalStorage::lock(const fs::path& folder) {
+  auto file = std::make_shared<File>(folder);
+  // Any other failure is from a file system that has no locks.
+  if (::flock(file->descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw file_error(folder, "another run is writing here; wait for it, or choose another folder");
   }
-
-  // Lets the disk work while we do, so that sync() has little left to wait for. Merely starting
-  // write-back is not enough: a virtual disk keeps it all in a cache of its own until a sync.
-  void sync_in_background() {
-    finish_background_sync();
-    sent_ = written_ - (written_ % kSyncStep);
-    background_ = std::async(std::launch::async, [this, end = sent_] {
-      if (::fdatasync(file_.descriptor()) != 0) throw system_failure(file_.path(), "write it");
-      // Frees those pages for the next writes. Fresh ones are dear on a virtual machine, and
-      // terabytes of output would push everything else out of the cache.
-      ::posix_fadvise(file_.descriptor(), 0, end, POSIX_FADV_DONTNEED);
-    });
-  }
-
-  File file_;
-  off_t written_ = 0;
-  off_t sent_ = 0;
-  std::future<void> background_;  // Last, so that destruction waits for it before closing the file.
-};
-
-class LocalStorage final : public Storage {
- public:
-  std::unique_ptr<WritableFile> create(const std::filesystem::path& path) override {
-    return std::make_unique<LocalFile>(path);
-  }
-
-  void rename(const std::filesystem::path& from, const std::filesystem::path& to) override {
-    if (std::rename(from.c_str(), to.c_str()) != 0) throw system_failure(to, "create it");
-  }
-
-  void sync_folder(const std::filesystem::path& folder) override {
-    const File file(folder);
-    // EINVAL is from a file system that doesn't sync folders.
-    if (::fsync(file.descriptor()) != 0 && errno != EINVAL) throw system_failure(folder, "sync it");
-  }
-};
-
-}  // namespace
+  return file;
+}
 
 Storage& local_storage() {
   static LocalStorage storage;

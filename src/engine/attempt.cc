@@ -89,11 +89,11 @@ Ledger Attempt::run_pass(const RunTasks& run_tasks) const {
       run_tasks(tasks);
     }
   } catch (const BadRange& bad) {
-    Tally tally = read_ledger(job_->plan, job_->layout, bad.task).inputs[bad.tally.input];
+    Tally tally = read_ledger(*job_, bad.task).inputs[bad.tally.input];
     tally.extend(bad.tally);
     fail_on(tally);
   }
-  return read_ledger(job_->plan, job_->layout, job_->plan.tasks.size());
+  return read_ledger(*job_, job_->plan.tasks.size());
 }
 
 // Returns whether there were any.

@@ -78,8 +78,8 @@ std::string to_json(const CommitRecord& record) {
   return json.finish();
 }
 
-CommitRecord read_commit_record(const std::filesystem::path& path) {
-  return read_json_file(path, [](Json root) {
+CommitRecord read_commit_record(Storage& storage, const std::filesystem::path& path) {
+  return parse_stored_json(storage.read_all(path), path, [](Json root) {
     CommitRecord record;
     record.basis = text_in(root, "basis");
     record.shards = read_shards(root);
@@ -100,8 +100,9 @@ std::string to_json(const SkippedInputs& skipped) {
   return json.finish();
 }
 
-SkippedInputs read_skipped_inputs(const std::filesystem::path& path) {
-  return read_json_file(path, [](Json root) {
+SkippedInputs read_skipped_inputs(Storage& storage, const std::filesystem::path& path) {
+  if (!storage.find(path)) return {};
+  return parse_stored_json(storage.read_all(path), path, [](Json root) {
     SkippedInputs skipped;
     for (const Json stored : array_in(root, "tallies")) {
       skipped[number_in(stored, "input")] = read_tally(stored);

@@ -49,12 +49,13 @@ struct CommitRecord {
 std::map<std::uint64_t, Tally> latest_tallies(const std::vector<CommitRecord>& records);
 
 std::string to_json(const CommitRecord& record);
-CommitRecord read_commit_record(const std::filesystem::path& path);
+CommitRecord read_commit_record(Storage& storage, const std::filesystem::path& path);
 
 // The inputs that are left out, by number, each with the tally that showed it to be bad.
 using SkippedInputs = std::map<std::uint64_t, Tally>;
 
 std::string to_json(const SkippedInputs& skipped);
-SkippedInputs read_skipped_inputs(const std::filesystem::path& path);
+// Empty if there is no such file.
+SkippedInputs read_skipped_inputs(Storage& storage, const std::filesystem::path& path);
 
 }  // namespace tokenmill

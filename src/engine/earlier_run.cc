@@ -5,7 +5,6 @@
 
 #include "engine/bad_files.h"
 #include "engine/identity.h"
-#include "engine/stored_checks.h"
 #include "engine/stored_json.h"
 
 namespace tokenmill {
@@ -23,7 +22,7 @@ Error another_run(const Job& job, const std::string& kind, const std::string& di
 // Returns the stored identity.
 Identity check_recipe(const Job& job, const Manifest& planned, const fs::path& stored,
                       const std::string& kind) {
-  Identity before = parse_identity(read_file(stored), stored);
+  Identity before = parse_identity(job.storage().read_all(stored), stored);
   const Identity now = parse_identity(identity_json(job, planned), stored);
   if (const std::string change = recipe_change(before, now); !change.empty()) {
     throw another_run(job, kind, change);
@@ -37,9 +36,11 @@ std::string has_changed(const Job& job, std::size_t input, const std::string& ch
 
 // The report is no part of the data, so a folder may have been copied without it.
 void check_times(const Job& job) {
-  if (!fs::exists(job.layout.report())) return;
+  const fs::path report = job.layout.report();
+  if (!job.storage().find(report)) return;
   const auto read = [](Json root) { return text_in(root, "input_times_xxh3"); };
-  if (read_json_file(job.layout.report(), read) == times_checksum(job.stamps)) return;
+  const std::string times = parse_stored_json(job.storage().read_all(report), report, read);
+  if (times == times_checksum(job.stamps)) return;
   const auto newest = std::ranges::max_element(job.stamps, {}, &FileStamp::modified_ns);
   const fs::path& path = job.plan.inputs[newest - job.stamps.begin()].path;
   throw another_run(job, "a finished",
@@ -61,27 +62,34 @@ void check_limits(const Job& job, const Manifest& manifest) {
 }
 
 // By every commit record there is, since a changed size can change the plan.
-std::set<std::uint64_t> inputs_in_shards(const Layout& layout) {
+std::set<std::uint64_t> inputs_in_shards(const Job& job) {
   std::set<std::uint64_t> inputs;
-  for (const auto& entry : fs::directory_iterator(layout.unfinished())) {
-    if (entry.path().extension() != Layout::kCommit) continue;
-    for (const Tally& tally : read_commit_record(entry.path()).tallies) {
+  for (const StorageEntry& entry : job.storage().list(job.layout.unfinished())) {
+    if (entry.path.extension() != Layout::kCommit) continue;
+    for (const Tally& tally : read_commit_record(job.storage(), entry.path).tallies) {
       if (tally.counts.documents > 0) inputs.insert(tally.input);
     }
   }
   return inputs;
 }
 
-SkippedInputs read_if_there(const fs::path& path) {
-  return fs::exists(path) ? read_skipped_inputs(path) : SkippedInputs();
+void check_shards_are_there(const Job& job, const Manifest& manifest) {
+  for (const ManifestShard& shard : manifest.shards) {
+    for (const FileSummary& file : shard.files) {
+      const fs::path path = job.layout.file_of(shard, file);
+      if (job.storage().has_file(path, file.bytes)) continue;
+      throw damaged(path, "it is missing, or its size is not the one in the manifest");
+    }
+  }
 }
 
 }  // namespace
 
 Manifest check_finished_run(const Job& job, Manifest planned) {
-  Manifest manifest = read_manifest(job.layout.manifest());
+  const fs::path path = job.layout.manifest();
+  Manifest manifest = parse_manifest(job.storage().read_all(path), path);
   planned.skipped_files = manifest.skipped_files;
-  Identity before = check_recipe(job, planned, job.layout.manifest(), "a finished");
+  Identity before = check_recipe(job, planned, path, "a finished");
   for (std::size_t i = 0; i < job.stamps.size(); ++i) {
     before.stamps[i].modified_ns = job.stamps[i].modified_ns;
     const std::string change = input_change(before.stamps[i], job.stamps[i]);
@@ -89,17 +97,17 @@ Manifest check_finished_run(const Job& job, Manifest planned) {
   }
   check_times(job);
   check_limits(job, manifest);
-  for (const ManifestShard& shard : manifest.shards) check_sizes(job.layout.root, shard);
+  check_shards_are_there(job, manifest);
   return manifest;
 }
 
 UnfinishedRun check_unfinished_run(const Job& job, const Manifest& planned) {
   const Layout& layout = job.layout;
   const Identity before = check_recipe(job, planned, layout.identity(), "an unfinished");
-  UnfinishedRun run{.skipped = read_if_there(layout.skipped()), .warnings = {}};
+  UnfinishedRun run{.skipped = read_skipped_inputs(job.storage(), layout.skipped()), .warnings = {}};
   if (before.stamps != job.stamps) {
-    const std::set<std::uint64_t> used = inputs_in_shards(layout);
-    const SkippedInputs blamed = read_if_there(layout.blamed());
+    const std::set<std::uint64_t> used = inputs_in_shards(job);
+    const SkippedInputs blamed = read_skipped_inputs(job.storage(), layout.blamed());
     for (std::size_t i = 0; i < job.stamps.size(); ++i) {
       const std::string change = input_change(before.stamps[i], job.stamps[i]);
       if (change.empty()) continue;

@@ -67,6 +67,8 @@ struct Job {
   ShardFormat format;
   Layout layout;
   Staging staging;
+
+  [[nodiscard]] Storage& storage() const { return *staging.storage; }
 };
 
 }  // namespace tokenmill

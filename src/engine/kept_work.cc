@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <system_error>
 #include <utility>
 
 #include "base/bytes.h"
@@ -13,27 +12,25 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool has_size(const fs::path& path, std::uint64_t bytes) {
-  std::error_code error;
-  return fs::file_size(path, error) == bytes && !error;
-}
-
-std::optional<CommitRecord> try_to_read(const fs::path& path) {
-  if (!fs::exists(path)) return std::nullopt;
+std::optional<CommitRecord> try_to_read(Storage& storage, const fs::path& path) {
+  if (!storage.find(path)) return std::nullopt;
   try {
-    return read_commit_record(path);
+    return read_commit_record(storage, path);
+  } catch (const SystemError&) {
+    throw;  // A store that can't be reached is no reason to throw its work away.
   } catch (const Error&) {
     return std::nullopt;
   }
 }
 
-bool is_whole(const CommitRecord& record, const std::string& name, const Layout& layout) {
+bool is_whole(const CommitRecord& record, const std::string& name, const Job& job) {
   for (const ManifestShard& shard : record.shards) {
     for (const FileSummary& file : shard.files) {
-      if (!has_size(layout.file_of(shard, file), file.bytes)) return false;
+      if (!job.storage().has_file(job.layout.file_of(shard, file), file.bytes)) return false;
     }
   }
-  return record.rejects_bytes == 0 || has_size(layout.rejects_of(name), record.rejects_bytes);
+  return record.rejects_bytes == 0 ||
+         job.storage().has_file(job.layout.rejects_of(name), record.rejects_bytes);
 }
 
 // A shard with a tally for a skipped file is void even with none of its documents, since the first
@@ -66,9 +63,9 @@ std::vector<CommitRecord> kept_records(const Job& job, const Task& task) {
   std::vector<CommitRecord> records;
   while (records.empty() || !records.back().ends_task) {
     const std::string name = shard_name(task.number, records.size());
-    std::optional<CommitRecord> record = try_to_read(job.layout.commit_record(name));
+    std::optional<CommitRecord> record = try_to_read(job.storage(), job.layout.commit_record(name));
     if (!record || record->basis != basis || !is_current(*record, job, task) ||
-        !is_whole(*record, name, job.layout)) {
+        !is_whole(*record, name, job)) {
       break;
     }
     records.push_back(std::move(*record));

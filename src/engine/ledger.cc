@@ -4,15 +4,16 @@
 
 namespace tokenmill {
 
-Ledger read_ledger(const Plan& plan, const Layout& layout, std::size_t tasks) {
+Ledger read_ledger(const Job& job, std::size_t tasks) {
+  const Plan& plan = job.plan;
   Ledger ledger;
   ledger.inputs.resize(plan.inputs.size());
   for (const Task& task : std::span(plan.tasks).first(tasks)) {
     const std::uint64_t line_offset = ledger.inputs[task.ranges.front().input].lines;
     std::vector<CommitRecord> records;
     while (records.empty() || !records.back().ends_task) {
-      records.push_back(
-          read_commit_record(layout.commit_record(shard_name(task.number, records.size()))));
+      const std::string name = shard_name(task.number, records.size());
+      records.push_back(read_commit_record(job.storage(), job.layout.commit_record(name)));
     }
     for (const auto& [input, tally] : latest_tallies(records)) {
       ledger.inputs.at(input).extend(tally);

@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "engine/commit_record.h"
-#include "engine/output_folder.h"
-#include "engine/plan.h"
+#include "engine/job.h"
 
 namespace tokenmill {
 
@@ -26,6 +25,6 @@ struct Ledger {
 };
 
 // Covers the plan's first `tasks` tasks, or those up to the one where a limit was reached.
-Ledger read_ledger(const Plan& plan, const Layout& layout, std::size_t tasks);
+Ledger read_ledger(const Job& job, std::size_t tasks);
 
 }  // namespace tokenmill

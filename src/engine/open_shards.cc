@@ -1,5 +1,7 @@
 #include "engine/open_shards.h"
 
+#include <set>
+
 #include "base/quoting.h"
 
 namespace tokenmill {
@@ -46,17 +48,22 @@ void OpenShards::write(const Batch& batch, std::size_t begin, std::size_t end, s
 }
 
 std::vector<ManifestShard> OpenShards::commit() {
+  Storage& storage = job_->storage();
+  const std::filesystem::path& root = job_->layout.root;
   std::vector<ManifestShard> shards;
+  // Another task may have made a folder and not yet synced the one above it.
+  std::set<std::filesystem::path> changed;
   for (auto* const split : {&train_, &val_}) {
     for (auto& [domain, shard] : *split) {
-      const std::filesystem::path folder = (job_->layout.root / shard.listing.name).parent_path();
-      create_durably(folder, *job_->staging.storage);
+      const std::filesystem::path folder = (root / shard.listing.name).parent_path();
+      storage.make_folder(folder);
       shard.sink->commit(shard.listing.files);
       shard.origins->commit(shard.listing.files);
-      job_->staging.storage->sync_folder(folder);
+      changed.insert({folder, root / shard.listing.split, root});
       shards.push_back(std::move(shard.listing));
     }
   }
+  for (const std::filesystem::path& folder : changed) storage.sync_folder(folder);
   return shards;
 }
 

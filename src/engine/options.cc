@@ -49,6 +49,8 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
      &PrepareOptions::runner},
     {"workers", "N", "how many threads (default: the CPUs that the process may use)",
      &PrepareOptions::workers},
+    {"tmp_dir", "DIR", "where shards wait to be uploaded (default: the system's temporary folder)",
+     &PrepareOptions::tmp_dir},
     {"strict", "", "fail at the first bad record", &PrepareOptions::strict, Effect::kVerdict},
     {"max_rejects", "SHARE",
      "fail if a file has over 10 bad records and over this share of them (default: 1%)",

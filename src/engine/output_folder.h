@@ -2,13 +2,14 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/file.h"
+#include "base/scratch_folder.h"
 #include "base/staged_file.h"
 #include "engine/shard.h"
 
@@ -33,6 +34,8 @@ struct Layout {
   // Exists from a run's start until its manifest is written. Holds staged files, and these.
   [[nodiscard]] std::filesystem::path unfinished() const { return root / ".unfinished"; }
   [[nodiscard]] std::filesystem::path identity() const { return unfinished() / "run.json"; }
+  // Only in an object store, which has no empty folders.
+  [[nodiscard]] std::filesystem::path marker() const { return unfinished() / "begun"; }
   // Both hold SkippedInputs: those left out so far, and the one that the last attempt failed on.
   [[nodiscard]] std::filesystem::path skipped() const { return unfinished() / "skipped.json"; }
   [[nodiscard]] std::filesystem::path blamed() const { return unfinished() / "blamed.json"; }
@@ -44,11 +47,9 @@ struct Layout {
   }
 };
 
-// With the folders above it. Returns whether it is new.
-bool create_durably(const std::filesystem::path& folder, Storage& storage);
-
 // The files in the splits' folders, and in their domains', that are named like a shard's.
-std::vector<std::filesystem::path> shard_files(const Layout& layout);
+std::vector<std::filesystem::path> shard_files(const Layout& layout,
+    Storage& storage = local_storage());
 
 // One run's hold on its output folder. Never removes or replaces a file that tokenmill didn't
 // write.
@@ -56,8 +57,10 @@ class OutputFolder {
  public:
   enum class Holds : std::uint8_t { kNoShards, kUnfinishedRun, kFinishedRun };
 
-  // Creates and locks the folder.
-  OutputFolder(const std::filesystem::path& root, Storage& storage);
+  // Creates and locks the folder. If `root` is a URL, its files are staged under `tmp_dir`, and
+  // `local` is not used.
+  OutputFolder(const std::filesystem::path& root, Storage& local,
+               const std::filesystem::path& tmp_dir = {});
   OutputFolder(const OutputFolder&) = delete;
   OutputFolder& operator=(const OutputFolder&) = delete;
   // A run that failed before any shard was done leaves nothing behind.
@@ -84,14 +87,18 @@ class OutputFolder {
   void tidy();
 
  private:
+  [[nodiscard]] Storage& storage() const { return *staging_.storage; }
   void remove_empty_folders() const;
+  void remove_unfinished() const;
   [[nodiscard]] std::vector<std::filesystem::path> files_with_our_names() const;
 
   Layout layout_;
+  std::unique_ptr<Storage> remote_;
+  std::optional<ScratchFolder> scratch_;
   Staging staging_;
   bool created_ = false;
   bool running_ = false;
-  std::optional<File> lock_;
+  std::shared_ptr<void> lock_;
 };
 
 }  // namespace tokenmill

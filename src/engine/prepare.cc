@@ -94,7 +94,7 @@ class Run {
     const std::vector<fs::path> local_files = plan(arguments, out);
     facts_.workers = std::max(threads(), 1U);
 
-    OutputFolder folder(out, *parts_->storage);
+    OutputFolder folder(out, *parts_->storage, job_.options.tmp_dir);
     job_.layout = folder.layout();
     job_.staging = folder.staging();
     Meters meters(job_.stages.size());
@@ -197,7 +197,12 @@ class Run {
     const auto tick = [&, total = job_.plan.bytes()] {
       Progress now{meters.stored_bytes, total, meters.documents, meters.tokens};
       now.bytes_total = bytes_expected(now, Budget::of(job_.options));
-      callbacks_.on_progress(now);
+      try {
+        callbacks_.on_progress(now);
+      } catch (...) {
+        job_.storage().interrupt();
+        throw;
+      }
     };
     Ledger ledger = attempt.finish([&](std::span<const Task> tasks) {
       run_tasks(work_for(job_, tasks, meters, tick), threads());
@@ -220,7 +225,7 @@ class Run {
     StagedFile rejects(job_.staging, layout.rejects());
     for (const auto& [name, record, line_offset] : ledger.parts) {
       if (record.rejects_bytes > 0) {
-        copy_from_draft(layout.rejects_of(name), names_, line_offset, rejects);
+        copy_from_draft(job_.storage(), layout.rejects_of(name), names_, line_offset, rejects);
       }
       for (const ManifestShard& shard : record.shards) {
         manifest_.shards.emplace_back(shard).line_offset = line_offset;

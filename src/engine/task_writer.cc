@@ -135,7 +135,7 @@ void TaskWriter::end_range() {
 }
 
 void TaskWriter::commit_part(bool ends_task) {
-  Storage& storage = *job_->staging.storage;
+  Storage& storage = job_->storage();
   const Layout& layout = job_->layout;
   if (shards_) record_.shards = shards_->commit();
   if (rejects_) {

@@ -16,7 +16,7 @@
 namespace tokenmill {
 
 // Tells a test of each step before taking it, and skips syncing, for speed.
-class WatchedStorage final : public Storage {
+class WatchedStorage final : public LocalStorage {
  public:
   enum class Step : std::uint8_t { kCreate, kAppend, kSync, kRename, kSyncFolder };
   // A rename gives its goal as `path`. May throw to fail the step.
