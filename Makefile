@@ -13,7 +13,7 @@ export CCACHE_NOHASHDIR := 1
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 export CTEST_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: build packages demo test test-cpp test-python test-asan test-tsan fuzz lint format wheel \
+.PHONY: build packages demo test test-cpp test-python test-offline test-asan test-tsan fuzz lint format wheel \
         check-wheel check-pip check-cpp bench clean
 .NOTPARALLEL:
 
@@ -57,13 +57,17 @@ ctest --test-dir $(1) --output-on-failure --no-tests=error --output-junit result
 @$(PYTHON) tools/check_skips.py $(1)/results.xml
 endef
 
-test: test-cpp test-python
+test: test-cpp test-python test-offline
 
 test-cpp: build
 	$(call run_ctest,build/release)
 
 test-python: build $(VENV)/installed-test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist worksteal --ignore tests/offline $(ARGS)
+
+# With loopback as the only network, since the AWS clients call outside addresses by default.
+test-offline: build $(VENV)/installed-test
+	tools/offline $(BIN)/pytest $(or $(ARGS),tests/offline)
 
 test-asan: SANITIZE := address,undefined
 test-tsan: SANITIZE := thread

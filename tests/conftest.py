@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,9 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 NO_SHARED = "needs ../shared, which holds other people's text and tokenizer files"
 NO_GPU = "needs a GPU"
 TEXT_FIELDS = ("text", "raw_content", "contents")
+
+# `make test` runs that folder apart, under tools/offline.
+collect_ignore = [] if [name for _, name in socket.if_nameindex()] == ["lo"] else ["offline"]
 
 
 @pytest.hookimpl(wrapper=True)
