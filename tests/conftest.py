@@ -1,6 +1,5 @@
 import json
 import os
-import socket
 from pathlib import Path
 
 import pytest
@@ -12,7 +11,7 @@ NO_GPU = "needs a GPU"
 TEXT_FIELDS = ("text", "raw_content", "contents")
 
 # `make test` runs that folder apart, under tools/offline.
-collect_ignore = [] if [name for _, name in socket.if_nameindex()] == ["lo"] else ["offline"]
+collect_ignore = [] if os.environ.get("TOKENMILL_OFFLINE") else ["offline"]
 
 
 @pytest.hookimpl(wrapper=True)

@@ -104,7 +104,8 @@ Manifest check_finished_run(const Job& job, Manifest planned) {
 UnfinishedRun check_unfinished_run(const Job& job, const Manifest& planned) {
   const Layout& layout = job.layout;
   const Identity before = check_recipe(job, planned, layout.identity(), "an unfinished");
-  UnfinishedRun run{.skipped = read_skipped_inputs(job.storage(), layout.skipped()), .warnings = {}};
+  UnfinishedRun run{.skipped = read_skipped_inputs(job.storage(), layout.skipped()),
+                    .warnings = {}};
   if (before.stamps != job.stamps) {
     const std::set<std::uint64_t> used = inputs_in_shards(job);
     const SkippedInputs blamed = read_skipped_inputs(job.storage(), layout.blamed());

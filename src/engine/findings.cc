@@ -1,5 +1,7 @@
 #include "engine/findings.h"
 
+#include <algorithm>
+
 #include "engine/bad_files.h"
 
 namespace tokenmill {
@@ -18,6 +20,15 @@ Error no_documents(const Job& job, const Ledger& ledger) {
                            counted(job.skipped.size(), "bad file") + "; " + first_skipped(job))};
   }
   const Counts& counts = ledger.total.counts;
+  if (ledger.total.cut && counts.records_read < job.options.max_rows.value_or(UINT64_MAX)) {
+    return Error{"the first document has more tokens than --max-tokens allows; raise it"};
+  }
+  if (counts.rejected > 0 && counts.rejected == counts.records_read) {
+    Tally first =
+        *std::ranges::find_if(ledger.inputs, [](auto& t) { return t.counts.rejected > 0; });
+    first.cut = false;
+    return file_error(job.plan.inputs[first.input].path, why_bad(first, job.options));
+  }
   std::string cause = counts.records_read == 0 ? "there are no records" : "of the records,";
   for (const auto& [reason, count] : counts.dropped) {
     cause += ' ' + std::to_string(count) + " were dropped as \"" + reason + "\" and";
@@ -61,6 +72,22 @@ std::vector<std::string> warnings_about(const Job& job, const Ledger& ledger) {
     warn(counted(counts.documents - ledger.total.with_id, "document") + " had no field \"" +
          job.options.id_field + "\", and so no id");
   }
+  std::uint64_t with_no_domain = 0;
+  std::uint64_t held_out = 0;
+  for (const LedgerPart& part : ledger.parts) {
+    for (const ManifestShard& shard : part.record.shards) {
+      if (shard.domain.empty()) with_no_domain += shard.documents;
+      if (shard.split == kVal) held_out += shard.documents;
+    }
+  }
+  if (!job.options.domain_field.empty() && with_no_domain > 0) {
+    warn(counted(with_no_domain, "document") + " had no field \"" + job.options.domain_field +
+         "\", and went to the folder " + domain_folder(""));
+  }
+  if (job.options.val_fraction > 0 && held_out == 0) {
+    warn("no document fell in val/; raise --val-fraction");
+  }
+  if (held_out == counts.documents) warn("no document fell in train/; lower --val-fraction");
   return warnings;
 }
 

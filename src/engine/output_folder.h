@@ -49,7 +49,7 @@ struct Layout {
 
 // The files in the splits' folders, and in their domains', that are named like a shard's.
 std::vector<std::filesystem::path> shard_files(const Layout& layout,
-    Storage& storage = local_storage());
+                                               Storage& storage = local_storage());
 
 // One run's hold on its output folder. Never removes or replaces a file that tokenmill didn't
 // write.

@@ -66,6 +66,15 @@ TEST_F(Resume, AfterAnyFailedStepSkipsTheSameFiles) {
   EXPECT_NE(snapshot().at("manifest.json").find("22 of 44 records are bad"), std::string::npos);
 }
 
+TEST_F(Resume, AfterAnyFailedStepCutsAndSplitsAtTheSamePlace) {
+  write_input("more.jsonl", 60, 20);
+  options().max_tokens = 5000;
+  options().val_fraction = 0.3;
+  fail_every_step(
+      [&](unsigned variant) { return run(1 + (variant % 3), 1 + (variant * 97 % 900)); });
+  EXPECT_TRUE(snapshot().contains("val/000000-000000.bin"));
+}
+
 // A power cut loses whatever has not been synced.
 TEST_F(Resume, NothingIsNamedBeforeItIsOnDisk) {
   std::set<std::string> unsynced_files;
