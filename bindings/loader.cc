@@ -1,7 +1,204 @@
+#include "tokenmill/loader.h"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <mutex>
+
 #include "bindings.h"
+#include "gil.h"
+#include "loader/per_process.h"
+
+namespace nb = nanobind;
+using nb::literals::operator""_a;
 
 namespace tokenmill {
+namespace {
 
-void bind_loader(nanobind::module_& /*module*/) {}
+namespace fs = std::filesystem;
+
+using SourceFields =
+    std::tuple<fs::path, std::string, std::optional<std::string>, std::optional<std::uint64_t>>;
+
+Loader open_loader(const std::vector<SourceFields>& given, const LoaderOptions& options) {
+  std::vector<LoaderSource> sources;
+  sources.reserve(given.size());
+  for (const auto& [path, split, domain, resample] : given) {
+    sources.push_back({path, {split, domain}, resample});
+  }
+  const WithoutGil unlocked;
+  return {sources, options, [] {
+            const WithGil locked;
+            if (PyErr_CheckSignals() != 0) throw nb::python_error();
+          }};
+}
+
+// Python's threads take turns with the Loader, and none holds the GIL meanwhile.
+class GuardedLoader {
+ public:
+  GuardedLoader(const std::vector<SourceFields>& sources, const LoaderOptions& options)
+      : loader_(open_loader(sources, options)), seq_len_(options.seq_len) {}
+
+  template <typename Use>
+  auto with(const Use& use) {
+    if (mutex_.get() == nullptr) mutex_.reset(std::make_unique<std::mutex>());
+    const WithoutGil unlocked;
+    const std::scoped_lock lock(*mutex_.get());
+    return use(loader_);
+  }
+
+  // The arrays share the batch's memory, which goes back for reuse when the last of them is gone.
+  [[nodiscard]] nb::dict to_arrays(TrainingBatch batch, bool one_row) const {
+    const nb::capsule owner(
+        new std::shared_ptr<void>(std::move(batch.memory)),
+        [](void* held) noexcept { delete static_cast<std::shared_ptr<void>*>(held); });
+    const std::size_t shape[] = {batch.rows, seq_len_};
+    nb::dict arrays;
+    const auto add = [&](const nb::str& name, std::span<std::int64_t> field) {
+      if (field.empty()) return;
+      arrays[name] = nb::ndarray<nb::numpy, std::int64_t>(field.data(), one_row ? 1 : 2,
+                                                          one_row ? shape + 1 : shape, owner);
+    };
+    add(input_ids_, batch.input_ids);
+    add(labels_, batch.labels);
+    add(position_ids_, batch.position_ids);
+    if (!batch.cu_seqlens.empty() && !one_row) {
+      arrays["cu_seqlens"] = nb::ndarray<nb::numpy, std::int32_t>(batch.cu_seqlens.data(),
+                                                                  {batch.cu_seqlens.size()}, owner);
+      arrays["max_seqlen"] = batch.max_seqlen;
+    }
+    return arrays;
+  }
+
+ private:
+  Loader loader_;
+  std::uint64_t seq_len_;
+  loader::PerProcess<std::mutex> mutex_;
+  nb::str input_ids_{"input_ids"};
+  nb::str labels_{"labels"};
+  nb::str position_ids_{"position_ids"};
+};
+
+template <typename Result, typename... Arguments>
+auto guarded(Result (Loader::*method)(Arguments...)) {
+  return [method](GuardedLoader& self, Arguments... arguments) {
+    return self.with([&](Loader& loader) { return (loader.*method)(arguments...); });
+  };
+}
+
+template <typename Result, typename... Arguments>
+auto guarded(Result (Loader::*method)(Arguments...) const) {
+  return [method](GuardedLoader& self, Arguments... arguments) {
+    return self.with([&](Loader& loader) { return (loader.*method)(arguments...); });
+  };
+}
+
+std::optional<nb::dict> next_batch(GuardedLoader& self) {
+  std::optional<TrainingBatch> batch = guarded(&Loader::next)(self);
+  if (!batch) return std::nullopt;
+  return self.to_arrays(std::move(*batch), false);
+}
+
+nb::list trace(GuardedLoader& self, std::uint64_t step) {
+  nb::list spans;
+  for (const TracedSpan& span : guarded (&Loader::trace)(self, step)) {
+    const nb::object origin =
+        span.origin ? nb::make_tuple(span.origin->file, span.origin->line, span.origin->id)
+                    : nb::object(nb::none());
+    spans.append(nb::make_tuple(span.row, span.start, span.length, span.source, span.shard,
+                                span.token, span.document, origin));
+  }
+  return spans;
+}
+
+nb::list plan(GuardedLoader& self) {
+  nb::list sources;
+  for (const PlannedSource& source : guarded (&Loader::plan)(self)) {
+    sources.append(nb::make_tuple(source.stored_samples, source.share, source.samples));
+  }
+  return sources;
+}
+
+void bind_options(nb::module_& module) {
+  nb::enum_<Shuffle>(module, "Shuffle")
+      .value("GLOBAL", Shuffle::kGlobal)
+      .value("BLOCK", Shuffle::kBlock)
+      .value("NONE", Shuffle::kNone);
+  nb::enum_<Packing>(module, "Packing")
+      .value("CONCAT", Packing::kConcat)
+      .value("BEST_FIT", Packing::kBestFit)
+      .value("PAD", Packing::kPad);
+  nb::enum_<Mix>(module, "Mix")
+      .value("WEIGHTS", Mix::kWeights)
+      .value("INTERLEAVE", Mix::kInterleave)
+      .value("CONCAT", Mix::kConcat);
+  nb::enum_<Stop>(module, "Stop")
+      .value("FIRST", Stop::kFirst)
+      .value("LAST", Stop::kLast)
+      .value("REPEAT", Stop::kRepeat);
+  nb::class_<BatchFields>(module, "BatchFields")
+      .def(nb::init<bool, bool, bool>(), "labels"_a, "position_ids"_a, "cu_seqlens"_a);
+  nb::class_<LoaderOptions>(module, "LoaderOptions")
+      .def(nb::init<>())
+      .def_rw("seq_len", &LoaderOptions::seq_len)
+      .def_rw("batch_size", &LoaderOptions::batch_size)
+      .def_rw("rank", &LoaderOptions::rank)
+      .def_rw("world_size", &LoaderOptions::world_size)
+      .def_rw("seed", &LoaderOptions::seed)
+      .def_rw("shuffle", &LoaderOptions::shuffle)
+      .def_rw("window", &LoaderOptions::window)
+      .def_rw("packing", &LoaderOptions::packing)
+      .def_rw("shift_labels", &LoaderOptions::shift_labels)
+      .def_rw("mix", &LoaderOptions::mix)
+      .def_rw("weights", &LoaderOptions::weights)
+      .def_rw("schedule", &LoaderOptions::schedule)
+      .def_rw("temperature", &LoaderOptions::temperature)
+      .def_rw("epochs", &LoaderOptions::epochs)
+      .def_rw("steps", &LoaderOptions::steps)
+      .def_rw("tokens", &LoaderOptions::tokens)
+      .def_rw("stop", &LoaderOptions::stop)
+      .def_rw("drop_last", &LoaderOptions::drop_last)
+      .def_rw("fields", &LoaderOptions::fields)
+      .def_rw("bos_id", &LoaderOptions::bos_id)
+      .def_rw("prefetch", &LoaderOptions::prefetch)
+      .def_rw("threads", &LoaderOptions::threads)
+      .def_rw("cache_dir", &LoaderOptions::cache_dir);
+}
+
+}  // namespace
+
+void bind_loader(nb::module_& module) {
+  bind_options(module);
+  nb::class_<GuardedLoader>(module, "Loader")
+      .def(nb::init<const std::vector<SourceFields>&, const LoaderOptions&>(), "sources"_a,
+           "options"_a)
+      .def("next", &next_batch)
+      .def(
+          "sample",
+          [](GuardedLoader& self, std::uint64_t n) {
+            return self.to_arrays(guarded(&Loader::sample)(self, n), true);
+          },
+          "n"_a)
+      .def("steps", guarded(&Loader::steps))
+      .def("samples", guarded(&Loader::samples))
+      .def("step", guarded(&Loader::step))
+      .def("skip", guarded(&Loader::skip), "steps"_a)
+      .def("set_stride", guarded(&Loader::set_stride), "steps"_a)
+      .def("start_lap", guarded(&Loader::start_lap), "lap"_a)
+      .def("lap", guarded(&Loader::lap))
+      .def("state", guarded(&Loader::state))
+      .def("load_state", guarded(&Loader::load_state), "state"_a, "new_weights"_a)
+      .def("trace", &trace, "step"_a)
+      .def("plan", &plan)
+      .def("stats", [](GuardedLoader& self) {
+        const LoaderStats stats = guarded(&Loader::stats)(self);
+        return nb::make_tuple(stats.batches, stats.wait_seconds, stats.elapsed_seconds);
+      });
+}
 
 }  // namespace tokenmill

@@ -1,0 +1,308 @@
+"""Shuffled, mixed and packed training batches. docs/loader.md is the manual."""
+
+from __future__ import annotations
+
+import json
+import mmap
+import operator
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal, SupportsIndex
+
+from tokenmill import Error, UsageError, _native
+from tokenmill.loader import _torch
+from tokenmill.loader._arguments import (
+    FIELDS,
+    PerSource,
+    SourceList,
+    Sources,
+    batch_fields,
+    choice,
+    real,
+    whole,
+)
+from tokenmill.loader._reports import Plan, PlannedSource, Span
+from tokenmill.loader._torch import Batch
+
+__all__ = ["Loader", "Plan", "PlannedSource", "Samples", "Span"]
+
+
+class Loader:
+    """Batches in which sample n depends only on the data, the settings and n.
+
+    `sources` is a prepared folder, a `Dataset` or other tools' Megatron or llm.c files; a list of
+    those, mixed by size; or a dict of them with their weights. `batch_size` is one rank's. With no
+    `epochs`, `steps`, `tokens` or `stop`, the run is one epoch.
+
+    Iterating goes on from the current step. Once a loop has reached the end, the next one is the
+    whole run again, shuffled anew.
+    """
+
+    def __init__(
+        self,
+        sources: Sources,
+        seq_len: int,
+        batch_size: int,
+        *,
+        seed: int = 0,
+        rank: int | None = None,
+        world_size: int | None = None,
+        process_group: Any = None,
+        shuffle: Literal["global", "block", "none"] = "global",
+        window: int = 8,
+        packing: Literal["concat", "best_fit", "pad"] = "concat",
+        shift_labels: bool = False,
+        fields: Iterable[str] = FIELDS[:3],
+        mix: Literal["weights", "interleave", "concat"] = "weights",
+        temperature: float = 1.0,
+        schedule: Mapping[int, PerSource] | None = None,
+        resample: int | PerSource | None = None,
+        epochs: int | None = None,
+        steps: int | None = None,
+        tokens: float | None = None,
+        stop: Literal["first", "last", "repeat"] | None = None,
+        drop_last: bool = True,
+        return_tensors: Literal["np", "pt"] = "np",
+        device: Any = None,
+        prefetch: int = 4,
+        threads: int = 1,
+        bos_id: int | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+    ) -> None:
+        if (rank is None) != (world_size is None) or not (rank is None or process_group is None):
+            raise UsageError("give both rank and world_size, or process_group, or none of them")
+        self._has_default_place = rank is None and process_group is None
+        if rank is None:
+            rank, world_size = _torch.distributed_place(process_group)
+        listed = SourceList(sources)
+        counts = {"seq_len": seq_len, "batch_size": batch_size, "seed": seed, "window": window}
+        counts |= {"prefetch": prefetch, "threads": threads}
+        limits = {"epochs": epochs, "steps": steps, "tokens": tokens}
+        self._options: dict[str, Any] = {
+            **{name: whole(name, value) for name, value in counts.items()},
+            **{name: whole(name, value) for name, value in limits.items() if value is not None},
+            "rank": whole("rank", rank),
+            "world_size": whole("world_size", world_size),
+            "shuffle": choice("shuffle", shuffle, _native.Shuffle),
+            "packing": choice("packing", packing, _native.Packing),
+            "mix": choice("mix", mix, _native.Mix),
+            "stop": None if stop is None else choice("stop", stop, _native.Stop),
+            "shift_labels": bool(shift_labels),
+            "drop_last": bool(drop_last),
+            "weights": listed.weights,
+            "schedule": listed.schedule(schedule),
+            "temperature": real("temperature", temperature),
+            "bos_id": None if bos_id is None else whole("bos_id", bos_id, bits=32),
+            "cache_dir": "" if cache_dir is None else os.path.abspath(cache_dir),
+        }
+        self._sources = listed.resampled(resample)
+        self._names = listed.names
+        self._fields = tuple(fields)
+        self._tensors = (return_tensors, device)
+        self._finished = False
+        self._worker: tuple[int, int] | None = None  # Whose turns the native loader is set to take.
+        self._has_iterated_in_worker = False
+        self._open()
+
+    def _open(self) -> None:
+        self._to_tensors = _torch.tensor_maker(*self._tensors)
+        options = _native.LoaderOptions()
+        options.fields = batch_fields(self._fields)
+        for name, value in self._options.items():
+            if value is not None:
+                setattr(options, name, value)
+        self._native = _native.Loader(self._sources, options)
+        # Shared with forked workers, which set it.
+        self._read_by_workers = mmap.mmap(-1, 1)
+
+    def __iter__(self) -> Iterator[Batch]:
+        worker = _torch.worker_place()
+        # A persistent worker can't know which of the batches that it sent were used.
+        if self._finished or (worker and self._has_iterated_in_worker):
+            self._start_lap(self._native.lap() + 1)
+        if worker:
+            self._take_turns(worker)
+        else:
+            self._check_place()
+        return self._batches()
+
+    def _batches(self) -> Iterator[Batch]:
+        next_batch, to_tensors = self._native.next, self._to_tensors
+        while (batch := next_batch()) is not None:
+            yield to_tensors(batch) if to_tensors else batch
+        self._finished = True
+
+    def _take_turns(self, worker: tuple[int, int]) -> None:
+        """A DataLoader asks its workers in turn, so their steps come out in order."""
+        self._read_by_workers[0] = 1
+        self._has_iterated_in_worker = True
+        if self._worker is None:
+            self._native.skip(worker[0])
+            self._worker = worker
+        self._native.set_stride(worker[1])
+
+    def _check_place(self) -> None:
+        place = (self._options["rank"], self._options["world_size"])
+        if self._has_default_place and place[1] == 1 and _torch.distributed_place() != place:
+            raise UsageError(
+                "this Loader was made before torch.distributed was set up, so all ranks would get "
+                "the same batches; make it afterwards, or give it rank and world_size"
+            )
+
+    def _start_lap(self, lap: int) -> None:
+        self._native.start_lap(lap)
+        self._finished = False
+        self._worker = None
+
+    def __len__(self) -> int:
+        """The steps of the whole run, the same on every rank."""
+        return _finite(self._native.steps())
+
+    def __bool__(self) -> bool:
+        return True  # Otherwise it would go by len(), which a run without end doesn't have.
+
+    @property
+    def step(self) -> int:
+        """The number of the next step, from 0."""
+        return self._native.step()
+
+    def skip(self, steps: int) -> None:
+        """Passes over so many steps without reading them. Call it on every rank."""
+        self._native.skip(whole("steps", steps))
+
+    def set_epoch(self, epoch: int) -> None:
+        """Goes to the start of run number `epoch`, each with its own shuffle, if not in it now."""
+        if whole("epoch", epoch) != self._native.lap() or self._finished:
+            self._start_lap(int(epoch))
+
+    def state_dict(self) -> dict[str, Any]:
+        """Where the run is, after the batches that it has handed out. The same on every rank."""
+        if self._read_by_workers[0] and not _torch.worker_place():
+            raise Error(
+                "DataLoader workers read this Loader, so it doesn't know where they are; use "
+                "torchdata's StatefulDataLoader and its state_dict(), or no workers"
+            )
+        state: dict[str, Any] = json.loads(self._native.state())
+        if self._worker:
+            state["worker"] = [*self._worker, self._step_width()]
+        return state
+
+    def load_state_dict(self, state: Mapping[str, Any], *, new_weights: bool = False) -> None:
+        """Goes on from a `state_dict()`, with any world size and batch size.
+
+        Other data or settings raise `tokenmill.Error`. With `new_weights`, this loader's weights,
+        schedule and temperature may differ, and hold from here on.
+        """
+        try:
+            text = json.dumps(dict(state))
+        except (TypeError, ValueError) as error:
+            raise Error("the loader state is not one; pass what state_dict() returned") from error
+        worker = _torch.worker_place() if "worker" in state else None
+        if "worker" in state and not (worker and state["worker"] == [*worker, self._step_width()]):
+            raise Error(
+                "this is the state of one DataLoader worker; load it through a StatefulDataLoader "
+                "with the same num_workers and the same batch_size * world_size"
+            )
+        self._native.load_state(text, bool(new_weights))
+        self._finished = self._has_iterated_in_worker = False
+        self._worker = worker
+        if not _torch.worker_place():
+            self._read_by_workers = mmap.mmap(-1, 1)
+
+    def _step_width(self) -> int:
+        return int(self._options["batch_size"] * self._options["world_size"])
+
+    def samples(self) -> Samples:
+        """All ranks' samples as a map-style dataset, for trainers that shard it themselves."""
+        return Samples(self)
+
+    def plan(self) -> Plan:
+        """What the run takes from each source."""
+        sources = []
+        for name, (stored, share, samples) in zip(self._names, self._native.plan(), strict=True):
+            tokens = None if samples is None else samples * self._options["seq_len"]
+            epochs = None if samples is None else samples / max(stored, 1)
+            sources.append(PlannedSource(name, share, stored, samples, tokens, epochs))
+        return Plan(self._native.steps(), sources)
+
+    def trace(self, step: int) -> list[Span]:
+        """The documents of any step, past or to come, on all ranks."""
+        spans = []
+        for found in self._native.trace(whole("step", step)):
+            row, start, length, source, shard, token, document, origin = found
+            file, line, given_id = origin or (None, None, None)
+            where = (self._names[source], str(shard), token, document)
+            spans.append(Span(row, start, length, *where, file, line, given_id or None))
+        return spans
+
+    def stats(self) -> dict[str, float]:
+        """How long this process has waited for batches, since it asked for the first."""
+        batches, waited, elapsed = self._native.stats()
+        return {
+            "batches": batches,
+            "wait_seconds": waited,
+            "elapsed_seconds": elapsed,
+            "wait_share": waited / elapsed if elapsed else 0.0,
+        }
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A spawned worker shares no memory with this process, so its start counts as its use.
+        context = sys.modules.get("multiprocessing.context")
+        if context and context.get_spawning_popen() is not None:
+            self._read_by_workers[0] = 1
+        return {**vars(self), "_native": self._native.state()} | dict.fromkeys(
+            ["_to_tensors", "_read_by_workers"]
+        )
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        self._open()
+        self._native.load_state(saved["_native"], False)
+
+    # DataLoader asks isinstance(loader, IterableDataset), which reads this. Inheriting from that
+    # class would import torch, and registering with it any earlier fails if torch comes later.
+    @property  # type: ignore[misc]
+    def __class__(self) -> type[Loader]:
+        _torch.declare_iterable(Loader)
+        return type(self)
+
+    def __repr__(self) -> str:
+        steps = self._native.steps()
+        return f"<Loader at step {self.step} of {'no end' if steps is None else steps}>"
+
+
+class Samples:
+    """`samples[n]` is sample n of a Loader's run, as one row of each field. It pickles."""
+
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
+
+    def __len__(self) -> int:
+        return _finite(self._loader._native.samples())
+
+    def __getitem__(self, index: SupportsIndex) -> Batch:
+        n = operator.index(index)
+        if n < 0:
+            n += len(self)
+        if not 0 <= n < 2**64:
+            raise IndexError(f"no sample {index}")
+        row, to_tensors = self._loader._native.sample(n), self._loader._to_tensors
+        return to_tensors(row) if to_tensors else row
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers that read this view don't move the Loader, whose state so stays true."""
+        was_read = self._loader._read_by_workers[0]
+        saved = self._loader.__getstate__()
+        self._loader._read_by_workers[0] = was_read
+        return saved
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        self._loader = Loader.__new__(Loader)
+        self._loader.__setstate__(saved)
+
+
+def _finite(count: int | None) -> int:
+    if count is None:
+        raise TypeError("the run has no end, and so no len(); give it epochs, steps or tokens")
+    return count

@@ -1,0 +1,1 @@
+tokenmill_layer(loader USES tokenmill_engine)

@@ -1,0 +1,69 @@
+#include "loader/batches/batch_builder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/quoting.h"
+#include "loader/data/shard_cache.h"
+
+namespace tokenmill::loader {
+namespace {
+
+// They hold file handles beyond the cache's.
+constexpr std::size_t kMostUnchecked = 4;
+
+}  // namespace
+
+BatchBuilder::BatchBuilder(const Run& run)
+    : corpus_(&run.corpus()), sampler_(run), stored_(row_capacity(corpus_->options)) {}
+
+TrainingBatch BatchBuilder::build(std::uint64_t first_sample, std::uint64_t rows,
+                                  std::shared_ptr<BatchMemory> memory) {
+  RowWriter writer(corpus_->options, rows, corpus_->vocabulary.padding, std::move(memory));
+  read_.clear();
+  for (std::uint64_t row = 0; row < rows; ++row) {
+    sampler_.locate(first_sample + row, pieces_);
+    starts_.clear();
+    for (const Piece& piece : pieces_) add_piece(piece, writer);
+    writer.end_row(starts_);
+  }
+  check_shards_read();
+  return writer.finish();
+}
+
+void BatchBuilder::add_piece(const Piece& piece, RowWriter& writer) {
+  std::shared_ptr<const OpenShard> opened = open_shard(*piece.shard);
+  const OpenShard& shard = *opened;
+  if (std::ranges::find(read_, opened) == read_.end()) {
+    if (read_.size() == kMostUnchecked) check_shards_read();
+    read_.push_back(std::move(opened));
+  }
+  shard.read(piece.tokens, stored_.data());
+
+  const std::uint64_t at = writer.filled();
+  starts_.push_back(at);
+  const auto [labels, position_ids, cu_seqlens] = corpus_->options.fields;
+  if (!piece.one_document && (labels || position_ids || cu_seqlens)) {
+    const std::size_t known = starts_.size();
+    shard.find(piece.tokens, stored_.data(), starts_, scratch_);
+    for (std::uint64_t& start : std::span(starts_).subspan(known)) start += at - piece.tokens.begin;
+  }
+
+  const std::uint64_t largest =
+      writer.add_tokens(stored_.data(), piece.shard->layout.type, piece.tokens.length);
+  if (largest < corpus_->vocabulary.size) return;
+  shard.bin().check_unchanged();
+  const std::string problem =
+      "id " + std::to_string(static_cast<std::int64_t>(largest)) + " is not in the vocabulary";
+  if (piece.shard->folder != nullptr)
+    throw damaged(shard.bin().path(), "it is damaged: " + problem);
+  throw file_error(shard.bin().path(),
+                   problem + ", so it is damaged or from another tokenizer; write it again");
+}
+
+void BatchBuilder::check_shards_read() {
+  for (const auto& shard : read_) shard->bin().check_unchanged();
+  read_.clear();
+}
+
+}  // namespace tokenmill::loader

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "loader/batches/row_writer.h"
+#include "loader/data/open_shard.h"
+#include "loader/run.h"
+
+namespace tokenmill::loader {
+
+// Reads a run's samples into batches. Each thread needs its own.
+class BatchBuilder {
+ public:
+  // `run` must outlive this.
+  explicit BatchBuilder(const Run& run);
+
+  // Rows past the run's end are all padding. `memory` has room for batch_values().
+  TrainingBatch build(std::uint64_t first_sample, std::uint64_t rows,
+                      std::shared_ptr<BatchMemory> memory);
+
+ private:
+  void add_piece(const Piece& piece, RowWriter& writer);
+  void check_shards_read();
+
+  const Corpus* corpus_;
+  Sampler sampler_;
+  std::vector<std::shared_ptr<const OpenShard>> read_;  // Not yet checked for changes.
+  std::vector<Piece> pieces_;
+  std::vector<std::uint64_t> stored_;
+  std::vector<std::uint64_t> starts_;
+  std::vector<std::uint64_t> scratch_;
+};
+
+}  // namespace tokenmill::loader

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "loader/batches/batch_pool.h"
+#include "loader/data/shard_layout.h"
+#include "tokenmill/loader.h"
+
+namespace tokenmill::loader {
+
+// The int64 values of a batch with so many rows.
+std::size_t batch_values(const LoaderOptions& options, std::uint64_t rows);
+
+// Turns stored tokens and the starts of their documents into a batch's fields, a row at a time.
+// It knows nothing of where the tokens come from.
+class RowWriter {
+ public:
+  // `memory` has room for batch_values().
+  RowWriter(const LoaderOptions& options, std::uint64_t rows, TokenId padding,
+            std::shared_ptr<BatchMemory> memory);
+
+  // Of the current row: row_capacity() at most.
+  [[nodiscard]] std::uint64_t filled() const { return filled_; }
+
+  // Returns the largest id, with negative ones counted as huge.
+  std::uint64_t add_tokens(const void* stored, TokenType type, std::uint64_t count);
+  // Pads the row. `starts` are the places in it where documents start: sorted, with 0 first unless
+  // the row is empty.
+  void end_row(std::span<const std::uint64_t> starts);
+
+  TrainingBatch finish();
+
+ private:
+  void add_segment(std::uint64_t begin, std::uint64_t end);
+
+  std::uint64_t seq_len_;
+  std::uint64_t shift_;
+  bool with_cu_seqlens_;
+  TokenId padding_;
+  std::shared_ptr<BatchMemory> memory_;
+  TrainingBatch batch_;
+  std::uint64_t row_start_ = 0;
+  std::uint64_t filled_ = 0;
+};
+
+}  // namespace tokenmill::loader

@@ -1,0 +1,49 @@
+#include "loader/corpus.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/quoting.h"
+#include "loader/check_options.h"
+#include "loader/order/permutation.h"
+
+namespace tokenmill::loader {
+namespace {
+
+// A source too small for one row is otherwise left out, as its size implies.
+bool must_give_samples(const LoaderOptions& options, std::size_t source) {
+  return options.mix == Mix::kInterleave ||
+         (!options.weights.empty() && options.weights[source] > 0) ||
+         std::ranges::any_of(options.schedule,
+                             [source](const auto& change) { return change.second[source] > 0; });
+}
+
+[[noreturn]] void throw_too_small(const PackedSource& packed, const LoaderOptions& options) {
+  throw file_error(packed.source().name,
+                   "its " + std::to_string(packed.tokens()) + " tokens don't fill a row of " +
+                       std::to_string(row_capacity(options)) +
+                       "; lower seq_len, pass packing=\"best_fit\", or leave it out");
+}
+
+}  // namespace
+
+Corpus::Corpus(const std::vector<LoaderSource>& given, LoaderOptions chosen,
+               const std::function<void()>& poll)
+    : options(std::move(chosen)) {
+  check_options(given, options);
+  std::vector<Source> opened = open_sources(given, options);
+  vocabulary = common_vocabulary(opened);
+  sources.reserve(opened.size());
+  for (std::size_t i = 0; i < opened.size(); ++i) {
+    const PackedSource& packed = sources.emplace_back(std::move(opened[i]), options, poll);
+    if (packed.rows() == 0 && (given[i].resample || must_give_samples(options, i))) {
+      throw_too_small(packed, options);
+    }
+    epoch_samples.push_back(given[i].resample.value_or(packed.rows()));
+    total_samples += epoch_samples.back();
+    if (total_samples >= kEndless) throw UsageError("an epoch must have under 2^62 samples");
+  }
+  if (total_samples == 0) throw_too_small(sources[0], options);
+}
+
+}  // namespace tokenmill::loader

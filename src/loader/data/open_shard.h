@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "loader/data/document_index.h"
+#include "loader/data/source.h"
+#include "loader/order/best_fit.h"
+
+namespace tokenmill::loader {
+
+// A shard's files, checked against what the source says of them. Any number of threads may use
+// one. Failures throw Error.
+class OpenShard {
+ public:
+  // Both must outlive this.
+  OpenShard(const ShardInfo& info, TableBudget& budget);
+
+  [[nodiscard]] const RangeReader& bin() const { return *bin_; }
+  // Null with Division::kMarker.
+  [[nodiscard]] const DocumentIndex* index() const { return index_.get(); }
+
+  // The tokens as stored. Call bin().check_unchanged() before trusting them.
+  void read(Extent tokens, void* out) const;
+
+  // As DocumentIndex::find(), for any division. `stored` is what read() gave for `tokens`.
+  std::optional<std::uint64_t> find(Extent tokens, const void* stored,
+                                    std::vector<std::uint64_t>& later,
+                                    std::vector<std::uint64_t>& scratch) const;
+
+  // Gives all the documents in order, kPackedTogether at a time. Calls `poll` between reads.
+  void for_documents(const std::function<void(std::span<const Extent>)>& visit,
+                     const std::function<void()>& poll) const;
+
+ private:
+  const ShardInfo* info_;
+  std::unique_ptr<RangeReader> bin_;
+  std::unique_ptr<RangeReader> index_file_;
+  std::unique_ptr<DocumentIndex> index_;
+};
+
+// Throws Error if `prepare` has run there again.
+void check_not_rewritten(const PreparedFolder& folder);
+
+}  // namespace tokenmill::loader

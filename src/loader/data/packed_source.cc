@@ -1,0 +1,86 @@
+#include "loader/data/packed_source.h"
+
+#include <algorithm>
+
+#include "base/quoting.h"
+#include "loader/data/shard_cache.h"
+#include "loader/order/permutation.h"
+
+namespace tokenmill::loader {
+namespace {
+
+std::size_t shard_holding(std::span<const std::uint64_t> firsts, std::uint64_t place) {
+  return std::ranges::upper_bound(firsts, place) - firsts.begin() - 1;
+}
+
+}  // namespace
+
+PackedSource::Closing::~Closing() { close_shards(source.shards); }
+
+PackedSource::PackedSource(Source source, const LoaderOptions& options,
+                           const std::function<void()>& poll)
+    : source_(std::move(source)),
+      packing_(options.packing),
+      seq_len_(options.seq_len),
+      capacity_(row_capacity(options)),
+      keeps_tail_(keeps_tail(options)) {
+  const std::vector<ShardInfo>& shards = source_.source.shards;
+  for (const ShardInfo& shard : shards) {
+    if (shard.layout.tokens >= kEndless - tokens()) {
+      throw file_error(source_.source.name, "it counts more tokens than a source can have (2^62)");
+    }
+    first_tokens_.push_back(tokens() + shard.layout.tokens);
+  }
+
+  if (packing_ == Packing::kConcat) {
+    // With shifted labels, a row's last token is also the next row's first.
+    const std::uint64_t inputs = tokens() - std::min(tokens(), capacity_ - seq_len_);
+    const std::uint64_t count = keeps_tail_ ? divide_up(inputs, seq_len_) : inputs / seq_len_;
+    for (const std::uint64_t end : std::span(first_tokens_).subspan(1)) {
+      first_rows_.push_back(std::min(count, divide_up(end, seq_len_)));
+    }
+  } else if (packing_ == Packing::kPad && std::ranges::none_of(shards, [](const ShardInfo& shard) {
+               return shard.layout.division == Division::kMarker;
+             })) {
+    for (const ShardInfo& shard : shards) first_rows_.push_back(rows() + shard.layout.documents);
+  } else {
+    index_.emplace(source_.source, packing_, capacity_, options.cache_dir, poll);
+    for (const std::uint64_t count : index_->rows_by_shard()) first_rows_.push_back(rows() + count);
+  }
+}
+
+void PackedSource::pieces(Pick pick, std::vector<Piece>& out) const {
+  if (packing_ == Packing::kConcat) {
+    cut(pick, out);
+    return;
+  }
+  const std::size_t number = shard_holding(first_rows_, pick.row);
+  const ShardInfo& shard = source().shards[number];
+  const auto add = [&](Extent tokens) {
+    if (tokens.length != 0) out.push_back({&shard, tokens, true});
+  };
+  if (index_) {
+    std::ranges::for_each(index_->extents(pick.row), add);
+    return;
+  }
+  std::vector<std::uint64_t> scratch;
+  const std::shared_ptr<const OpenShard> open = open_shard(shard);
+  const auto starts = open->index()->starts(pick.row - first_rows_[number], 1, scratch);
+  add({starts[0], std::min(starts[1] - starts[0], capacity_)});
+}
+
+// The tokens form a ring, so that moving the cuts doesn't change the number of rows.
+void PackedSource::cut(Pick pick, std::vector<Piece>& out) const {
+  std::uint64_t at = (pick.row * seq_len_) + pick.cut;
+  std::uint64_t wanted = keeps_tail_ ? std::min(capacity_, tokens() - at) : capacity_;
+  while (wanted != 0) {
+    if (at == tokens()) at = 0;
+    const std::size_t shard = shard_holding(first_tokens_, at);
+    const std::uint64_t length = std::min(wanted, first_tokens_[shard + 1] - at);
+    out.push_back({&source().shards[shard], {at - first_tokens_[shard], length}, false});
+    at += length;
+    wanted -= length;
+  }
+}
+
+}  // namespace tokenmill::loader

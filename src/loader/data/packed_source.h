@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "loader/data/row_index.h"
+#include "loader/data/source.h"
+#include "loader/order/source_order.h"
+
+namespace tokenmill::loader {
+
+// Tokens of a row that lie together. No document goes on from one piece to the next.
+struct Piece {
+  const ShardInfo* shard = nullptr;
+  Extent tokens;
+  bool one_document = false;  // If not, the shard's index tells where they start.
+};
+
+// The tokens that a row reads.
+inline std::uint64_t row_capacity(const LoaderOptions& options) {
+  return options.seq_len + (options.shift_labels ? 1 : 0);
+}
+
+// Whether a source's last tokens get a padded row, though they don't fill one.
+inline bool keeps_tail(const LoaderOptions& options) {
+  return options.packing == Packing::kConcat && options.shuffle == Shuffle::kNone &&
+         !options.drop_last;
+}
+
+// A source as numbered rows. Any number of threads may use one.
+class PackedSource {
+ public:
+  PackedSource(Source source, const LoaderOptions& options, const std::function<void()>& poll);
+
+  [[nodiscard]] const Source& source() const { return source_.source; }
+  [[nodiscard]] std::uint64_t tokens() const { return first_tokens_.back(); }
+  [[nodiscard]] std::uint64_t rows() const { return first_rows_.back(); }
+  // Each shard's, and then rows().
+  [[nodiscard]] std::span<const std::uint64_t> first_rows() const { return first_rows_; }
+
+  // Appends them. They hold row_capacity() tokens at most.
+  void pieces(Pick pick, std::vector<Piece>& out) const;
+
+ private:
+  // Closes the shards even if the constructor throws.
+  struct Closing {
+    explicit Closing(Source opened) : source(std::move(opened)) {}
+    Closing(Closing&&) = default;
+    ~Closing();
+
+    Source source;
+  };
+
+  void cut(Pick pick, std::vector<Piece>& out) const;
+
+  Closing source_;
+  Packing packing_;
+  std::uint64_t seq_len_;
+  std::uint64_t capacity_;
+  bool keeps_tail_;
+  std::vector<std::uint64_t> first_tokens_{0};
+  std::vector<std::uint64_t> first_rows_{0};
+  std::optional<RowIndex> index_;
+};
+
+}  // namespace tokenmill::loader

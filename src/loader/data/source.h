@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/manifest.h"
+#include "loader/data/shard_layout.h"
+#include "tokenmill/loader.h"
+
+namespace tokenmill::loader {
+
+struct PreparedFolder {
+  std::filesystem::path path;
+  Manifest manifest;
+  std::filesystem::file_time_type written;  // The manifest's time.
+  std::uint64_t opened_ns = 0;
+};
+
+struct ShardInfo {
+  std::string stem;  // The absolute path, less ".bin".
+  ShardLayout layout;
+  TokenId marker = 0;  // For Division::kMarker.
+  // Both are null for other tools' files.
+  const PreparedFolder* folder = nullptr;
+  const ManifestShard* listed = nullptr;
+  // The files' times when they were first opened, or 0. Threads set them through atomic_ref.
+  mutable std::uint64_t bin_modified_ns = 0;
+  mutable std::uint64_t index_modified_ns = 0;
+
+  [[nodiscard]] std::string_view index_extension() const {
+    return layout.division == Division::kEnds ? ".ends" : ".idx";
+  }
+};
+
+struct Source {
+  std::string name;  // As given, for messages.
+  std::shared_ptr<const PreparedFolder> folder;
+  std::vector<ShardInfo> shards;
+  std::string fingerprint;  // Of the content, wherever it lies.
+};
+
+// What the sources' tokenizer is known to be like.
+struct Vocabulary {
+  std::uint64_t size = std::uint64_t{1} << 31;
+  TokenId padding = 0;
+};
+
+// Of a prepared folder, this reads only the manifest.
+std::vector<Source> open_sources(const std::vector<LoaderSource>& sources,
+                                 const LoaderOptions& options);
+
+// Throws Error if the sources can't be from one tokenizer.
+Vocabulary common_vocabulary(const std::vector<Source>& sources);
+
+}  // namespace tokenmill::loader

@@ -1,0 +1,172 @@
+#include "tokenmill/loader.h"
+
+#include <algorithm>
+#include <chrono>
+#include <stdexcept>
+#include <utility>
+
+#include "loader/batches/batch_builder.h"
+#include "loader/batches/prefetcher.h"
+#include "loader/order/permutation.h"
+#include "loader/per_process.h"
+#include "loader/state.h"
+#include "loader/trace.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill {
+
+using namespace loader;
+
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double seconds(Clock::duration time) { return std::chrono::duration<double>(time).count(); }
+
+}  // namespace
+
+struct Loader::Parts {
+  Parts(const std::vector<LoaderSource>& sources, const LoaderOptions& options,
+        const std::function<void()>& poll)
+      : corpus(sources, options, poll), run(std::make_unique<Run>(corpus, new_course(corpus))) {}
+
+  void follow(Course course, std::uint64_t from_step) {
+    auto next_run = std::make_unique<Run>(corpus, std::move(course));
+    prefetcher.reset();
+    row_builder.reset();
+    run = std::move(next_run);
+    step = from_step;
+  }
+
+  [[nodiscard]] std::uint64_t steps_left() const {
+    return run->steps() - std::min(step, run->steps());
+  }
+
+  [[nodiscard]] std::unique_ptr<Prefetcher> start_prefetching() const {
+    const LoaderOptions& options = corpus.options;
+    const auto pool = std::make_shared<BatchPool>(batch_values(options, options.batch_size),
+                                                  options.prefetch + 4);
+    const auto new_maker = [&] {
+      return [&options, &course = run->course(), pool, first = step, each = stride,
+              builder = std::make_shared<BatchBuilder>(*run)](std::uint64_t number) {
+        const std::uint64_t sample =
+            course.sample_at(first + (number * each)) + (options.rank * options.batch_size);
+        return builder->build(sample, options.batch_size, pool->take());
+      };
+    };
+    return std::make_unique<Prefetcher>(new_maker, divide_up(steps_left(), stride),
+                                        options.prefetch, options.threads);
+  }
+
+  Corpus corpus;
+  std::unique_ptr<const Run> run;
+  std::uint64_t step = 0;
+  std::uint64_t stride = 1;
+  LoaderStats stats;
+  Clock::time_point first_call;
+  std::unique_ptr<BatchBuilder> row_builder;
+  PerProcess<Prefetcher> prefetcher;  // Last, since its threads use the rest.
+};
+
+Loader::Loader(const std::vector<LoaderSource>& sources, const LoaderOptions& options,
+               const std::function<void()>& poll)
+    : parts_(std::make_unique<Parts>(sources, options, poll ? poll : [] {})) {}
+
+Loader::Loader(Loader&&) noexcept = default;
+Loader& Loader::operator=(Loader&&) noexcept = default;
+Loader::~Loader() = default;
+
+std::optional<TrainingBatch> Loader::next() {
+  Parts& parts = *parts_;
+  if (parts.steps_left() == 0) {
+    parts.prefetcher.reset();
+    return std::nullopt;
+  }
+  const Clock::time_point called = Clock::now();
+  if (parts.stats.batches == 0) parts.first_call = called;
+  if (parts.prefetcher.get() == nullptr) parts.prefetcher.reset(parts.start_prefetching());
+  std::optional<TrainingBatch> batch;
+  try {
+    batch = parts.prefetcher.get()->next();
+  } catch (...) {
+    parts.prefetcher.reset();
+    throw;
+  }
+  parts.step += std::min(parts.stride, parts.steps_left());
+  const Clock::time_point now = Clock::now();
+  ++parts.stats.batches;
+  parts.stats.wait_seconds += seconds(now - called);
+  parts.stats.elapsed_seconds = seconds(now - parts.first_call);
+  return batch;
+}
+
+TrainingBatch Loader::sample(std::uint64_t n) {
+  if (n >= parts_->run->samples()) throw std::out_of_range("no sample " + std::to_string(n));
+  if (!parts_->row_builder) parts_->row_builder = std::make_unique<BatchBuilder>(*parts_->run);
+  return parts_->row_builder->build(
+      n, 1, std::make_shared<BatchMemory>(batch_values(parts_->corpus.options, 1)));
+}
+
+std::optional<std::uint64_t> Loader::steps() const {
+  if (parts_->run->is_endless()) return std::nullopt;
+  return parts_->run->steps();
+}
+
+std::optional<std::uint64_t> Loader::samples() const {
+  if (parts_->run->is_endless()) return std::nullopt;
+  return parts_->run->samples();
+}
+
+std::uint64_t Loader::step() const { return parts_->step; }
+
+void Loader::skip(std::uint64_t steps) {
+  if (steps == 0) return;
+  parts_->prefetcher.reset();
+  parts_->step += std::min(steps, parts_->steps_left());
+}
+
+void Loader::set_stride(std::uint64_t steps) {
+  if (steps == 0) throw UsageError("the stride must be 1 or more");
+  parts_->prefetcher.reset();
+  parts_->stride = steps;
+}
+
+void Loader::start_lap(std::uint64_t lap) {
+  if (lap > kEndless) throw UsageError("the epoch must be 2^62 at most");
+  parts_->follow(course_of_lap(parts_->run->course(), lap), 0);
+}
+
+std::uint64_t Loader::lap() const { return parts_->run->course().lap; }
+
+std::string Loader::state() const { return write_state(*parts_->run, parts_->step); }
+
+void Loader::load_state(const std::string& state, bool new_weights) {
+  Resumed resumed = read_state(state, parts_->corpus, new_weights);
+  parts_->follow(std::move(resumed.course), resumed.step);
+}
+
+std::vector<TracedSpan> Loader::trace(std::uint64_t step) const {
+  if (step >= std::max(parts_->run->steps(), parts_->step)) {
+    throw std::out_of_range("no step " + std::to_string(step) + ": there are " +
+                            std::to_string(parts_->run->steps()) + ", counted from 0");
+  }
+  return trace_step(*parts_->run, step);
+}
+
+std::vector<PlannedSource> Loader::plan() const {
+  const Run& run = *parts_->run;
+  const std::uint64_t samples = run.delivered(run.steps());
+  const std::vector<std::uint64_t> counts = run.mixture().counts(samples);
+  std::vector<PlannedSource> plan;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    const auto share = static_cast<double>(counts[i]) / std::max(static_cast<double>(samples), 1.0);
+    plan.push_back({.stored_samples = run.corpus().sources[i].rows(),
+                    .share = share,
+                    .samples = run.is_endless() ? std::nullopt : std::optional(counts[i])});
+  }
+  return plan;
+}
+
+LoaderStats Loader::stats() const { return parts_->stats; }
+
+}  // namespace tokenmill
