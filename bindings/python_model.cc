@@ -35,6 +35,7 @@ class PythonModel final : public TokenizerModel {
       return nb::cast<Result>(backend_.attr(method)(arguments...));
     } catch (nb::python_error& error) {
       if (error.matches(PyExc_KeyboardInterrupt)) throw;
+      if (error.matches(PyExc_MemoryError)) throw std::bad_alloc();  // No fault of the text's.
       throw Error(info_.files.name + ": `tokenizers` failed: " + nb::str(error.value()).c_str());
     }
   }

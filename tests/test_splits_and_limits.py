@@ -183,8 +183,8 @@ def test_a_skipped_file_takes_nothing_of_the_limit(tmp_path):
     [
         ({"max_tokens": 2}, "first document has more tokens than --max-tokens"),
         ({"max_rows": 3, "text_field": "body"}, "pass --text-field text"),
-        ({"max_rows": 0}, "--max-rows takes a whole number from 1"),
-        ({"max_rows": 2.5}, "--max-rows takes a whole number from 1"),
+        ({"max_rows": 0}, "--max-rows can't be 0"),
+        ({"max_rows": 2.5}, "--max-rows takes a whole number"),
         ({"max_tokens": "10 GB"}, "--max-tokens takes a whole number"),
         ({"max_tokens": 5, "tokenizer": "none"}, "--max-tokens needs a tokenizer"),
         ({"val_fraction": 5}, "--val-fraction takes a share"),

@@ -1,12 +1,13 @@
 """What goes on around a run or a reader: closed pipes, links, rewrites and exits."""
 
+import gzip
 import os
 import shlex
 import subprocess
 import sys
 
 import pytest
-from prepared import COMMAND, jsonl, prepare, texts_in, write
+from prepared import COMMAND, jsonl, prepare, rejects_in, snapshot, stop_at_the_end, texts_in, write
 from tokenizers import Tokenizer, models
 
 import tokenmill
@@ -74,9 +75,18 @@ def test_exit_while_a_daemon_thread_is_inside(call, tmp_path):
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=False).returncode == 0
 
 
-def test_document_that_the_tokenizer_fails_on_is_named(tmp_path):
+def test_document_that_the_tokenizer_fails_on_is_rejected(tmp_path):
     Tokenizer(models.WordLevel({"a": 0}, unk_token="absent")).save(str(tmp_path / "t.json"))
-    tokenizer = tmp_path / "t.json"
-    path = write(tmp_path / "in.jsonl", jsonl(["a", "stranger", "a"]))
-    with pytest.raises(tokenmill.Error, match='8 bytes that starts "stranger"'):
-        prepare(path, tmp_path / "out", tokenizer=tokenizer, eos="none")
+    path = write(tmp_path / "in.jsonl", (jsonl(["a", "stranger", "a"]) + b"{bad\n") * 3)
+    options = {"tokenizer": tmp_path / "t.json", "eos": "none", "shard_size": 2}
+    path.write_bytes(gzip.compress(path.read_bytes()))
+    with pytest.warns(UserWarning, match="line 2: t.json: `tokenizers` failed"):
+        report = prepare(path, tmp_path / "out", **options)
+    assert (report["records_read"], report["documents"], report["dropped"]) == (12, 6, {})
+    rejects = [(reject["line"], reject["record"]) for reject in rejects_in(tmp_path / "out")]
+    assert rejects == [(n, "{bad" if n % 4 == 0 else "stranger") for n in range(2, 13, 2)]
+
+    stop_at_the_end(path, tmp_path / "resumed", **options)
+    (tmp_path / "resumed" / "train" / "000000-000003.bin").unlink()
+    assert prepare(path, tmp_path / "resumed", **options)["kept_shards"] == 3
+    assert snapshot(tmp_path / "resumed") == snapshot(tmp_path / "out")

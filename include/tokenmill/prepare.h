@@ -28,6 +28,7 @@ struct PrepareOptions {
   std::string format;        // Empty for megatron, or for jsonl if there is no tokenizer.
   std::string keep_fields;   // Names, with commas between them.
   double val_fraction = 0;
+  std::optional<std::uint64_t> shuffle;  // The seed.
   std::optional<std::uint64_t> max_rows;
   std::optional<std::uint64_t> max_tokens;
   std::uint64_t shard_size = std::uint64_t{1} << 30;

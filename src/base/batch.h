@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/buffer.h"
@@ -41,6 +43,7 @@ struct Row {
   std::uint64_t line = 0;         // In the batch, from 0.
   const char* dropped = nullptr;  // The reason, as a string literal; null while the row is kept.
   bool repaired = false;
+  bool rejected = false;  // Dropped, and counted as the Reject that stands for it.
   bool held_out = false;  // It goes to the val split.
 };
 
@@ -49,7 +52,7 @@ struct Reject {
   std::uint64_t line = 0;       // In the batch, from 0.
   std::size_t rows_before = 0;  // Many records can start on one line, so that can't order them.
   std::string reason;
-  std::string_view record;  // Points into Batch::raw.
+  std::string_view record;  // Points into the batch.
   bool truncated = false;   // `record` is only its start.
   // Set when the record is sound but has no such text: the fields that it does have, the one with
   // the longest string first.
@@ -83,10 +86,22 @@ struct Batch {
 
   Buffer<char> scratch;  // For whichever step has the batch.
 
+  // For a stage that can't handle a row. Its text stands for the record.
+  void reject_row(std::size_t row, std::string reason) {
+    rows[row].dropped = "rejected";
+    rows[row].rejected = true;
+    Reject& reject =
+        *rejects.emplace(std::ranges::upper_bound(rejects, row, {}, &Reject::rows_before));
+    reject.line = rows[row].line;
+    reject.rows_before = row;
+    reject.reason = std::move(reason);
+    reject.record = as_text(text.slice(row, row + 1));
+  }
+
   void clear() {
     // One huge document must not keep its memory for the rest of the run.
     constexpr std::size_t kMostKept = std::size_t{16} << 20;
-    if (raw.capacity() > kMostKept) *this = Batch();
+    if (std::max(raw.capacity(), text.values.capacity()) > kMostKept) *this = Batch();
     raw.clear();
     overlong = false;
     lines = 0;

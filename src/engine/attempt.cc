@@ -6,6 +6,7 @@
 
 #include "engine/bad_files.h"
 #include "engine/kept_work.h"
+#include "engine/shuffle/merge.h"
 
 namespace tokenmill {
 namespace {
@@ -37,10 +38,12 @@ Ledger Attempt::finish(const RunTasks& run_tasks) {
   return ledger;
 }
 
-std::size_t Attempt::kept_shards() const { return std::reduce(kept_.begin(), kept_.end()); }
+std::size_t Attempt::kept_shards() const {
+  return kept_shuffled_ > 0 ? kept_shuffled_ : std::reduce(kept_.begin(), kept_.end());
+}
 
 void Attempt::take_stock() {
-  const Layout& layout = job_->layout;
+  std::vector<LedgerPart> spilled;
   std::set<std::filesystem::path> files;
   meters_->stored_bytes = meters_->documents = meters_->tokens = 0;
   job_->plan.tasks.front().budget = Budget::of(job_->options);
@@ -50,9 +53,9 @@ void Attempt::take_stock() {
     std::size_t shards = 0;
     for (std::size_t part = 0; part < records.size(); ++part) {
       const std::string name = shard_name(task.number, part);
-      files.insert({layout.commit_record(name), layout.rejects_of(name)});
+      add_files_of(job_->layout, name, records[part], files);
+      if (job_->options.shuffle) spilled.push_back({name, records[part]});
       for (const ManifestShard& shard : records[part].shards) {
-        for (const FileSummary& file : shard.files) files.insert(layout.file_of(shard, file));
         ++shards;
         meters_->documents += shard.documents;
         meters_->tokens += shard.tokens;
@@ -62,6 +65,7 @@ void Attempt::take_stock() {
     kept_[task.number] = std::min(kept_[task.number], shards);
     if (task.budget.is_limited()) can_keep = hand_on_budget(task, records);
   }
+  if (!spilled.empty()) kept_shuffled_ = ShuffleMerge(*job_, spilled).kept_shards(files).size();
   folder_->keep_only(files);
 }
 

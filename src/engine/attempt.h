@@ -25,7 +25,7 @@ class Attempt {
   // Adds to the job's skipped inputs, or throws Error for the first bad one.
   Ledger finish(const RunTasks& run_tasks);
 
-  // How many shards are from earlier attempts.
+  // How many shards are from earlier attempts. Until a shuffle has any, its spills count.
   [[nodiscard]] std::size_t kept_shards() const;
 
  private:
@@ -39,6 +39,7 @@ class Attempt {
   OutputFolder* folder_;
   Meters* meters_;
   std::vector<std::size_t> kept_;  // For each task.
+  std::size_t kept_shuffled_ = 0;
 };
 
 }  // namespace tokenmill

@@ -43,7 +43,8 @@ Error no_documents(const Job& job, const Ledger& ledger) {
                         cause);
 }
 
-std::vector<std::string> warnings_about(const Job& job, const Ledger& ledger) {
+std::vector<std::string> warnings_about(const Job& job, const Ledger& ledger,
+                                        const std::vector<ManifestShard>& shards) {
   const auto first_with = [&](std::uint64_t Counts::* count) {
     std::size_t i = 0;
     while (ledger.inputs[i].counts.*count == 0) ++i;
@@ -74,11 +75,9 @@ std::vector<std::string> warnings_about(const Job& job, const Ledger& ledger) {
   }
   std::uint64_t with_no_domain = 0;
   std::uint64_t held_out = 0;
-  for (const LedgerPart& part : ledger.parts) {
-    for (const ManifestShard& shard : part.record.shards) {
-      if (shard.domain.empty()) with_no_domain += shard.documents;
-      if (shard.split == kVal) held_out += shard.documents;
-    }
+  for (const ManifestShard& shard : shards) {
+    if (shard.domain.empty()) with_no_domain += shard.documents;
+    if (shard.split == kVal) held_out += shard.documents;
   }
   if (!job.options.domain_field.empty() && with_no_domain > 0) {
     warn(counted(with_no_domain, "document") + " had no field \"" + job.options.domain_field +

@@ -14,7 +14,8 @@ namespace tokenmill {
 Error no_documents(const Job& job, const Ledger& ledger);
 
 // About all that was left out, set aside or repaired.
-std::vector<std::string> warnings_about(const Job& job, const Ledger& ledger);
+std::vector<std::string> warnings_about(const Job& job, const Ledger& ledger,
+                                        const std::vector<ManifestShard>& shards);
 
 // "1 shard", "2 shards"
 std::string counted(std::uint64_t count, const std::string& noun);

@@ -52,6 +52,7 @@ struct Meters {
   Stopwatch parse;
   std::vector<Stopwatch> stages;
   Stopwatch write;
+  Stopwatch shuffle;
 };
 
 // All that a task needs. Doesn't change while tasks run.
@@ -60,6 +61,7 @@ struct Job {
   std::vector<FileStamp> stamps;  // Of the inputs, when the run began.
   SkippedInputs skipped;
   PrepareOptions options;
+  unsigned workers = 1;
   std::string libraries;  // As in EngineParts.
   ReadOptions reading;
   std::vector<StageSpec> stages;
@@ -69,6 +71,10 @@ struct Job {
   Staging staging;
 
   [[nodiscard]] Storage& storage() const { return *staging.storage; }
+  // As --shard-size counts them.
+  [[nodiscard]] std::uint64_t bytes_in_shard(const Batch& batch, std::size_t row) const {
+    return token_bytes == 0 ? batch.text.length(row) : batch.tokens.length(row) * token_bytes;
+  }
 };
 
 }  // namespace tokenmill

@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "engine/bad_files.h"
+#include "engine/shuffle/spill.h"
 
 namespace tokenmill {
 namespace {
@@ -47,6 +48,7 @@ bool is_current(const CommitRecord& record, const Job& job, const Task& task) {
 std::string task_basis(const Job& job, const Task& task) {
   Checksum basis;
   basis.add(bytes_of(&task.budget));
+  if (job.options.shuffle) basis.add(std::to_string(shuffle_buckets(job)));
   for (const Range& range : task.ranges) {
     const FileStamp& stamp = job.stamps[range.input];
     for (const std::uint64_t number :
@@ -59,18 +61,38 @@ std::string task_basis(const Job& job, const Task& task) {
 }
 
 std::vector<CommitRecord> kept_records(const Job& job, const Task& task) {
-  const std::string basis = task_basis(job, task);
+  std::vector<CommitRecord> records = whole_records(
+      job, task_basis(job, task), [&task](std::uint64_t i) { return shard_name(task.number, i); });
+  const auto outdated = std::ranges::find_if(
+      records, [&](const CommitRecord& record) { return !is_current(record, job, task); });
+  records.erase(outdated, records.end());
+  return records;
+}
+
+std::vector<CommitRecord> whole_records(
+    const Job& job, const std::string& basis,
+    const std::function<std::string(std::uint64_t)>& name_of_part) {
   std::vector<CommitRecord> records;
   while (records.empty() || !records.back().ends_task) {
-    const std::string name = shard_name(task.number, records.size());
+    const std::string name = name_of_part(records.size());
     std::optional<CommitRecord> record = try_to_read(job.storage(), job.layout.commit_record(name));
-    if (!record || record->basis != basis || !is_current(*record, job, task) ||
-        !is_whole(*record, name, job)) {
-      break;
-    }
+    if (!record || record->basis != basis || !is_whole(*record, name, job)) break;
     records.push_back(std::move(*record));
   }
   return records;
+}
+
+void commit_record(const Job& job, const std::string& name, const CommitRecord& record) {
+  commit_file(job.staging, job.layout.commit_record(name), to_json(record));
+  job.storage().sync_folder(job.layout.unfinished());
+}
+
+void add_files_of(const Layout& layout, const std::string& name, const CommitRecord& record,
+                  std::set<fs::path>& files) {
+  files.insert({layout.commit_record(name), layout.rejects_of(name)});
+  for (const ManifestShard& shard : record.shards) {
+    for (const FileSummary& file : shard.files) files.insert(layout.file_of(shard, file));
+  }
 }
 
 Budget budget_after(const Task& task, const std::vector<CommitRecord>& records) {

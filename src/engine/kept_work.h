@@ -1,5 +1,8 @@
 #pragma once
 
+#include <filesystem>
+#include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,6 +18,18 @@ std::string task_basis(const Job& job, const Task& task);
 // not what this job would write. Needs nothing but the output folder, so any runner can retry a
 // task by running it again.
 std::vector<CommitRecord> kept_records(const Job& job, const Task& task);
+
+// The first of any task's commit records: those that have `basis`, and whose files are there.
+std::vector<CommitRecord> whole_records(
+    const Job& job, const std::string& basis,
+    const std::function<std::string(std::uint64_t)>& name_of_part);
+
+// Durably.
+void commit_record(const Job& job, const std::string& name, const CommitRecord& record);
+
+// The record's own file, and all that it names.
+void add_files_of(const Layout& layout, const std::string& name, const CommitRecord& record,
+                  std::set<std::filesystem::path>& files);
 
 // What the task has left once it has done `records`.
 Budget budget_after(const Task& task, const std::vector<CommitRecord>& records);

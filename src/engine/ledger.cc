@@ -29,4 +29,14 @@ Ledger read_ledger(const Job& job, std::size_t tasks) {
   return ledger;
 }
 
+std::vector<ManifestShard> shards_in(const Ledger& ledger) {
+  std::vector<ManifestShard> shards;
+  for (const LedgerPart& part : ledger.parts) {
+    for (const ManifestShard& shard : part.record.shards) {
+      shards.emplace_back(shard).line_offset = part.line_offset;
+    }
+  }
+  return shards;
+}
+
 }  // namespace tokenmill

@@ -27,4 +27,6 @@ struct Ledger {
 // Covers the plan's first `tasks` tasks, or those up to the one where a limit was reached.
 Ledger read_ledger(const Job& job, std::size_t tasks);
 
+std::vector<ManifestShard> shards_in(const Ledger& ledger);
+
 }  // namespace tokenmill

@@ -9,24 +9,22 @@
 #include <vector>
 
 #include "engine/job.h"
-#include "engine/shard.h"
+#include "engine/part_writer.h"
 #include "formats/origins.h"
 #include "formats/sink.h"
 
 namespace tokenmill {
 
 // The shards of one part of a task, while they are written: one for each split and domain.
-class OpenShards {
+class OpenShards final : public PartWriter {
  public:
   // `part` is from shard_name().
   OpenShards(const Job& job, std::string part, Meters& meters)
       : job_(&job), part_(std::move(part)), meters_(&meters) {}
 
-  // As OriginsWriter::write, with each row going to the shard of its split and domain.
   void write(const Batch& batch, std::size_t begin, std::size_t end, std::uint64_t input,
-             std::uint64_t lines_before);
-  // Once this returns, the files are on disk under their names.
-  std::vector<ManifestShard> commit();
+             std::uint64_t lines_before) override;
+  std::vector<ManifestShard> commit() override;
 
  private:
   struct Shard {

@@ -39,6 +39,8 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
      &PrepareOptions::keep_fields, Effect::kOutput},
     {"val_fraction", "SHARE", "put this share of the documents in val/, chosen by their text",
      &PrepareOptions::val_fraction, Effect::kOutput},
+    {"shuffle", "SEED", "write the documents in a random order, across all inputs",
+     &PrepareOptions::shuffle, Effect::kOutput},
     {"max_rows", "N", "stop after this many input records", &PrepareOptions::max_rows,
      Effect::kOutput},
     {"max_tokens", "N", "stop before the document that would pass this many tokens, such as 10B",
@@ -49,6 +51,7 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
      &PrepareOptions::runner},
     {"workers", "N", "how many threads (default: the CPUs that the process may use)",
      &PrepareOptions::workers},
+    {"memory", "SIZE", "the most memory to shuffle in (default: 4G)", &PrepareOptions::memory},
     {"tmp_dir", "DIR", "where shards wait to be uploaded (default: the system's temporary folder)",
      &PrepareOptions::tmp_dir},
     {"strict", "", "fail at the first bad record", &PrepareOptions::strict, Effect::kVerdict},
@@ -104,7 +107,12 @@ const char* parse(std::string_view text, std::uint64_t& bytes) {
 }
 
 const char* parse(std::string_view text, std::optional<std::uint64_t>& count) {
-  constexpr const char* kExpected = "a whole number from 1, such as 5000, 2.5M or 10B";
+  constexpr const char* kExpected = "a whole number, such as 5000, 2.5M or 10B";
+  std::uint64_t digits = 0;
+  if (std::string_view rest = text; take_number(rest, digits) && rest.empty()) {
+    count = digits;
+    return nullptr;
+  }
   constexpr std::array kUnits{1e3, 1e6, 1e9, 1e12};
   double number = 0;
   if (!take_number(text, number) || text.size() > 1) return kExpected;
@@ -114,7 +122,7 @@ const char* parse(std::string_view text, std::optional<std::uint64_t>& count) {
     if (unit == std::string_view::npos) return kExpected;
     number = std::round(number * kUnits[unit]);
   }
-  const bool exact = number >= 1 && number < 0x1p53 && number == std::floor(number);
+  const bool exact = number >= 0 && number < 0x1p53 && number == std::floor(number);
   if (!exact) return kExpected;
   count = static_cast<std::uint64_t>(number);
   return nullptr;

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <simdjson.h>
 
+#include <algorithm>
 #include <system_error>
 
 #include "base/quoting.h"
@@ -87,7 +88,7 @@ OutputFolder::OutputFolder(const fs::path& root, Storage& local, const fs::path&
 
 OutputFolder::~OutputFolder() {
   try {
-    if (running_ && shard_files(layout_, storage()).empty()) {
+    if (running_ && !has_documents()) {
       remove_empty_folders();
       remove_unfinished();
     }
@@ -114,8 +115,7 @@ OutputFolder::Holds OutputFolder::survey(const std::vector<fs::path>& inputs) co
   }
   if (finished) return Holds::kFinishedRun;
   // Shards with no identity are those that clear() was stopped from removing.
-  const bool has_work =
-      storage().find(layout_.identity()) && !shard_files(layout_, storage()).empty();
+  const bool has_work = storage().find(layout_.identity()) && has_documents();
   return has_work ? Holds::kUnfinishedRun : Holds::kNoShards;
 }
 
@@ -170,6 +170,12 @@ void OutputFolder::tidy() {
   if (!storage().find(layout_.unfinished())) return;
   storage().sync_folder(layout_.root);
   remove_unfinished();
+}
+
+bool OutputFolder::has_documents() const {
+  const auto is_spill = [](const auto& entry) { return entry.path.extension() == Layout::kSpill; };
+  return !shard_files(layout_, storage()).empty() ||
+         std::ranges::any_of(storage().list(layout_.unfinished()), is_spill);
 }
 
 void OutputFolder::remove_empty_folders() const {

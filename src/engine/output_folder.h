@@ -18,6 +18,7 @@ namespace tokenmill {
 // Where everything is in an output folder.
 struct Layout {
   static constexpr const char* kCommit = ".commit";
+  static constexpr const char* kSpill = ".spill";
 
   std::filesystem::path root;
 
@@ -41,6 +42,9 @@ struct Layout {
   [[nodiscard]] std::filesystem::path blamed() const { return unfinished() / "blamed.json"; }
   [[nodiscard]] std::filesystem::path commit_record(const std::string& shard) const {
     return unfinished() / (shard + kCommit);
+  }
+  [[nodiscard]] std::filesystem::path spill_of(const std::string& shard) const {
+    return unfinished() / (shard + kSpill);
   }
   [[nodiscard]] std::filesystem::path rejects_of(const std::string& shard) const {
     return unfinished() / (shard + ".rejects");
@@ -88,6 +92,7 @@ class OutputFolder {
 
  private:
   [[nodiscard]] Storage& storage() const { return *staging_.storage; }
+  [[nodiscard]] bool has_documents() const;
   void remove_empty_folders() const;
   void remove_unfinished() const;
   [[nodiscard]] std::vector<std::filesystem::path> files_with_our_names() const;

@@ -18,6 +18,7 @@
 #include "engine/planning.h"
 #include "engine/rejects.h"
 #include "engine/report.h"
+#include "engine/shuffle/merge.h"
 #include "engine/task_run.h"
 #include "tokenizer/eos.h"
 
@@ -92,7 +93,7 @@ class Run {
   PrepareReport run(const std::vector<std::string>& arguments, const fs::path& out) {
     if (out.empty()) throw UsageError("the output folder's name is empty");
     const std::vector<fs::path> local_files = plan(arguments, out);
-    facts_.workers = std::max(threads(), 1U);
+    facts_.workers = job_.workers = std::max(threads(), 1U);
 
     OutputFolder folder(out, *parts_->storage, job_.options.tmp_dir);
     job_.layout = folder.layout();
@@ -121,16 +122,27 @@ class Run {
 
     const Ledger ledger = run_all_tasks(folder, meters);
     if (ledger.total.counts.documents == 0) throw no_documents(job_, ledger);
+    manifest_.shards = job_.options.shuffle ? shuffle(ledger, meters) : shards_in(ledger);
     publish(ledger);
     PrepareReport result = report(meters);
     commit_file(job_.staging, job_.layout.report(), result.json);
     folder.finish(to_json(manifest_, job_.options));
-    for (const std::string& warning : warnings_about(job_, ledger)) warn(warning);
+    for (const std::string& warning : warnings_about(job_, ledger, manifest_.shards)) warn(warning);
     return result;
   }
 
  private:
   void warn(const std::string& message) const { callbacks_.on_warning(message); }
+
+  // While tasks run.
+  void show(const Progress& now) const {
+    try {
+      callbacks_.on_progress(now);
+    } catch (...) {
+      job_.storage().interrupt();
+      throw;
+    }
+  }
 
   void add_tokenizing() {
     const EosChoice eos = choose_eos(*model_, job_.options.eos);
@@ -197,12 +209,7 @@ class Run {
     const auto tick = [&, total = job_.plan.bytes()] {
       Progress now{meters.stored_bytes, total, meters.documents, meters.tokens};
       now.bytes_total = bytes_expected(now, Budget::of(job_.options));
-      try {
-        callbacks_.on_progress(now);
-      } catch (...) {
-        job_.storage().interrupt();
-        throw;
-      }
+      show(now);
     };
     Ledger ledger = attempt.finish([&](std::span<const Task> tasks) {
       run_tasks(work_for(job_, tasks, meters, tick), threads());
@@ -210,6 +217,16 @@ class Run {
     tick();
     facts_.kept_shards = attempt.kept_shards();
     return ledger;
+  }
+
+  std::vector<ManifestShard> shuffle(const Ledger& ledger, Meters& meters) const {
+    const ShuffleMerge merge(job_, ledger.parts);
+    meters.stored_bytes = meters.documents = meters.tokens = 0;
+    const auto tick = [&, total = merge.spilled_bytes()] {
+      show({meters.stored_bytes, total, meters.documents, meters.tokens});
+    };
+    run_tasks(merge.work(meters, tick), threads());
+    return merge.shards();
   }
 
   // Fills in the manifest, and writes the files that go beside it.
@@ -226,9 +243,6 @@ class Run {
     for (const auto& [name, record, line_offset] : ledger.parts) {
       if (record.rejects_bytes > 0) {
         copy_from_draft(job_.storage(), layout.rejects_of(name), names_, line_offset, rejects);
-      }
-      for (const ManifestShard& shard : record.shards) {
-        manifest_.shards.emplace_back(shard).line_offset = line_offset;
       }
     }
     std::ranges::sort(manifest_.shards, {}, &ManifestShard::name);

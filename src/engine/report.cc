@@ -63,6 +63,7 @@ std::string report_json(const Job& job, const Manifest& manifest, const Meters& 
     write_stage(job.stages[i].name, meters.stages[i]);
   }
   write_stage("write", meters.write);
+  if (job.options.shuffle) write_stage("shuffle", meters.shuffle);
   json.end();
   return json.finish();
 }

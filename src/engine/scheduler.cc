@@ -16,9 +16,13 @@ namespace {
 
 constexpr auto kTick = std::chrono::milliseconds(100);
 
+// No more is read past this, so that a run of huge documents is not held once for every slot.
+constexpr std::size_t kMostBytesInFlight = std::size_t{256} << 20;
+
 struct Slot {
   Parcel parcel;
   std::exception_ptr error;  // Waits for the slot's turn to commit.
+  std::size_t bytes = 0;
   bool ready = false;
 };
 
@@ -104,7 +108,7 @@ class Scheduler {
   // The earliest task that can be read now. Null once the work is over.
   OpenTask* wait_for_reader(Lock& lock) {
     for (; !is_over(); changed_.wait(lock)) {
-      if (free_.empty()) continue;
+      if (free_.empty() || bytes_in_flight_ > kMostBytesInFlight) continue;
       for (OpenTask& task : open_) {
         const bool busy = task.reading || task.in_flight.size() == window_;
         if (task.number < end_ && !task.all_read && !busy) return &task;
@@ -131,6 +135,8 @@ class Scheduler {
       slot.parcel.batch.clear();
       more = task.run->read(slot.parcel);
     });
+    slot.bytes = slot.parcel.batch.raw.size();
+    bytes_in_flight_ += slot.bytes;
     task.reading = false;
     task.all_read = !more;
     if (more) changed_.notify_one();
@@ -151,14 +157,19 @@ class Scheduler {
     while (!task.in_flight.empty() && task.in_flight.front()->ready) {
       Slot& slot = *task.in_flight.front();
       if (!slot.error && task.number < end_) {
-        unlocked(lock, slot.error, [&] { task.run->commit(slot.parcel); });
+        unlocked(lock, slot.error, [&] {
+          task.run->commit(slot.parcel);
+          slot.parcel.batch.clear();  // Which frees a huge one now.
+        });
       }
       if (slot.error && task.number < end_) fail_from(task.number, slot.error);
       task.in_flight.pop_front();
       slot.error = nullptr;
       slot.ready = false;
       free_.push_back(&slot);
-      changed_.notify_one();
+      const bool held_all_back = bytes_in_flight_ > kMostBytesInFlight;
+      bytes_in_flight_ -= slot.bytes;
+      held_all_back ? changed_.notify_all() : changed_.notify_one();
     }
     task.committing = false;
     if (task.all_read && task.in_flight.empty()) {
@@ -176,6 +187,7 @@ class Scheduler {
   std::condition_variable over_;
   std::vector<Slot*> free_;
   std::list<OpenTask> open_;
+  std::size_t bytes_in_flight_ = 0;
   std::size_t next_ = 0;
   std::size_t end_;  // Tasks from here on don't run: lowered by a failure.
   std::exception_ptr error_;

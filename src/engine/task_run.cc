@@ -73,20 +73,26 @@ class PrepareRun final : public TaskRun {
     return more;
   }
 
-  [[nodiscard]] bool is_catching_up() const { return next_.rows > 0 || next_.rejects > 0; }
+  [[nodiscard]] bool is_catching_up() const { return next_.records > 0; }
 
   // Only parsing tells how many records a batch has. The stages leave dropped rows alone, so what
   // the kept shards hold is not tokenized again.
   void pass_over_kept(Parcel& parcel) {
     Batch& batch = parcel.batch;
     std::exchange(parcel.parser, nullptr)->parse(batch);
-    parcel.first_row = std::min<std::uint64_t>(next_.rows, batch.rows.size());
-    for (Row& row : std::span(batch.rows).first(parcel.first_row)) row.dropped = "kept";
-    next_.rows -= parcel.first_row;
-    const auto rejects = std::min<std::uint64_t>(next_.rejects, batch.rejects.size());
-    batch.rejects.erase(batch.rejects.begin(),
-                        batch.rejects.begin() + static_cast<std::ptrdiff_t>(rejects));
-    next_.rejects -= rejects;
+    auto reject = batch.rejects.begin();
+    std::size_t row = 0;
+    for (; next_.records > 0; --next_.records) {
+      if (reject != batch.rejects.end() && reject->rows_before <= row) {
+        ++reject;
+      } else if (row < batch.rows.size()) {
+        batch.rows[row++].dropped = "kept";
+      } else {
+        break;
+      }
+    }
+    parcel.first_row = row;
+    batch.rejects.erase(batch.rejects.begin(), reject);
   }
 
   const Job* job_;

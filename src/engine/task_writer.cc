@@ -4,8 +4,10 @@
 
 #include "engine/bad_files.h"
 #include "engine/kept_work.h"
+#include "engine/open_shards.h"
 #include "engine/planning.h"
 #include "engine/rejects.h"
+#include "engine/shuffle/spill.h"
 
 namespace tokenmill {
 
@@ -23,9 +25,7 @@ ResumePoint TaskWriter::resume() {
   part_ = kept.size();
   tally_ = kept.back().tallies.back();
   tally_.lines = 0;  // They are counted again on the way.
-  return {.range = task_->range_of(tally_.input),
-          .rows = tally_.counts.records_read - tally_.counts.rejected,
-          .rejects = tally_.counts.rejected};
+  return {.range = task_->range_of(tally_.input), .records = tally_.counts.records_read};
 }
 
 void TaskWriter::write(const Parcel& parcel) {
@@ -55,6 +55,9 @@ void TaskWriter::take(const Batch& batch, std::size_t first_row) {
       set_aside(*reject++);
     } else if (row == batch.rows.size()) {
       break;
+    } else if (batch.rows[row].rejected) {
+      ++row;
+      continue;
     } else if (batch.rows[row].dropped != nullptr || take_document(batch, row, written)) {
       count(batch, row++);
     } else {
@@ -72,7 +75,7 @@ void TaskWriter::take(const Batch& batch, std::size_t first_row) {
 bool TaskWriter::take_document(const Batch& batch, std::size_t row, std::size_t& written) {
   const std::uint64_t tokens = job_->token_bytes == 0 ? 0 : batch.tokens.length(row);
   if (tokens > budget_.tokens) return false;
-  const std::uint64_t bytes = tokens > 0 ? tokens * job_->token_bytes : batch.text.length(row);
+  const std::uint64_t bytes = job_->bytes_in_shard(batch, row);
   if (part_bytes_ > 0 && part_bytes_ + bytes > job_->options.shard_size) {
     write_rows(batch, std::exchange(written, row), row);
     record_.tallies.push_back(tally_);
@@ -110,7 +113,11 @@ void TaskWriter::set_aside(const Reject& reject) {
 }
 
 void TaskWriter::write_rows(const Batch& batch, std::size_t begin, std::size_t end) {
-  if (!shards_) shards_.emplace(*job_, name(), *meters_);
+  if (!shards_ && job_->options.shuffle) {
+    shards_ = spill_writer(*job_, task_->number, part_, *meters_);
+  } else if (!shards_) {
+    shards_ = std::make_unique<OpenShards>(*job_, name(), *meters_);
+  }
   shards_->write(batch, begin, end, range_->input, tally_.lines);
 }
 
@@ -135,17 +142,14 @@ void TaskWriter::end_range() {
 }
 
 void TaskWriter::commit_part(bool ends_task) {
-  Storage& storage = job_->storage();
-  const Layout& layout = job_->layout;
   if (shards_) record_.shards = shards_->commit();
   if (rejects_) {
     record_.rejects_bytes = rejects_->commit().bytes;
-    storage.sync_folder(layout.unfinished());
+    job_->storage().sync_folder(job_->layout.unfinished());
   }
   record_.basis = basis_;
   record_.ends_task = ends_task;
-  commit_file(job_->staging, layout.commit_record(name()), to_json(record_));
-  storage.sync_folder(layout.unfinished());
+  commit_record(*job_, name(), record_);
 
   ++part_;
   record_ = {};

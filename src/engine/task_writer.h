@@ -3,12 +3,13 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "engine/commit_record.h"
 #include "engine/job.h"
-#include "engine/open_shards.h"
+#include "engine/part_writer.h"
 #include "engine/scheduler.h"
 
 namespace tokenmill {
@@ -16,8 +17,7 @@ namespace tokenmill {
 // Where a task goes on.
 struct ResumePoint {
   std::size_t range = 0;  // Past the last one if the task is done.
-  std::uint64_t rows = 0;
-  std::uint64_t rejects = 0;
+  std::uint64_t records = 0;
 };
 
 // Accounts for each of a task's records, and cuts its documents into parts. It decides record by
@@ -62,7 +62,7 @@ class TaskWriter {
   std::uint64_t part_ = 0;
   CommitRecord record_;
   std::uint64_t part_bytes_ = 0;  // As --shard-size counts them.
-  std::optional<OpenShards> shards_;
+  std::unique_ptr<PartWriter> shards_;
   std::optional<StagedFile> rejects_;
 };
 

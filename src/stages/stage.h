@@ -22,7 +22,8 @@ std::unique_ptr<Stage> drop_empty_stage();
 // Holds out a text if its XXH3-64 is below `fraction` of 2^64, so equal texts go the same way.
 std::unique_ptr<Stage> hold_out_stage(double fraction);
 
-// Fills Batch::tokens. Drops a text that gives no token, as "no_tokens".
+// Fills Batch::tokens. Drops a text that gives no token, as "no_tokens", and rejects one that the
+// tokenizer fails on.
 std::unique_ptr<Stage> tokenize_stage(const TokenizerModel& model, const EncodeOptions& options,
                                       std::optional<TokenId> eos);
 

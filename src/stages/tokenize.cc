@@ -1,7 +1,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/quoting.h"
 #include "stages/stage.h"
 
 namespace tokenmill {
@@ -21,8 +20,7 @@ class Tokenize final : public Stage {
     try {
       if (!texts_.empty()) encoder_->encode(texts_, options_, eos_, batch.tokens.values, ends_);
     } catch (const Error&) {
-      name_failing_text(batch.tokens.values);
-      throw;
+      encode_one_by_one(batch);
     }
 
     std::vector<std::uint64_t>& offsets = batch.tokens.offsets;
@@ -35,14 +33,19 @@ class Tokenize final : public Stage {
   }
 
  private:
-  void name_failing_text(Buffer<TokenId>& scratch) {
-    for (const std::string_view text : texts_) {
+  void encode_one_by_one(Batch& batch) {
+    Buffer<TokenId>& ids = batch.tokens.values;
+    ids.clear();
+    ends_.clear();
+    for (std::size_t i = 0; i < batch.rows.size(); ++i) {
+      if (batch.rows[i].dropped != nullptr) continue;
+      const std::string_view text = as_text(batch.text.slice(i, i + 1));
+      const std::size_t before = ids.size();
       try {
-        encoder_->encode({&text, 1}, options_, eos_, scratch, ends_);
+        encoder_->encode({&text, 1}, options_, eos_, ids, ends_);
       } catch (const Error& error) {
-        throw Error(std::string(error.what()) + "; remove the document of " +
-                    std::to_string(text.size()) + " bytes that starts " +
-                    json_quoted(text.substr(0, 80)));
+        ids.resize(before);
+        batch.reject_row(i, error.what());
       }
     }
   }

@@ -75,6 +75,16 @@ TEST_F(Resume, AfterAnyFailedStepCutsAndSplitsAtTheSamePlace) {
   EXPECT_TRUE(snapshot().contains("val/000000-000000.bin"));
 }
 
+TEST_F(Resume, AfterAnyFailedStepShufflesTheSame) {
+  options().shuffle = 7;
+  fail_every_step([&](unsigned variant) {
+    options().memory = 500 * (1 + variant % 40);
+    const Snapshot resumed = run(1 + (variant % 3), 1 + (variant * 97 % 900));
+    options().memory = PrepareOptions().memory;
+    return resumed;
+  });
+}
+
 // A power cut loses whatever has not been synced.
 TEST_F(Resume, NothingIsNamedBeforeItIsOnDisk) {
   std::set<std::string> unsynced_files;

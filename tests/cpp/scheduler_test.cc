@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <chrono>
 #include <latch>
 #include <numeric>
@@ -25,6 +26,7 @@ struct Script {
 
   std::vector<std::size_t> parcels;
   std::vector<std::vector<std::uint64_t>> committed;
+  std::size_t parcel_bytes = 0;
   Hook on_read = [](const Parcel&) {};
   Hook on_process = [](const Parcel&) {};
   Hook on_commit = [](const Parcel&) {};
@@ -40,6 +42,7 @@ class ScriptedRun final : public TaskRun {
   bool read(Parcel& parcel) override {
     parcel.range = task_;
     parcel.batch.lines = next_++;
+    parcel.batch.raw.resize(script_->parcel_bytes);
     script_->on_read(parcel);
     return next_ < script_->parcels[task_];
   }
@@ -134,6 +137,17 @@ TEST(SchedulerOverlap, ReadsManyTasksAtOnceAndSharesOutOne) {
   one.on_process = [&](const Parcel&) { processing.arrive_and_wait(); };
   one.run(4);
   EXPECT_EQ(one.committed[0], first_numbers(4));
+}
+
+TEST(Scheduler, HoldsFewHugeParcelsAtOnce) {
+  std::atomic<int> held = 0;
+  Script script({12});
+  script.parcel_bytes = std::size_t{300} << 20;
+  script.on_read = [&](const Parcel&) { EXPECT_EQ(held++, 0); };
+  script.on_process = dawdle;
+  script.on_commit = [&](const Parcel&) { --held; };
+  script.run(4);
+  EXPECT_EQ(script.committed[0], first_numbers(12));
 }
 
 }  // namespace
