@@ -67,7 +67,9 @@ test-python: build $(VENV)/installed-test
 
 # With loopback as the only network, since the AWS clients call outside addresses by default.
 test-offline: build $(VENV)/installed-test
-	tools/offline $(BIN)/pytest $(or $(ARGS),tests/offline)
+	@if [ -n "$$CI" ] || tools/offline true; then \
+	  tools/offline $(BIN)/pytest $(or $(ARGS),tests/offline); \
+	else echo "Skipping tests/offline: this system doesn't allow a network namespace."; fi
 
 test-asan: SANITIZE := address,undefined
 test-tsan: SANITIZE := thread

@@ -12,13 +12,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tokenmill._verify import verify
     from tokenmill.dataset import Dataset
+    from tokenmill.loader import Loader
     from tokenmill.token_batch import TokenBatch
 else:
     _LAZY = {
         "Dataset": "tokenmill.dataset",
         "Loader": "tokenmill.loader",
-        "convert": "tokenmill._convert",
         "TokenBatch": "tokenmill.token_batch",
+        "convert": "tokenmill._convert",
         "verify": "tokenmill._verify",
     }
 
@@ -31,4 +32,13 @@ else:
         return sorted({*globals(), *_LAZY})
 
 
-__all__ = ["Dataset", "Error", "TokenBatch", "Tokenizer", "UsageError", "prepare", "verify"]
+__all__ = [
+    "Dataset",
+    "Error",
+    "Loader",
+    "TokenBatch",
+    "Tokenizer",
+    "UsageError",
+    "prepare",
+    "verify",
+]
