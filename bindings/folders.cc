@@ -5,8 +5,13 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
+#include "engine/selection.h"
+#include "engine/stored_checks.h"
+#include "engine/stored_document.h"
 #include "gil.h"
 #include "progress.h"
+#include "table_library.h"
+#include "tokenmill/convert.h"
 #include "tokenmill/dataset.h"
 #include "tokenmill/verify.h"
 
@@ -31,6 +36,42 @@ nb::tuple run_verify(const fs::path& folder, const nb::callable& on_progress) {
   return nb::make_tuple(report.shards, report.documents, report.tokens, damaged);
 }
 
+nb::tuple run_convert(const fs::path& source, const fs::path& out, const std::string& format,
+                      bool merge, bool drop_fields, bool overwrite,
+                      const nb::callable& on_progress) {
+  ConvertReport report;
+  {
+    const WithoutGil unlocked;
+    report = convert(
+        source, out,
+        {.format = format, .merge = merge, .drop_fields = drop_fields, .overwrite = overwrite},
+        calling(on_progress));
+  }
+  return nb::make_tuple(report.format, report.shards, report.documents, report.tokens);
+}
+
+nb::tuple read_document(const fs::path& folder, const std::string& split,
+                        const std::optional<std::string>& domain, std::uint64_t index) {
+  StoredDocument document;
+  {
+    const WithoutGil unlocked;
+    document = stored_document(folder, {.split = split, .domain = domain}, index);
+  }
+  const auto& [file, line, id] = document.origin;
+  return nb::make_tuple(file, line, id, document.tokens, document.text, document.fields);
+}
+
+std::uint64_t count_documents(const fs::path& folder, const std::string& split,
+                              const std::optional<std::string>& domain) {
+  std::uint64_t documents = 0;
+  for (const ManifestShard& shard :
+       select_shards(open_manifest(folder).shards, {.split = split, .domain = domain}, folder)) {
+    check_sizes(folder, shard);
+    documents += shard.documents;
+  }
+  return documents;
+}
+
 // A read-only view of the mapped shard, which keeps the Dataset alive.
 nb::ndarray<nb::numpy, nb::ro> document(const Dataset& dataset, std::uint64_t index) {
   std::string_view stored;
@@ -49,6 +90,11 @@ nb::ndarray<nb::numpy, nb::ro> document(const Dataset& dataset, std::uint64_t in
 }  // namespace
 
 void bind_folders(nb::module_& module) {
+  set_table_library(python_table_library());
+  module.def("convert", &run_convert, "source"_a, "out"_a, "format"_a, "merge"_a, "drop_fields"_a,
+             "overwrite"_a, "on_progress"_a);
+  module.def("count_documents", &count_documents, "folder"_a, "split"_a, "domain"_a.none());
+  module.def("read_document", &read_document, "folder"_a, "split"_a, "domain"_a.none(), "index"_a);
   module.def("verify", &run_verify, "folder"_a, "on_progress"_a);
 
   nb::class_<Dataset>(module, "Dataset")

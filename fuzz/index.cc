@@ -1,26 +1,27 @@
 #include <string>
 
-#include "formats/megatron.h"
 #include "formats/origins.h"
+#include "formats/shards/flat_shard.h"
 #include "fuzz.h"
 
-// The input is four bytes: the kind of file, the number of documents, the size of the .bin or of
-// the ids, and the bytes a token or the number of inputs. Then comes an .idx, or ids and .origins.
+// The input is four bytes: the kind of file, the number of documents, the size of the tokens or of
+// the ids, and the bytes a token or the number of inputs. Then comes an .idx, ids and .origins, or
+// an .ends.
 
 namespace tokenmill {
 namespace {
 
-void fuzz_index(std::string_view stored, std::uint64_t documents, std::uint64_t bin_bytes,
-                unsigned token_bytes) {
-  const MegatronIndex index("fuzzed", stored, token_bytes, documents, bin_bytes);
-  std::uint64_t covered = 0;
+void fuzz_index(const ShardKind& kind, std::string_view stored, std::uint64_t documents,
+                std::uint64_t bin_bytes, unsigned token_bytes) {
+  const auto index = token_index(kind, "fuzzed", stored, token_bytes, documents, bin_bytes);
+  std::uint64_t covered = kind.header_bytes;
   for (std::uint64_t i = 0; i < documents; ++i) {
-    const auto [begin, bytes] = index.extent(i);
+    const auto [begin, bytes] = index->extent(i);
     require(begin <= bin_bytes && bytes <= bin_bytes - begin, "a document is inside the .bin");
     require(begin % token_bytes == 0 && bytes % token_bytes == 0, "its tokens are aligned");
     covered += bytes;
   }
-  index.check();
+  index->check();
   require(covered == bin_bytes, "a sound index covers the .bin");
 }
 
@@ -43,8 +44,9 @@ void fuzz_origins(std::string_view stored, std::uint64_t documents, std::size_t 
 void fuzz(std::string_view input) {
   if (input.size() < 4) return;
   const auto byte = [input](std::size_t i) { return static_cast<std::uint8_t>(input[i]); };
-  if (byte(0) % 2 == 0) {
-    fuzz_index(input.substr(4), byte(1), byte(2), byte(3) == 2 ? 2 : 4);
+  if (byte(0) % 3 != 1) {
+    const ShardKind& kind = byte(0) % 3 == 0 ? kMegatronShard : kLlmcShard;
+    fuzz_index(kind, input.substr(4), byte(1), kind.header_bytes + byte(2), byte(3) == 2 ? 2 : 4);
   } else {
     fuzz_origins(input.substr(4), byte(1), byte(2), byte(3));
   }

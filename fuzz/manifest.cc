@@ -12,12 +12,14 @@ void tokenmill::fuzz(std::string_view input) {
       const auto path = (std::filesystem::path("out") / shard.name).parent_path() / file.name;
       require(*path.lexically_normal().begin() == "out", "files are inside the folder");
     }
-    tokens += shard.file(".bin")->bytes / manifest.token_bytes;
+    const ShardKind& kind = manifest.kind();
+    const std::uint64_t bytes = shard.file(kind.data)->bytes;
+    tokens += kind.is_flat() ? (bytes - kind.header_bytes) / manifest.token_bytes : shard.tokens;
   }
   require(tokens == manifest.counts.tokens, "the shards hold the tokens");
 
-  const std::string written = to_json(manifest, {});
-  require(to_json(parse_manifest(written, "written"), {}) == written, "it is written as read");
+  const std::string written = to_json(manifest);
+  require(to_json(parse_manifest(written, "written")) == written, "it is written as read");
   const Identity identity = parse_identity(json, "fuzzed");
   require(recipe_change(identity, identity).empty(), "a run is the same as itself");
 }

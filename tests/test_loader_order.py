@@ -222,7 +222,7 @@ def test_errors_do_not_add_up_over_changes_of_weights(hundred, phase):
 
 def test_a_tiny_weight_is_not_rounded_away(hundred):
     weights = {hundred[0]: 1 - 1e-6, hundred[1]: 1e-6}
-    restated = dict.fromkeys(range(0, 10 ** 4, 100), weights)  # Each phase is due 0.1 samples.
+    restated = dict.fromkeys(range(0, 10**4, 100), weights)  # Each phase is due 0.1 samples.
     for schedule in (None, restated):
         plan = Loader(weights, 1, 1000, steps=10**4, schedule=schedule).plan()
         assert plan.sources[1].samples == 10

@@ -25,9 +25,9 @@ struct Selection {
   std::optional<std::string> domain{};  // All of them if unset; empty for documents that have none.
 };
 
-// Those documents, one domain after another, each in input order. Shards are mapped when first
-// read. Copies share them, and any number of threads may read at once. A damaged folder throws
-// Error, and an index past the end std::out_of_range.
+// Those documents, from megatron or llmc shards: one domain after another, each in input order.
+// Shards are mapped when first read. Copies share them, and any number of threads may read at once.
+// A damaged folder throws Error, and an index past the end std::out_of_range.
 class Dataset {
  public:
   explicit Dataset(const std::filesystem::path& folder, const Selection& selection = {});

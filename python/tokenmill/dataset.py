@@ -28,6 +28,7 @@ class Dataset:
     It holds one `split`, "train" or "val", and of that one `domain` or else all, one after another.
     Each domain's documents are in input order.
 
+    It reads the formats megatron and llmc; `tokenmill.convert` makes those of the others.
     A damaged folder raises `tokenmill.Error`, on opening or on reading the document affected.
     """
 

@@ -50,6 +50,7 @@ class Dataset::Shards {
     for (const ManifestShard& shard : selected_) {
       check_sizes(folder, shard);
       readers_[ends_.size()].stem = folder_ / shard.name;
+      readers_[ends_.size()].bin = (folder_ / shard.name) += manifest_.kind().data;
       ends_.push_back(end += shard.documents);
       tokens_ += shard.tokens;
     }
@@ -67,7 +68,7 @@ class Dataset::Shards {
                                     place.shard->documents);
     });
     const std::string_view stored = reader.document(place.index);
-    check_ids(stored, manifest_, place.readers->stem);
+    check_ids(stored, width, manifest_, place.readers->bin);
     return stored;
   }
 
@@ -78,15 +79,13 @@ class Dataset::Shards {
       return open_reader<OriginsReader>(place.readers->stem, with_ids, place.shard->documents,
                                         manifest_.inputs.size());
     });
-    const StoredOrigin stored = reader.table().origin(place.index);
-    return {.file = manifest_.inputs[stored.input].name,
-            .line = place.shard->line_offset + stored.line,
-            .id = std::string(stored.id)};
+    return origin_in(reader, manifest_, *place.shard, place.index);
   }
 
  private:
   struct Readers {
     fs::path stem;
+    fs::path bin;
     Lazy<FlatShard> tokens;
     Lazy<OriginsReader> origins;
   };

@@ -4,6 +4,7 @@
 
 #include "engine/options.h"
 #include "engine/stored_json.h"
+#include "formats/shards/json_text.h"
 
 namespace tokenmill {
 namespace {
@@ -53,6 +54,9 @@ Manifest read_version_1(Json root) {
     manifest.skipped_files.push_back({text_in(file, "name"), text_in(file, "reason")});
   }
   manifest.shards = read_shards(root);
+  const simdjson::dom::object recipe = root["recipe"].get_object();
+  for (const auto [name, value] : recipe)
+    manifest.recipe.emplace_back(name, simdjson::minify(value));
   return manifest;
 }
 
@@ -110,7 +114,74 @@ bool is_consistent(const Manifest& manifest) {
   return documents == 0 && tokens == 0;
 }
 
+void write_option(std::string_view name, const std::string& spelled, JsonWriter& json) {
+  simdjson::dom::parser parser;
+  const Json value = parser.parse(spelled);
+  if (value.is_null()) {
+    json.null(name);
+  } else if (value.is_bool()) {
+    json.boolean(name, value.get_bool());
+  } else if (value.is_uint64()) {
+    json.number(name, value.get_uint64());
+  } else if (value.is_number()) {
+    json.exact(name, value.get_double());
+  } else {
+    json.text(name, value.is_string() ? value.get_string().value() : spelled);
+  }
+}
+
+template <typename WriteRecipe>
+std::string manifest_json(const Manifest& manifest, bool by_domain,
+                          const WriteRecipe& write_recipe) {
+  JsonWriter json;
+  json.number("format_version", kFormatVersion);
+  json.text("tokenmill_version", TOKENMILL_VERSION);
+  json.text("format", manifest.format);
+  if (manifest.token_bytes == 0) {
+    json.null("dtype");
+  } else {
+    json.text("dtype", manifest.token_bytes == 2 ? "uint16" : "int32");
+  }
+  write_counts(manifest.counts, json);
+  write_totals(manifest.shards, by_domain, json);
+  write_tokenizer(manifest.tokenizer, json);
+  write_recipe(json);
+  write_skipped_files(manifest, json);
+  json.begin_array("inputs");
+  for (const ManifestInput& input : manifest.inputs) {
+    json.begin_object();
+    json.text("name", input.name);
+    json.number("bytes", input.bytes);
+    json.text("sample_xxh3", input.sample);
+    write_counts(input.counts, json);
+    json.end();
+  }
+  json.end();
+  write_shards(manifest.shards, json);
+  return json.finish();
+}
+
 }  // namespace
+
+std::string Manifest::option(std::string_view name) const {
+  Buffer<char> text;
+  for (const auto& [key, value] : recipe) {
+    if (key == name && value.starts_with('"')) append_decoded(value, text);
+  }
+  return {text.begin(), text.end()};
+}
+
+bool Manifest::is_shuffled() const {
+  return std::ranges::any_of(
+      recipe, [](const auto& pair) { return pair.first == "shuffle" && pair.second != "null"; });
+}
+
+void Manifest::set_option(std::string_view name, std::string json) {
+  auto entry =
+      std::ranges::find_if(recipe, [name](const auto& pair) { return pair.first == name; });
+  if (entry == recipe.end()) entry = recipe.emplace(entry, name, "");
+  entry->second = std::move(json);
+}
 
 void write_tokenizer(const ManifestTokenizer& tokenizer, JsonWriter& json) {
   if (tokenizer.checksum.empty()) {
@@ -139,32 +210,25 @@ void write_skipped_files(const Manifest& manifest, JsonWriter& json) {
 }
 
 std::string to_json(const Manifest& manifest, const PrepareOptions& options) {
-  JsonWriter json;
-  json.number("format_version", kFormatVersion);
-  json.text("tokenmill_version", TOKENMILL_VERSION);
-  json.text("format", manifest.format);
-  if (manifest.token_bytes == 0) {
-    json.null("dtype");
-  } else {
-    json.text("dtype", manifest.token_bytes == 2 ? "uint16" : "int32");
-  }
-  write_counts(manifest.counts, json);
-  write_totals(manifest.shards, !options.domain_field.empty(), json);
-  write_tokenizer(manifest.tokenizer, json);
-  write_recipe(options, !manifest.skipped_files.empty(), json);
-  write_skipped_files(manifest, json);
-  json.begin_array("inputs");
-  for (const ManifestInput& input : manifest.inputs) {
-    json.begin_object();
-    json.text("name", input.name);
-    json.number("bytes", input.bytes);
-    json.text("sample_xxh3", input.sample);
-    write_counts(input.counts, json);
+  return manifest_json(manifest, !options.domain_field.empty(), [&](JsonWriter& json) {
+    write_recipe(options, !manifest.skipped_files.empty(), json);
+  });
+}
+
+std::string to_json(const Manifest& manifest) {
+  return manifest_json(manifest, !manifest.option("domain_field").empty(), [&](JsonWriter& json) {
+    json.begin_object("recipe");
+    for (const auto& [name, value] : manifest.recipe) write_option(name, value, json);
     json.end();
+  });
+}
+
+std::uint64_t stored_bytes(const Manifest& manifest) {
+  std::uint64_t bytes = 0;
+  for (const ManifestShard& shard : manifest.shards) {
+    for (const FileSummary& file : shard.files) bytes += file.bytes;
   }
-  json.end();
-  write_shards(manifest.shards, json);
-  return json.finish();
+  return bytes;
 }
 
 Manifest read_manifest(const std::filesystem::path& path) {
@@ -182,12 +246,6 @@ Manifest parse_manifest(const std::string& json, const std::filesystem::path& pa
     if (!is_consistent(manifest)) throw damaged(path, "it is damaged");
     return manifest;
   });
-}
-
-bool is_our_manifest(const std::filesystem::path& path) {
-  simdjson::dom::parser parser;
-  return std::filesystem::is_regular_file(path) &&
-         parser.parse(read_file(path))["tokenmill_version"].error() == simdjson::SUCCESS;
 }
 
 }  // namespace tokenmill

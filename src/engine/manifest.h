@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/json_writer.h"
@@ -48,11 +50,22 @@ struct Manifest {
   std::vector<ManifestInput> inputs;
   std::vector<SkippedFile> skipped_files;
   std::vector<ManifestShard> shards;
+  // Only in one that was read: each option's name and its value as JSON.
+  std::vector<std::pair<std::string, std::string>> recipe;
 
   [[nodiscard]] const ShardKind& kind() const { return *find_shard_kind(format); }
+  // The value in `recipe`, or empty unless it is a string.
+  [[nodiscard]] std::string option(std::string_view name) const;
+  [[nodiscard]] bool is_shuffled() const;
+  void set_option(std::string_view name, std::string json);
 };
 
 std::string to_json(const Manifest& manifest, const PrepareOptions& options);
+// With its own `recipe`.
+std::string to_json(const Manifest& manifest);
+
+// Of all the shards' files.
+std::uint64_t stored_bytes(const Manifest& manifest);
 
 // Adds the member "tokenizer".
 void write_tokenizer(const ManifestTokenizer& tokenizer, JsonWriter& json);
@@ -63,8 +76,5 @@ void write_skipped_files(const Manifest& manifest, JsonWriter& json);
 // Throws Error if it is damaged, at odds with itself, or from a newer format.
 Manifest read_manifest(const std::filesystem::path& path);
 Manifest parse_manifest(const std::string& json, const std::filesystem::path& path);
-
-// Whether some version of tokenmill wrote this file.
-bool is_our_manifest(const std::filesystem::path& path);
 
 }  // namespace tokenmill

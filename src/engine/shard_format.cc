@@ -1,30 +1,129 @@
 #include "engine/shard_format.h"
 
+#include <algorithm>
+
+#include "base/quoting.h"
+#include "engine/column_sample.h"
+#include "engine/plan.h"
 #include "formats/megatron.h"
+#include "formats/scan.h"
+#include "formats/shards/flat_shard.h"
+#include "formats/shards/jsonl_shard.h"
 #include "formats/shards/llmc.h"
-#include "formats/shards/shard_kind.h"
-#include "tokenmill/error.h"
+#include "formats/shards/table_library.h"
+#include "formats/shards/table_shard.h"
+#include "formats/shards/tfrecord.h"
 
 namespace tokenmill {
+namespace {
 
-void request_fields(const PrepareOptions& options, unsigned token_bytes, ReadOptions& /*reading*/) {
-  if (token_bytes == 0 || !options.keep_fields.empty() ||
-      (!options.format.empty() && options.format != "megatron" && options.format != "llmc")) {
-    throw UsageError("only tokens can be written, and only in the formats megatron and llmc");
+namespace fs = std::filesystem;
+
+bool is_table(const ShardKind& kind) { return kind == kParquetShard || kind == kArrowShard; }
+
+const ShardKind& kind_for(const PrepareOptions& options, unsigned token_bytes) {
+  if (!options.format.empty()) return shard_kind_named(options.format);
+  return token_bytes == 0 ? kJsonlShard : kMegatronShard;
+}
+
+std::vector<std::string> listed_fields(std::string_view list) {
+  std::vector<std::string> fields;
+  for (std::size_t at = 0; !list.empty() && at <= list.size();) {
+    const std::size_t end = std::min(list.find(',', at), list.size());
+    const std::string_view field = trimmed(list.substr(at, end - at));
+    if (field.empty()) throw UsageError("--keep-fields takes names with commas between them");
+    if (std::ranges::find(fields, field) == fields.end()) fields.emplace_back(field);
+    at = end + 1;
   }
+  return fields;
+}
+
+RecordShape shape_for(const PrepareOptions& options, unsigned token_bytes) {
+  RecordShape shape{.tokens = token_bytes != 0,
+                    .all_fields = token_bytes == 0 && options.keep_fields.empty(),
+                    .fields = listed_fields(options.keep_fields),
+                    .text_field = options.text_field};
+  if (!shape.tokens && !shape.writes_text()) {
+    shape.fields.insert(shape.fields.begin(), shape.text_field);
+  }
+  return shape;
+}
+
+}  // namespace
+
+const ShardKind& shard_kind_named(std::string_view name) {
+  if (const ShardKind* const kind = find_shard_kind(name)) return *kind;
+  std::string names;
+  for (const ShardKind& kind : kShardKinds) names.append(kind.name).append(", ");
+  throw UsageError("--format takes one of " + names + "not \"" + printable(name) + '"');
+}
+
+void request_fields(const PrepareOptions& options, unsigned token_bytes, ReadOptions& reading) {
+  const ShardKind& kind = kind_for(options, token_bytes);
+  const RecordShape shape = shape_for(options, token_bytes);
+  if (kind.is_flat() && shape.has_fields()) {
+    throw UsageError(std::string(kind.name) + " shards hold only tokens; " +
+                     (shape.tokens ? "for --keep-fields" : "with --tokenizer none") +
+                     ", pass --format parquet, arrow, jsonl or tfrecord");
+  }
+  if (shape.tokens && std::ranges::find(shape.fields, kTokensColumn) != shape.fields.end()) {
+    throw UsageError("the tokens are written as input_ids; leave that out of --keep-fields");
+  }
+  if (kind == kLlmcShard && options.shard_size / token_bytes > kMostLlmcTokens) {
+    throw UsageError("an llmc shard holds under 2^31 tokens; pass a --shard-size under " +
+                     std::to_string(2 * token_bytes) + "G");
+  }
+  if (is_table(kind)) table_library();
+  reading.all_fields = shape.all_fields;
+  reading.other_fields = shape.fields;
 }
 
 ShardFormat choose_shard_format(const PrepareOptions& options, unsigned token_bytes,
-                                const Plan& /*plan*/, const ReadOptions& /*reading*/) {
-  const bool llmc = options.format == "llmc";
-  return {.name = llmc ? "llmc" : "megatron",
-          .libraries = {},
-          .new_sink = [=](const Staging& staging, const std::filesystem::path& stem) {
-            return (llmc ? llmc_sink : megatron_sink)(staging, stem, token_bytes);
-          }};
+                                const Plan& plan, const ReadOptions& reading) {
+  const ShardKind& kind = kind_for(options, token_bytes);
+  const auto columns = std::make_shared<Columns>(shape_for(options, token_bytes));
+  ShardFormat format = shard_format(kind, token_bytes, columns);
+  const bool is_typed = kind != kJsonlShard;
+  if (!columns->shape().has_fields()) return format;
+  // A lone input that can't be read ahead is one task, whose first document then decides.
+  if (plan.inputs.size() == 1 && plan.inputs[0].read_once) return format;
+  sample_inputs(plan.inputs, reading, is_typed, *columns);
+  if (is_typed) {
+    // So that a resumed run, whose inputs may have been mended, can't write other columns.
+    format.libraries += format.libraries.empty() ? "columns " : ", columns ";
+    format.libraries += columns->settle().checksum();
+  }
+  return format;
 }
 
-bool is_shard_extension(const std::filesystem::path& extension) {
+ShardFormat shard_format(const ShardKind& kind, unsigned token_bytes,
+                         const std::shared_ptr<Columns>& columns) {
+  const auto new_sink = [=](const Staging& staging, const fs::path& stem) {
+    if (kind == kMegatronShard) return megatron_sink(staging, stem, token_bytes);
+    if (kind == kLlmcShard) return llmc_sink(staging, stem, token_bytes);
+    const fs::path path = fs::path(stem) += kind.data;
+    if (is_table(kind)) return table_sink(kind.name, staging, path, columns);
+    return (kind == kJsonlShard ? jsonl_sink : tfrecord_sink)(staging, path, columns);
+  };
+  const auto record_of = [columns](const Batch& batch, std::size_t row) {
+    columns->settle(batch, row);
+    return fields_of(batch, row, columns->shape());
+  };
+  return {.name = std::string(kind.name),
+          .libraries = is_table(kind) ? table_library().version() : "",
+          .new_sink = new_sink,
+          .record_of = record_of};
+}
+
+std::unique_ptr<ShardReader> shard_reader(const ShardKind& kind, const fs::path& stem,
+                                          unsigned token_bytes, std::uint64_t documents) {
+  if (kind.is_flat()) return flat_shard_reader(kind, stem, token_bytes, documents);
+  const fs::path path = fs::path(stem) += kind.data;
+  if (is_table(kind)) return table_reader(kind.name, path, token_bytes != 0);
+  return (kind == kJsonlShard ? jsonl_shard_reader : tfrecord_reader)(path, token_bytes != 0);
+}
+
+bool is_shard_extension(const fs::path& extension) {
   const auto has_it = [&extension](const ShardKind& kind) {
     return extension == kind.data || (kind.is_flat() && extension == kind.index);
   };

@@ -1,10 +1,15 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 
+#include "formats/shards/columns.h"
+#include "formats/shards/shard_kind.h"
+#include "formats/shards/shard_reader.h"
 #include "formats/sink.h"
 #include "formats/source.h"
 #include "tokenmill/prepare.h"
@@ -19,6 +24,9 @@ struct ShardFormat {
   std::string libraries;  // The names and versions of those that shape its bytes.
   // Any number of threads may call it at once.
   std::function<std::unique_ptr<Sink>(const Staging&, const std::filesystem::path& stem)> new_sink;
+  // For a caller that holds rows back: what the sinks need in Batch::records for a kept row, even
+  // if it came in a table. Call it in input order. Valid as the result of fields_of() is.
+  std::function<std::string_view(const Batch&, std::size_t row)> record_of;
 };
 
 // Checks the options that concern the output, before any input is opened, and asks the parsers for
@@ -27,6 +35,16 @@ void request_fields(const PrepareOptions& options, unsigned token_bytes, ReadOpt
 
 ShardFormat choose_shard_format(const PrepareOptions& options, unsigned token_bytes,
                                 const Plan& plan, const ReadOptions& reading);
+
+// Throws UsageError if there is none.
+const ShardKind& shard_kind_named(std::string_view name);
+
+// The flat formats don't use `columns`.
+ShardFormat shard_format(const ShardKind& kind, unsigned token_bytes,
+                         const std::shared_ptr<Columns>& columns);
+
+std::unique_ptr<ShardReader> shard_reader(const ShardKind& kind, const std::filesystem::path& stem,
+                                          unsigned token_bytes, std::uint64_t documents);
 
 // Whether some format's shards have files that end so, such as ".bin".
 bool is_shard_extension(const std::filesystem::path& extension);

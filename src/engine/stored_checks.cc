@@ -6,6 +6,7 @@
 #include "base/bytes.h"
 #include "base/quoting.h"
 #include "engine/output_folder.h"
+#include "engine/remote_storage.h"
 
 namespace tokenmill {
 namespace {
@@ -24,6 +25,11 @@ std::uint64_t largest(std::string_view stored) {
 }  // namespace
 
 Manifest open_manifest(const fs::path& folder) {
+  if (is_remote(folder)) {
+    throw file_error(
+        folder,
+        "a prepared folder is read from a local disk; copy it there first, as with `aws s3 sync`");
+  }
   const Layout layout{folder};
   std::error_code error;
   if (fs::exists(layout.manifest(), error)) return read_manifest(layout.manifest());
@@ -56,12 +62,20 @@ void check_sizes(const fs::path& folder, const ManifestShard& shard) {
   }
 }
 
-void check_ids(std::string_view stored, const Manifest& manifest, const fs::path& stem) {
+void check_ids(std::string_view stored, unsigned width, const Manifest& manifest,
+               const fs::path& path) {
   const std::uint64_t most =
-      manifest.token_bytes == 2 ? largest<std::uint16_t>(stored) : largest<std::uint32_t>(stored);
+      width == 2 ? largest<std::uint16_t>(stored) : largest<std::uint32_t>(stored);
   if (most < manifest.tokenizer.vocab_size) return;
-  throw damaged(stem.native() + ".bin",
-                "it is damaged: id " + std::to_string(most) + " is not in the vocabulary");
+  throw damaged(path, "it is damaged: id " + std::to_string(most) + " is not in the vocabulary");
+}
+
+Origin origin_in(const OriginsReader& origins, const Manifest& manifest, const ManifestShard& shard,
+                 std::uint64_t index) {
+  const StoredOrigin stored = origins.table().origin(index);
+  return {.file = manifest.inputs[stored.input].name,
+          .line = shard.line_offset + stored.line,
+          .id = std::string(stored.id)};
 }
 
 }  // namespace tokenmill

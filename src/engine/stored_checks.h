@@ -5,8 +5,10 @@
 #include <string_view>
 
 #include "engine/manifest.h"
+#include "formats/origins.h"
+#include "tokenmill/dataset.h"
 
-// What Dataset and verify() both check. Each throws an Error that names the damaged file.
+// What the readers of a folder share. Each throws an Error that names the damaged file.
 
 namespace tokenmill {
 
@@ -17,8 +19,12 @@ void require_flat(const Manifest& manifest, const std::filesystem::path& folder)
 
 void check_sizes(const std::filesystem::path& folder, const ManifestShard& shard);
 
-// `stored` is whole tokens, from the shard at `stem`.
-void check_ids(std::string_view stored, const Manifest& manifest,
-               const std::filesystem::path& stem);
+// `stored` is whole tokens of `width` bytes, from the file at `path`.
+void check_ids(std::string_view stored, unsigned width, const Manifest& manifest,
+               const std::filesystem::path& path);
+
+// Of the shard's document number `index`.
+Origin origin_in(const OriginsReader& origins, const Manifest& manifest, const ManifestShard& shard,
+                 std::uint64_t index);
 
 }  // namespace tokenmill

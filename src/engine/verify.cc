@@ -1,4 +1,4 @@
-#include "tokenmill/verify.h"
+#include "engine/verify.h"
 
 #include <algorithm>
 #include <atomic>
@@ -6,10 +6,10 @@
 #include <set>
 #include <utility>
 
-#include "base/cpus.h"
 #include "base/quoting.h"
+#include "engine/checked_shard.h"
 #include "engine/output_folder.h"
-#include "engine/scheduler.h"
+#include "engine/side_by_side.h"
 #include "engine/stored_checks.h"
 #include "engine/stored_json.h"
 #include "formats/origins.h"
@@ -20,28 +20,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Gives up the shard at hand. It is no Error, so it isn't taken for damage.
-struct Stopped : std::exception {};
-
-// A task that is all in its one read().
-class Call final : public TaskRun {
- public:
-  explicit Call(std::function<void()> call) : call_(std::move(call)) {}
-  bool read(Parcel&) override {
-    call_();
-    return false;
-  }
-  void commit(const Parcel&) override {}
-
- private:
-  std::function<void()> call_;
-};
-
 template <typename Check>
 std::string problem_of(const Check& check) {
   try {
     check();
     return {};
+  } catch (const UsageError&) {
+    throw;
   } catch (const Error& error) {
     return error.what();
   }
@@ -49,8 +34,11 @@ std::string problem_of(const Check& check) {
 
 class Verifier {
  public:
-  explicit Verifier(const fs::path& folder)
-      : layout_{folder}, manifest_(open_manifest(folder)), findings_(manifest_.shards.size()) {}
+  Verifier(const fs::path& folder, bool whole)
+      : whole_(whole),
+        layout_{folder},
+        manifest_(open_manifest(folder)),
+        findings_(manifest_.shards.size()) {}
 
   VerifyReport run(const std::function<void(const Progress&)>& on_progress) {
     check_shards(on_progress);
@@ -68,7 +56,7 @@ class Verifier {
     note(layout_.manifest().filename(), problem_of([&] { check_counts(shards_are_sound); }));
     note(layout_.rejects().filename(), problem_of([&] { check_rejects(); }));
     note(layout_.tokenizer().filename(), problem_of([&] { check_tokenizer(); }));
-    for (const fs::path& file : strays()) {
+    for (const fs::path& file : whole_ ? strays() : std::set<fs::path>()) {
       note(file.lexically_relative(layout_.root),
            file_error(file, "the manifest doesn't list it, yet a trainer could read it; move it")
                .what());
@@ -83,53 +71,45 @@ class Verifier {
   };
 
   void check_shards(const std::function<void(const Progress&)>& on_progress) {
-    std::uint64_t total = 0;
-    for (const ManifestShard& shard : manifest_.shards) {
-      for (const FileSummary& file : shard.files) total += file.bytes;
-    }
-    const auto tick = [&] {
-      try {
-        if (on_progress)
-          on_progress({.bytes_read = bytes_, .bytes_total = total, .tokens = tokens_});
-      } catch (...) {
-        stopping_ = true;
-        throw;
-      }
+    const auto tick = [&, total = stored_bytes(manifest_)] {
+      if (on_progress) on_progress({.bytes_read = bytes_, .bytes_total = total, .tokens = tokens_});
     };
-    const auto open = [this](std::size_t i) {
-      return std::make_unique<Call>([this, i] {
-        findings_[i].problem = problem_of([&] { check_shard(manifest_.shards[i], findings_[i]); });
-      });
+    const auto check = [this](std::size_t i) {
+      findings_[i].problem = problem_of([&] { check_shard(manifest_.shards[i], findings_[i]); });
     };
-    run_tasks({.tasks = findings_.size(),
-               .open = open,
-               .new_processor = [] { return [](Parcel&) {}; },
-               .tick = tick},
-              usable_cpus());
+    workers_.run(findings_.size(), check, tick);
   }
 
   void check_shard(const ManifestShard& shard, Finding& finding) {
     const fs::path stem = layout_.root / shard.name;
+    const ShardKind& kind = manifest_.kind();
     check_sizes(layout_.root, shard);
     for (const FileSummary& file : shard.files) {
       const fs::path path = stem.parent_path() / file.name;
-      const bool has_tokens = &file == shard.file(".bin");
-      std::uint64_t header = manifest_.kind().header_bytes;
+      const bool has_tokens = kind.is_flat() && &file == shard.file(kind.data);
+      std::uint64_t header = kind.header_bytes;
       Checksum checksum;
       for_chunks(path, [&](std::string_view chunk) {
         checksum.add(chunk);
         bytes_ += chunk.size();
         if (!has_tokens) return;
         chunk.remove_prefix(std::exchange(header, 0));
-        check_ids(chunk, manifest_, stem);
+        check_ids(chunk, manifest_.token_bytes, manifest_, path);
         tokens_ += chunk.size() / manifest_.token_bytes;
       });
       if (checksum.hex() != file.checksum) throw wrong_checksum(path);
     }
-    FlatShard(manifest_.kind(), stem, manifest_.token_bytes, shard.documents).index().check();
-    const OriginsReader origins(stem, shard.file(".ids") != nullptr, shard.documents,
-                                manifest_.inputs.size());
-    finding.documents = origins.table().check();
+    if (kind.is_flat()) {
+      FlatShard(kind, stem, manifest_.token_bytes, shard.documents).index().check();
+    } else if (whole_) {
+      Batch batch;
+      for (CheckedShard reader(layout_.root, manifest_, shard); reader.read(batch);) {
+        workers_.stop_if_asked();
+        tokens_ += batch.tokens.values.size();
+      }
+    }
+    finding.documents =
+        open_origins(layout_.root, manifest_, shard)->table().check(!manifest_.is_shuffled());
   }
 
   void check_counts(bool shards_are_sound) const {
@@ -163,6 +143,7 @@ class Verifier {
   }
 
   void check_tokenizer() const {
+    if (manifest_.token_bytes == 0) return;
     Checksum checksum;
     for_chunks(layout_.tokenizer(), [&](std::string_view chunk) { checksum.add(chunk); });
     if (checksum.hex() != manifest_.tokenizer.checksum) throw wrong_checksum(layout_.tokenizer());
@@ -188,7 +169,7 @@ class Verifier {
     const std::uint64_t size = file.size();
     Buffer<char> chunk;
     for (std::uint64_t at = 0; at < size; at += kChunk) {
-      if (stopping_) throw Stopped();
+      workers_.stop_if_asked();
       chunk.resize(std::min(kChunk, size - at));
       file.read_at(at, chunk);
       visit(as_text(chunk));
@@ -199,23 +180,34 @@ class Verifier {
     return damaged(path, "its checksum is not the one in the manifest");
   }
 
+  bool whole_;  // Or else as verify_before_reading() says.
   Layout layout_;
   Manifest manifest_;
   std::vector<Finding> findings_;  // For each shard.
   std::atomic<std::uint64_t> bytes_ = 0;
   std::atomic<std::uint64_t> tokens_ = 0;
-  std::atomic<bool> stopping_ = false;
+  SideBySide workers_;
 };
+
+VerifyReport run_verifier(const fs::path& folder, bool whole,
+                          const std::function<void(const Progress&)>& on_progress) {
+  try {
+    return Verifier(folder, whole).run(on_progress);
+  } catch (const fs::filesystem_error& error) {
+    throw system_failure(error.path1(), "read it", error.code().value());
+  }
+}
 
 }  // namespace
 
 VerifyReport verify(const fs::path& folder,
                     const std::function<void(const Progress&)>& on_progress) {
-  try {
-    return Verifier(folder).run(on_progress);
-  } catch (const fs::filesystem_error& error) {
-    throw system_failure(error.path1(), "read it", error.code().value());
-  }
+  return run_verifier(folder, true, on_progress);
+}
+
+VerifyReport verify_before_reading(const fs::path& folder,
+                                   const std::function<void(const Progress&)>& on_progress) {
+  return run_verifier(folder, false, on_progress);
 }
 
 }  // namespace tokenmill

@@ -123,16 +123,4 @@ std::uint64_t MegatronIndex::offset(std::uint64_t document) const {
   return number_at<std::uint64_t>(stored_, kHeaderBytes + (4 * documents_) + (8 * document));
 }
 
-MegatronReader::MegatronReader(const std::filesystem::path& stem, unsigned token_bytes,
-                               std::uint64_t documents)
-    : tokens_(stem.native() + ".bin"),
-      index_file_(stem.native() + ".idx"),
-      index_(stem.native() + ".idx", index_file_.bytes(), token_bytes, documents,
-             tokens_.bytes().size()) {}
-
-std::string_view MegatronReader::document(std::uint64_t index) const {
-  const auto [begin, bytes] = index_.extent(index);
-  return tokens_.bytes().substr(begin, bytes);
-}
-
 }  // namespace tokenmill

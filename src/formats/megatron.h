@@ -5,7 +5,6 @@
 #include <memory>
 #include <string_view>
 
-#include "base/file.h"
 #include "formats/shards/token_index.h"
 #include "formats/sink.h"
 
@@ -34,21 +33,6 @@ class MegatronIndex final : public TokenIndex {
   unsigned token_bytes_;
   std::uint64_t documents_;
   std::uint64_t bin_bytes_;
-};
-
-// Reads what megatron_sink() wrote.
-class MegatronReader {
- public:
-  MegatronReader(const std::filesystem::path& stem, unsigned token_bytes, std::uint64_t documents);
-
-  [[nodiscard]] const MegatronIndex& index() const { return index_; }
-  // The document's tokens as stored, aligned for their type.
-  [[nodiscard]] std::string_view document(std::uint64_t index) const;
-
- private:
-  MappedFile tokens_;
-  MappedFile index_file_;
-  MegatronIndex index_;
 };
 
 }  // namespace tokenmill

@@ -32,12 +32,16 @@ void OriginsWriter::write(const Batch& batch, std::size_t begin, std::size_t end
                           std::uint64_t input, std::uint64_t lines_before) {
   for (std::size_t row = begin; row < end; ++row) {
     if (batch.rows[row].dropped != nullptr) continue;
-    if (ids_) ids_->append(as_text(batch.ids.slice(row, row + 1)));
-    const Entry entry{.input = input,
-                      .line = lines_before + batch.rows[row].line + 1,
-                      .id_end = ids_ ? ids_->size() : 0};
-    origins_.append(bytes_of(&entry));
+    add({.input = input,
+         .line = lines_before + batch.rows[row].line + 1,
+         .id = ids_ ? as_text(batch.ids.slice(row, row + 1)) : ""});
   }
+}
+
+void OriginsWriter::add(const StoredOrigin& origin) {
+  if (ids_) ids_->append(origin.id);
+  const Entry entry{.input = origin.input, .line = origin.line, .id_end = ids_ ? ids_->size() : 0};
+  origins_.append(bytes_of(&entry));
 }
 
 void OriginsWriter::commit(std::vector<FileSummary>& files) {
@@ -68,14 +72,14 @@ StoredOrigin OriginsTable::origin(std::uint64_t index) const {
   return {.input = entry.input, .line = entry.line, .id = id};
 }
 
-std::map<std::uint64_t, std::uint64_t> OriginsTable::check() const {
+std::map<std::uint64_t, std::uint64_t> OriginsTable::check(bool in_input_order) const {
   std::map<std::uint64_t, std::uint64_t> documents;
   StoredOrigin last;
   std::size_t id_bytes = 0;
   for (std::uint64_t i = 0; i < origins_.size() / sizeof(Entry); ++i) {
     const StoredOrigin next = origin(i);
     // Several records can start on one line.
-    if (std::tie(next.input, next.line) < std::tie(last.input, last.line)) {
+    if (in_input_order && std::tie(next.input, next.line) < std::tie(last.input, last.line)) {
       throw damaged_origins(path_);
     }
     ++documents[next.input];

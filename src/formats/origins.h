@@ -15,6 +15,12 @@
 
 namespace tokenmill {
 
+struct StoredOrigin {
+  std::uint64_t input = 0;
+  std::uint64_t line = 0;  // From 1, in the part of the input that the shard's task read.
+  std::string_view id;
+};
+
 // Writes STEM.origins and, for a run with an id field, STEM.ids. See docs/output-folder.md.
 class OriginsWriter {
  public:
@@ -23,17 +29,12 @@ class OriginsWriter {
   // As Sink::write, for a batch that follows `lines_before` lines of input number `input`.
   void write(const Batch& batch, std::size_t begin, std::size_t end, std::uint64_t input,
              std::uint64_t lines_before);
+  void add(const StoredOrigin& origin);
   void commit(std::vector<FileSummary>& files);
 
  private:
   StagedFile origins_;
   std::optional<StagedFile> ids_;
-};
-
-struct StoredOrigin {
-  std::uint64_t input = 0;
-  std::uint64_t line = 0;  // From 1, in the part of the input that the shard's task read.
-  std::string_view id;
 };
 
 // A view of a shard's origins and ids. Damage throws Error, on opening or on reading the document
@@ -45,8 +46,8 @@ class OriginsTable {
                std::uint64_t documents, std::uint64_t inputs);
 
   [[nodiscard]] StoredOrigin origin(std::uint64_t index) const;
-  // Reads every entry, and checks their order. Returns how many documents each input gave.
-  [[nodiscard]] std::map<std::uint64_t, std::uint64_t> check() const;
+  // Reads every entry. Returns how many documents each input gave.
+  [[nodiscard]] std::map<std::uint64_t, std::uint64_t> check(bool in_input_order = true) const;
 
  private:
   std::filesystem::path path_;

@@ -4,6 +4,19 @@ import numpy as np
 from _typeshed import StrPath
 from numpy.typing import NDArray
 
+def convert(
+    source: StrPath,
+    out: StrPath,
+    format: str,
+    merge: bool,
+    drop_fields: bool,
+    overwrite: bool,
+    on_progress: Callable[[int, int, int, int], None],
+) -> tuple[str, int, int, int]: ...
+def count_documents(folder: StrPath, split: str, domain: str | None) -> int: ...
+def read_document(
+    folder: StrPath, split: str, domain: str | None, index: int
+) -> tuple[str, int, str, list[int], str, str]: ...
 def verify(
     folder: StrPath, on_progress: Callable[[int, int, int, int], None]
 ) -> tuple[int, int, int, list[tuple[str, str]]]: ...

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 
 from tokenmill import Error, UsageError
-from tokenmill.cli import inspect, prepare, verify
+from tokenmill.cli import convert, inspect, prepare, verify
 from tokenmill.cli.text import printable
 
 TYPE_CHECKING = False
@@ -74,7 +74,12 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         formatter_class=_formatter,
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in {"prepare": prepare, "inspect": inspect, "verify": verify}.items():
+    for name, module in {
+        "prepare": prepare,
+        "inspect": inspect,
+        "verify": verify,
+        "convert": convert,
+    }.items():
         command = commands.add_parser(
             name,
             help=module.__doc__,

@@ -6,9 +6,8 @@ import argparse
 import json
 import os
 
-import tokenmill
-from tokenmill import Tokenizer, UsageError
-from tokenmill.cli.text import count_rows, counted, printable, table
+from tokenmill import Tokenizer, UsageError, _native
+from tokenmill.cli.text import as_utf8, count_rows, counted, printable, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
 
 _PREVIEW_DOCUMENTS = 3
 _PREVIEW_TOKENS = 200
+_PREVIEW_CHARACTERS = 800
 _NOT_SHOWN = ("inputs", "shards")
 
 
@@ -29,54 +29,73 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="INDEX",
         help="documents to show whole, from 0 (default: the start of the first three)",
     )
+    parser.add_argument(
+        "--split", default="train", metavar="train|val", help="where they are (default: train)"
+    )
+    parser.add_argument("--domain", metavar="NAME", help="count only this domain's documents")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    data = tokenmill.Dataset(arguments.out)
+    split, domain = as_utf8(arguments.split), arguments.domain and as_utf8(arguments.domain)
+    size = _native.count_documents(arguments.out, split, domain)
     with open(os.path.join(arguments.out, "manifest.json"), "rb") as file:
         manifest = json.load(file)
-    tokenizer = Tokenizer.load(os.path.abspath(os.path.join(arguments.out, "tokenizer.json")))
-    most_tokens = None if arguments.indices or arguments.json else _PREVIEW_TOKENS
-    shown = [
-        _document(data, tokenizer, index, most_tokens)
-        for index in arguments.indices or range(min(_PREVIEW_DOCUMENTS, len(data)))
-    ]
+    tokenizer = None
+    if manifest["tokenizer"] is not None:
+        tokenizer = Tokenizer.load(os.path.abspath(os.path.join(arguments.out, "tokenizer.json")))
+    whole = bool(arguments.indices or arguments.json)
+    shown = []
+    for index in arguments.indices or range(min(_PREVIEW_DOCUMENTS, size)):
+        if not -size <= index < size:
+            raise UsageError(f"no document {index}: there are {size}, counted from 0")
+        stored = _native.read_document(arguments.out, split, domain, index % size)
+        shown.append({"index": index % size} | _document(stored, tokenizer, whole))
     shards, files = len(manifest["shards"]), len(manifest["inputs"])
     if arguments.json:
         summary = {key: value for key, value in manifest.items() if key not in _NOT_SHOWN}
         print(json.dumps(summary | {"shards": shards, "input_files": files, "shown": shown}))
         return
 
+    content = "text" if tokenizer is None else f"{manifest['dtype']} tokens"
     print(
-        f"{printable(arguments.out)}: {counted(shards, 'shard')} of {manifest['dtype']} tokens, "
-        f"from {counted(files, 'file')}"
+        f"{printable(arguments.out)}: {counted(shards, manifest['format'] + ' shard')} of "
+        f"{content}, from {counted(files, 'file')}"
     )
     print(table(count_rows(manifest)))
     for document in shown:
-        print(printable(_as_text(document)))
+        print(printable(_as_text(document, whole)))
 
 
 def _document(
-    data: tokenmill.Dataset, tokenizer: Tokenizer, index: int, most_tokens: int | None
+    stored: tuple[str, int, str, list[int], str, str], tokenizer: Tokenizer | None, whole: bool
 ) -> dict[str, Any]:
-    try:
-        ids = data[index]
-    except IndexError as error:
-        raise UsageError(str(error)) from None
-    return {
-        "index": index % len(data),
-        **data.origin(index)._asdict(),
-        "tokens": len(ids),
-        "input_ids": ids[:most_tokens].tolist(),
-        "text": tokenizer.decode(ids[:most_tokens], skip_special_tokens=False),
-    }
+    file, line, given_id, ids, text, fields = stored
+    document: dict[str, Any] = {"file": file, "line": line, "id": given_id or None}
+    if tokenizer is not None:
+        start = ids if whole else ids[:_PREVIEW_TOKENS]
+        text = tokenizer.decode(start, skip_special_tokens=False)
+        document |= {"tokens": len(ids), "input_ids": start}
+    # As it is spelled, since parsing could fail on it or change it.
+    return document | {"text": text} | ({} if fields == "{}" else {"fields_json": fields})
 
 
-def _as_text(document: dict[str, Any]) -> str:
+def _as_text(document: dict[str, Any], whole: bool) -> str:
     given_id = "" if document["id"] is None else f", id {document['id']!r}"
-    cut = " [...]" if len(document["input_ids"]) < document["tokens"] else ""
-    text = document["text"].replace("\n", "\n  ")
+    text = document["text"]
+    if "tokens" in document:
+        size = counted(document["tokens"], "token")
+        text += " [...]" if len(document["input_ids"]) < document["tokens"] else ""
+        if "fields_json" in document:
+            text = f"{_start(document['fields_json'], whole)}\n{text}"
+    else:
+        size, text = counted(len(text), "character"), _start(text, whole)
+    text = text.replace("\n", "\n  ")
     return (
         f"\nDocument {document['index']} ({document['file']}, line {document['line']}{given_id}; "
-        f"{counted(document['tokens'], 'token')})\n  {text}{cut}"
+        f"{size})\n  {text}"
     )
+
+
+def _start(text: str, whole: bool) -> str:
+    fits = whole or len(text) <= _PREVIEW_CHARACTERS
+    return text if fits else f"{text[:_PREVIEW_CHARACTERS]} [...]"

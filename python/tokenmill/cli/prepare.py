@@ -1,4 +1,4 @@
-"""Tokenize JSON, CSV or text files into Megatron shards."""
+"""Tokenize files of text into shards that trainers read."""
 
 from __future__ import annotations
 
@@ -55,7 +55,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _headline(out: str, report: dict[str, Any]) -> str:
-    made = f"{counted(report['shards'], 'shard')} from {counted(report['input_files'], 'file')}"
+    shards = counted(report["shards"], f"{report['format']} shard")
+    made = f"{shards} from {counted(report['input_files'], 'file')}"
     if report["already_finished"]:
         return f"Nothing to do: {out} is already prepared, with {made}"
     kept = f"; {report['kept_shards']:,} kept from before" if report["kept_shards"] else ""

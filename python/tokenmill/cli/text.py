@@ -20,8 +20,19 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def as_utf8(argument: str) -> str:
+    """With its stray bytes escaped, so that the engine can take it and say that it is unknown."""
+    return argument.encode(errors="backslashreplace").decode()
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def totals(counts: Mapping[str, Any]) -> str:
+    """Those of its shards, documents and tokens that it has."""
+    nouns = [noun for noun in ("shard", "document", "token") if counts.get(f"{noun}s")]
+    return ", ".join(counted(counts[f"{noun}s"], noun) for noun in nouns)
 
 
 def some_of(items: Sequence[str], rest: str) -> str:
@@ -41,18 +52,34 @@ def count_rows(run: Mapping[str, Any]) -> dict[str, str]:
     reasons = ", ".join(f"{reason}: {count:,}" for reason, count in run["dropped"].items())
     tokenizer = run["tokenizer"]
     skipped = [f"{file['name']}: {file['reason']}" for file in run["skipped_files"]]
-    return {
+    rows = {
         "records": f"{run['records_read']:,}",
         "documents": f"{run['documents']:,}",
         "tokens": f"{run['tokens']:,}",
+        **_part_rows(run),
         "dropped": f"{sum(run['dropped'].values()):,}" + (f" ({reasons})" if reasons else ""),
         "rejected": f"{run['rejected']:,}" + (" (in rejects.jsonl)" if run["rejected"] else ""),
         "repaired": f"{run['repaired']:,}",
         **({"skipped": some_of(skipped, "skipped_files in manifest.json")} if skipped else {}),
+    }
+    if tokenizer is None:
+        del rows["tokens"]
+        return rows | {"tokenizer": "none"}
+    return rows | {
         "tokenizer": f"{tokenizer['name']} ({counted(tokenizer['vocab_size'], 'id')})",
         "BOS": _token(tokenizer["bos"]),
         "EOS": _token(tokenizer["eos"]),
     }
+
+
+def _part_rows(run: Mapping[str, Any]) -> dict[str, str]:
+    splits, domains = run.get("splits", {}), run.get("domains", {})
+    rows = {name: totals(split) for name, split in splits.items()} if "val" in splits else {}
+    if domains:
+        largest = sorted(domains, key=lambda d: (-domains[d]["tokens"], -domains[d]["documents"]))
+        lines = [f"{name or '(none)'}: {totals(domains[name])}" for name in largest]
+        rows["domains"] = some_of(lines, "domains in manifest.json")
+    return rows
 
 
 def _token(token: Mapping[str, Any] | None) -> str:

@@ -5,7 +5,7 @@ import json
 
 from tokenmill import Error
 from tokenmill.cli.progress import ProgressBar
-from tokenmill.cli.text import counted, printable
+from tokenmill.cli.text import counted, printable, totals
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,8 +22,7 @@ def run(arguments: argparse.Namespace) -> None:
     elif report["damaged"]:
         lines = [printable(damage["problem"]) for damage in report["damaged"]]
     else:
-        counts = (counted(report[f"{noun}s"], noun) for noun in ("shard", "document", "token"))
-        lines = [f"{printable(arguments.out)} is sound: {', '.join(counts)}"]
+        lines = [f"{printable(arguments.out)} is sound: {totals(report)}"]
     try:
         print(*lines, sep="\n", flush=True)
     finally:

@@ -1,5 +1,6 @@
 #include "formats/shards/flat_shard.h"
 
+#include "base/bytes.h"
 #include "base/quoting.h"
 #include "formats/megatron.h"
 #include "formats/shards/llmc.h"
@@ -10,6 +11,44 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path with(fs::path stem, std::string_view extension) { return stem += extension; }
+
+class FlatReader final : public ShardReader {
+ public:
+  FlatReader(const ShardKind& kind, const fs::path& stem, unsigned token_bytes,
+             std::uint64_t documents)
+      : shard_(kind, stem, token_bytes, documents),
+        file_(with(stem, kind.data)),
+        token_bytes_(token_bytes),
+        documents_(documents) {
+    shard_.index().check();
+    file_.take(kind.header_bytes);
+  }
+
+  void read(Batch& batch) override {
+    Buffer<std::uint32_t>& ids = batch.tokens.values;
+    for (; next_ < documents_ && ids.size() * token_bytes_ < kBatchBytes; ++next_) {
+      const std::string_view stored = file_.take(shard_.index().extent(next_).bytes);
+      token_bytes_ == 2 ? widen<std::uint16_t>(stored, ids) : widen<std::uint32_t>(stored, ids);
+      batch.tokens.end_row();
+      batch.rows.emplace_back();
+    }
+  }
+
+ private:
+  template <typename T>
+  static void widen(std::string_view stored, Buffer<std::uint32_t>& ids) {
+    const std::size_t count = stored.size() / sizeof(T);
+    std::uint32_t* const out = ids.room_for(count);
+    for (std::size_t i = 0; i < count; ++i) out[i] = number_at<T>(stored, i * sizeof(T));
+    ids.set_end(out + count);
+  }
+
+  FlatShard shard_;  // Only for its index: mapped tokens would count as the process's memory.
+  ForwardFile file_;
+  unsigned token_bytes_;
+  std::uint64_t documents_;
+  std::uint64_t next_ = 0;
+};
 
 }  // namespace
 
@@ -37,6 +76,11 @@ FlatShard::FlatShard(const ShardKind& kind, const fs::path& stem, unsigned token
 std::string_view FlatShard::document(std::uint64_t index) const {
   const auto [begin, bytes] = index_->extent(index);
   return tokens_.bytes().substr(begin, bytes);
+}
+
+std::unique_ptr<ShardReader> flat_shard_reader(const ShardKind& kind, const fs::path& stem,
+                                               unsigned token_bytes, std::uint64_t documents) {
+  return std::make_unique<FlatReader>(kind, stem, token_bytes, documents);
 }
 
 }  // namespace tokenmill

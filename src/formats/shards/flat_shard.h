@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "formats/shards/shard_kind.h"
+#include "formats/shards/shard_reader.h"
 #include "formats/shards/token_index.h"
 
 namespace tokenmill {
@@ -31,5 +32,9 @@ class FlatShard {
   MappedFile index_file_;
   std::unique_ptr<TokenIndex> index_;
 };
+
+std::unique_ptr<ShardReader> flat_shard_reader(const ShardKind& kind,
+                                               const std::filesystem::path& stem,
+                                               unsigned token_bytes, std::uint64_t documents);
 
 }  // namespace tokenmill

@@ -1,0 +1,44 @@
+"""Rewrites a prepared folder."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+
+from tokenmill import _native
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def convert(
+    source: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    merge: bool = False,
+    drop_fields: bool = False,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Rewrite the prepared folder `source` as the folder `out`, without tokenizing again.
+
+    `format` defaults to the source's. `merge` makes one shard of each split and domain.
+    `drop_fields` leaves out the kept fields, which megatron and llmc can't hold. Returns `format`,
+    `shards`, `documents` and `tokens`. Raises `tokenmill.Error` on failure, leaving no manifest.
+    """
+    return run(source, out, format, merge, drop_fields, overwrite, on_progress=lambda *_: None)
+
+
+def run(
+    source: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    format: str | None,
+    merge: bool,
+    drop_fields: bool,
+    overwrite: bool,
+    *,
+    on_progress: Callable[[int, int, int, int], None],
+) -> dict[str, Any]:
+    report = _native.convert(source, out, format or "", merge, drop_fields, overwrite, on_progress)
+    return dict(zip(("format", "shards", "documents", "tokens"), report, strict=True))

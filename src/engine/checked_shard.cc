@@ -1,0 +1,39 @@
+#include "engine/checked_shard.h"
+
+#include "base/bytes.h"
+#include "base/quoting.h"
+#include "engine/shard_format.h"
+#include "engine/stored_checks.h"
+
+namespace tokenmill {
+
+CheckedShard::CheckedShard(const std::filesystem::path& folder, const Manifest& manifest,
+                           const ManifestShard& shard)
+    : manifest_(&manifest),
+      shard_(&shard),
+      path_((folder / shard.name) += manifest.kind().data),
+      reader_(shard_reader(manifest.kind(), folder / shard.name, manifest.token_bytes,
+                           shard.documents)) {}
+
+bool CheckedShard::read(Batch& batch) {
+  batch.clear();
+  reader_->read(batch);
+  const Buffer<std::uint32_t>& ids = batch.tokens.values;
+  first_ = documents_;
+  documents_ += batch.rows.size();
+  tokens_ += ids.size();
+  const bool is_whole = documents_ == shard_->documents && tokens_ == shard_->tokens;
+  if (batch.rows.empty() ? !is_whole : documents_ > shard_->documents) {
+    throw damaged(path_, "it doesn't have the documents and tokens that the manifest counts");
+  }
+  if (!ids.empty()) check_ids(bytes_of(ids.data(), ids.size()), 4, *manifest_, path_);
+  return !batch.rows.empty();
+}
+
+std::unique_ptr<OriginsReader> open_origins(const std::filesystem::path& folder,
+                                            const Manifest& manifest, const ManifestShard& shard) {
+  return std::make_unique<OriginsReader>(folder / shard.name, shard.file(".ids") != nullptr,
+                                         shard.documents, manifest.inputs.size());
+}
+
+}  // namespace tokenmill

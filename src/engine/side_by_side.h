@@ -1,0 +1,23 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+
+namespace tokenmill {
+
+// Runs independent calls on all usable CPUs.
+class SideBySide {
+ public:
+  // Calls `work` with each number below `count`. `tick` is as in Work, and so are failures.
+  void run(std::size_t count, const std::function<void(std::size_t)>& work,
+           const std::function<void()>& tick);
+
+  // For long work to call often. Once `tick` has thrown, it throws something that is no Error.
+  void stop_if_asked() const;
+
+ private:
+  std::atomic<bool> stopping_ = false;
+};
+
+}  // namespace tokenmill

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "tokenmill/dataset.h"
+
+namespace tokenmill {
+
+struct StoredDocument {
+  Origin origin;
+  std::vector<TokenId> tokens;
+  std::string text;           // Only if the folder has no tokens.
+  std::string fields = "{}";  // As JSON.
+};
+
+// The document that a Dataset would have at `index`, from a folder of any format. It is for showing
+// a few: a shard of records is read up to it.
+StoredDocument stored_document(const std::filesystem::path& folder, const Selection& selection,
+                               std::uint64_t index);
+
+}  // namespace tokenmill
