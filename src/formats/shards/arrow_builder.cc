@@ -223,8 +223,9 @@ std::vector<Buffer<char>> ArrowBuilder::take_buffers() {
 }
 
 void ArrowBuilder::export_to(ArrowArray& array) && {
-  auto kept = std::make_unique<ExportedArray>(
-      take_buffers(), std::vector<ArrowOwner<ArrowArray>>(children_.size()));
+  auto kept = std::make_unique<ExportedArray>();
+  kept->buffers = take_buffers();
+  kept->children = std::vector<ArrowOwner<ArrowArray>>(children_.size());
   for (const Buffer<char>& buffer : kept->buffers) kept->buffer_pointers.push_back(buffer.data());
   for (std::size_t i = 0; i < children_.size(); ++i) {
     kept->child_pointers.push_back(kept->children[i].raw());

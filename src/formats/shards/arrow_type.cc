@@ -161,8 +161,11 @@ ArrowType ArrowType::from(const ArrowSchema& schema) {
 }
 
 void ArrowType::export_to(ArrowSchema& schema) const {
-  auto kept = std::make_unique<ExportedSchema>(
-      format, name, metadata, std::vector<ArrowOwner<ArrowSchema>>(children.size()));
+  auto kept = std::make_unique<ExportedSchema>();
+  kept->format = format;
+  kept->name = name;
+  kept->metadata = metadata;
+  kept->children = std::vector<ArrowOwner<ArrowSchema>>(children.size());
   for (std::size_t i = 0; i < children.size(); ++i) {
     kept->pointers.push_back(kept->children[i].raw());
     children[i].export_to(*kept->pointers.back());
