@@ -1,9 +1,12 @@
 """prepare --shuffle."""
 
+import datetime
 import gzip
 import json
 import statistics
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from prepared import (
     cli,
@@ -22,14 +25,14 @@ import tokenmill
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 TEXTS = random_texts(1500)
+ROWS = [{"text": text, "id": i, "set": "ab"[i % 2]} for i, text in enumerate(TEXTS)]
 OPTIONS = {"shard_size": "200K", "id_field": "id", "shuffle": 0}
 
 
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("corpus")
-    rows = [{"text": text, "id": i, "set": "ab"[i % 2]} for i, text in enumerate(TEXTS)]
-    lines = [json.dumps(row).encode() + b"\n" for row in rows]
+    lines = [json.dumps(row).encode() + b"\n" for row in ROWS]
     write(folder / "a.jsonl", b"{bad\n" + b"".join(lines[:1000]))
     write(folder / "b.jsonl.gz", gzip.compress(b"".join(lines[1000:])))
     return folder
@@ -72,6 +75,23 @@ def test_memory_and_workers_change_nothing(corpus, tmp_path):
     assert snapshot(tmp_path / "a") == snapshot(tmp_path / "b") == snapshot(tmp_path / "c")
     data = tokenmill.Dataset(tmp_path / "a", "val", "b")
     assert {int(data.origin(i).id) % 2 for i in range(len(data))} == {1}
+
+
+def test_fields_follow_their_documents(corpus, tmp_path):
+    prepare(corpus, tmp_path / "text", tokenizer="none", **OPTIONS)
+    shards = sorted(tmp_path.glob("text/train/*.jsonl"))
+    rows = [json.loads(line) for shard in shards for line in shard.read_bytes().splitlines()]
+    assert rows != sorted(rows, key=lambda row: row["id"])
+    assert sorted(rows, key=lambda row: row["id"]) == ROWS
+
+    seen = [datetime.datetime(2020, 1, 1) + datetime.timedelta(microseconds=i) for i in range(1500)]
+    table = pa.Table.from_pylist(ROWS).append_column("seen", pa.array(seen))
+    table = table.append_column("raw", pa.array([bytes([i % 256]) for i in range(1500)]))
+    pq.write_table(table, tmp_path / "in.parquet", row_group_size=400)
+    prepare(tmp_path / "in.parquet", tmp_path / "t", tokenizer="none", format="parquet", **OPTIONS)
+    shuffled = pa.concat_tables(map(pq.read_table, sorted(tmp_path.glob("t/train/*.parquet"))))
+    assert shuffled != table
+    assert shuffled.sort_by("id") == table
 
 
 def test_a_limit_applies_before_the_shuffle(corpus, tmp_path):

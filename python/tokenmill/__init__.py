@@ -10,6 +10,7 @@ from tokenmill.tokenizer import Tokenizer
 # `typing` (type checkers know this name anyway), and the others load when they are first used.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tokenmill._convert import convert
     from tokenmill._verify import verify
     from tokenmill.dataset import Dataset
     from tokenmill.loader import Loader
@@ -39,6 +40,7 @@ __all__ = [
     "TokenBatch",
     "Tokenizer",
     "UsageError",
+    "convert",
     "prepare",
     "verify",
 ]

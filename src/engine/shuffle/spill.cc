@@ -37,7 +37,8 @@ class SpillWriter final : public PartWriter {
       header.input = input;
       header.line = lines_before + batch.rows[row].line;
       order_.push_back({header.key, run_.size()});
-      append_spilled(header, batch, row, columns_, run_);
+      const std::string_view record = columns_.records ? job_->format.record_of(batch, row) : "";
+      append_spilled(header, batch, row, record, columns_, run_);
       if (run_.size() + (2 * order_.size() * sizeof(Entry)) > run_bytes_ / 8 * 7) end_run();
     }
     const std::uint64_t tokens = job_->token_bytes == 0 ? 0 : batch.tokens.slice(begin, end).size();

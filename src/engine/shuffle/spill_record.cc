@@ -50,7 +50,7 @@ void restore(std::string_view value, Column<char>& column) {
 }  // namespace
 
 void append_spilled(SpillHeader header, const Batch& batch, std::size_t row,
-                    const SpillColumns& columns, Buffer<char>& out) {
+                    std::string_view record, const SpillColumns& columns, Buffer<char>& out) {
   const auto value_of = [row](const Column<char>& column) {
     return as_text(column.slice(row, row + 1));
   };
@@ -63,7 +63,7 @@ void append_spilled(SpillHeader header, const Batch& batch, std::size_t row,
   if (columns.token_bytes == 0 || columns.records) sizes.text = append(value_of(batch.text), out);
   sizes.id = append(value_of(batch.ids), out);
   if (columns.domains) sizes.domain = append(value_of(batch.domains), out);
-  if (columns.records) sizes.record = append(value_of(batch.records), out);
+  sizes.record = append(record, out);
   header.held_out = batch.rows[row].held_out ? 1 : 0;
 
   char* const stored = out.data() + start;

@@ -41,9 +41,9 @@ struct SpillColumns {
   bool records = false;
 };
 
-// `header` has its key, input and line.
+// `header` has its key, input and line. `record` comes back in Batch::records.
 void append_spilled(SpillHeader header, const Batch& batch, std::size_t row,
-                    const SpillColumns& columns, Buffer<char>& out);
+                    std::string_view record, const SpillColumns& columns, Buffer<char>& out);
 
 // Adds a row for a whole record. Returns false, with nothing added, if it is damaged.
 bool restore_spilled(std::string_view stored, const SpillColumns& columns,
