@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 
 from tokenmill import Error, UsageError
-from tokenmill.cli import convert, inspect, prepare, verify
+from tokenmill.cli import bench, convert, inspect, prepare, verify
 from tokenmill.cli.text import printable
 
 TYPE_CHECKING = False
@@ -78,6 +78,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         "prepare": prepare,
         "inspect": inspect,
         "verify": verify,
+        "bench": bench,
         "convert": convert,
     }.items():
         command = commands.add_parser(

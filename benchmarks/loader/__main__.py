@@ -1,0 +1,33 @@
+"""Runs `tokenmill bench loader` with every peer, in an environment of their own and offline."""
+
+import argparse
+import json
+from pathlib import Path
+
+from benchmarks.__main__ import CACHE, describe_machine
+from benchmarks.contenders import install_peers
+from benchmarks.measure import ROOT
+from tokenmill.bench import loader
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.loader", description=__doc__)
+    add = parser.add_argument
+    add("--peers", nargs="*", choices=list(loader.LEADS), default=list(loader.LEADS))
+    add("--dir", type=Path, default=CACHE / "tokenmill-bench", help="for the peers and results")
+    arguments = parser.parse_args()
+    home = arguments.dir.resolve()
+    home.mkdir(parents=True, exist_ok=True)
+    python = install_peers(home / "loader-peers")
+    offline = [str(ROOT / "tools/offline"), str(python)]
+    results = loader.run(
+        loader.Settings(peers=arguments.peers, peer_python=offline, folder=str(home))
+    )
+    report = f"{describe_machine()}\n\n{loader.markdown(results)}\n"
+    (home / "loader.md").write_text(report)
+    (home / "loader.json").write_text(json.dumps(results, indent=1) + "\n")
+    print(f"\n{report}\nSaved as loader.md and loader.json in {home}")
+
+
+if __name__ == "__main__":
+    main()
