@@ -7,7 +7,7 @@ import pickle
 import random
 import shutil
 import time
-from itertools import islice
+from itertools import islice, product
 
 import pytest
 from loader_data import ids_of, in_step, numbered, prepared, ranks, rows_of
@@ -189,14 +189,16 @@ def test_a_damaged_state_is_refused_or_harmless(folders):
     loader = Loader(folders, 16, 2, **options)
     loader.skip(7)
     state, refused = saved(loader), 0
-    for node, key in list(leaves(state)):
-        kept = node[key]
-        for node[key] in (None, -1, 0, 3, 2**62, 2**64 - 1, 2**70, 0.5, "x", [], {}):  # noqa: B020
-            try:
-                list(islice(resumed(loader, state), 2))
-                resumed(loader, saved(loader))
-            except tokenmill.Error:
-                refused += 1
+    wrong_values = (None, -1, 0, 3, 2**62, 2**64 - 1, 2**70, 0.5, "x", [], {})
+    for (node, key), wrong in product(list(leaves(state)), wrong_values):
+        kept, node[key] = node[key], wrong
+        try:
+            loader.load_state_dict(state)
+        except tokenmill.Error:
+            refused += 1
+        else:
+            list(islice(loader, 2))
+            loader.load_state_dict(saved(loader))
         node[key] = kept
     assert refused > 400
     for wrong in ({}, None, "state", {"step": object()}):

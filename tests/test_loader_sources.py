@@ -353,12 +353,15 @@ def test_batches_are_the_holders_to_keep_and_to_change(tmp_path):
         for values in batch.values():
             values[:] = 7
     assert rows == expected
-    assert len(places) <= 8
+    assert len(places) <= 12 < len(rows) / 20
 
 
 def test_the_scalar_code_gives_the_same_batches(tmp_path):
     data = prepared(tmp_path / "data")
-    script = "import sys, tokenmill; print([b['labels'].tolist() for b in tokenmill.Loader(sys.argv[1], 77, 2)])"
+    script = """
+import sys, tokenmill
+print([batch["labels"].tolist() for batch in tokenmill.Loader(sys.argv[1], 77, 2)])
+"""
     printed = subprocess.check_output(
         [sys.executable, "-c", script, data], env=os.environ | {"TOKENMILL_SIMD": "scalar"}
     )

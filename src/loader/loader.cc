@@ -44,10 +44,11 @@ struct Loader::Parts {
 
   [[nodiscard]] std::unique_ptr<Prefetcher> start_prefetching() const {
     const LoaderOptions& options = corpus.options;
-    const auto pool = std::make_shared<BatchPool>(batch_values(options, options.batch_size),
-                                                  options.prefetch + 4);
+    // A pool for each thread, so that memory stays in the cache of the CPU that writes it.
     const auto new_maker = [&] {
-      return [&options, &course = run->course(), pool, first = step, each = stride,
+      return [&options, &course = run->course(), first = step, each = stride,
+              pool = std::make_shared<BatchPool>(batch_values(options, options.batch_size),
+                                                 (options.prefetch / options.threads) + 2),
               builder = std::make_shared<BatchBuilder>(*run)](std::uint64_t number) {
         const std::uint64_t sample =
             course.sample_at(first + (number * each)) + (options.rank * options.batch_size);

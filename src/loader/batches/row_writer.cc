@@ -13,14 +13,15 @@ constexpr std::int64_t kIgnored = -100;
 
 #ifdef __x86_64__
 template <typename Loop>
-[[gnu::target("avx2"), gnu::flatten]] auto with_avx2(const Loop& loop) {
+[[gnu::target("avx2"), gnu::flatten]] auto with_avx2(Loop loop) {
   return loop();
 }
 #endif
 
-// Runs a loop that the compiler has vectorized for the instruction set in use.
+// Runs a loop that the compiler has vectorized for the instruction set in use. It comes by value,
+// or its stores might change what it captured, and it would stay scalar.
 template <typename Loop>
-auto vectorized(const Loop& loop) {
+auto vectorized(Loop loop) {
 #ifdef __x86_64__
   static const bool has_avx2 = simd::active().name == "avx2";
   if (has_avx2) return with_avx2(loop);
@@ -28,11 +29,13 @@ auto vectorized(const Loop& loop) {
   return loop();
 }
 
-template <typename T>
-void widen(const T* stored, std::uint64_t count, std::int64_t* out) {
+template <typename T, typename... Out>
+void widen(const T* stored, std::uint64_t count, Out*... outs) {
   vectorized([=] {
-    for (std::uint64_t i = 0; i < count; ++i)
-      out[i] = static_cast<std::make_unsigned_t<T>>(stored[i]);
+    for (std::uint64_t i = 0; i < count; ++i) {
+      const std::int64_t id = static_cast<std::make_unsigned_t<T>>(stored[i]);
+      ((outs[i] = id), ...);
+    }
   });
 }
 
@@ -83,11 +86,16 @@ std::uint64_t RowWriter::add_tokens(const void* stored, TokenType type, std::uin
   const std::uint64_t at = std::exchange(filled_, filled_ + count);
   return with_token_type(type, [&]<typename T>(T) {
     const T* const ids = static_cast<const T*>(stored);
-    widen(ids, std::min(count, seq_len_ - at), batch_.input_ids.data() + row_start_ + at);
-    if (!batch_.labels.empty()) {
-      const std::uint64_t unlabelled = at == 0 ? shift_ : 0;
+    std::int64_t* const inputs = batch_.input_ids.data() + row_start_ + at;
+    if (batch_.labels.empty()) {
+      widen(ids, std::min(count, seq_len_ - at), inputs);
+    } else if (shift_ == 0) {
+      widen(ids, count, inputs, batch_.labels.data() + row_start_ + at);
+    } else {
+      const std::uint64_t unlabelled = at == 0 ? 1 : 0;
+      widen(ids, std::min(count, seq_len_ - at), inputs);
       widen(ids + unlabelled, count - unlabelled,
-            batch_.labels.data() + row_start_ + (at + unlabelled - shift_));
+            batch_.labels.data() + row_start_ + (at + unlabelled - 1));
     }
     return largest(ids, count);
   });
