@@ -109,6 +109,6 @@ def install_peers(venv: Path) -> Path:
     python = venv / "bin/python"
     if not python.exists():
         subprocess.run([BIN / "uv", "venv", "-q", "--python", sys.executable, venv], check=True)
-    install = ["pip", "install", "-q", "--compile-bytecode", "--group", "peers"]
+    install = ["pip", "install", "-q", "--compile-bytecode", "--group", venv.name]
     subprocess.run([str(BIN / "uv"), *install, "--python", str(python)], cwd=ROOT, check=True)
     return python

@@ -9,6 +9,7 @@
 #include "engine/prepare.h"
 #include "gil.h"
 #include "progress.h"
+#include "python_host.h"
 #include "tokenmill/prepare.h"
 
 namespace nb = nanobind;
@@ -36,17 +37,25 @@ PrepareOptions parse_options(const std::vector<std::pair<std::string, std::strin
 
 std::string run_prepare(const std::vector<fs::path>& inputs, const fs::path& out,
                         const Tokenizer* tokenizer, const PrepareOptions& options,
-                        const std::string& libraries, const nb::callable& on_progress,
-                        const nb::callable& on_warning) {
+                        const std::string& libraries, const nb::object& readers,
+                        const nb::callable& on_progress, const nb::callable& on_warning) {
+  PythonHost host(readers);
   PrepareCallbacks callbacks;
-  callbacks.on_progress = calling(on_progress);
+  callbacks.on_progress = [&host, show = calling(on_progress)](const Progress& now) {
+    try {
+      show(now);
+    } catch (...) {
+      host.stop();
+      throw;
+    }
+  };
   callbacks.on_warning = [&on_warning](const std::string& message) {
     const WithGil locked;
     on_warning(message);
   };
   const WithoutGil unlocked;
   return prepare({inputs.begin(), inputs.end()}, out, tokenizer, options, callbacks,
-                 {.libraries = libraries})
+                 {.libraries = libraries, .host = &host})
       .json;
 }
 
@@ -56,7 +65,7 @@ void bind_engine(nb::module_& module) {
   module.def("list_options", &list_options);
   nb::class_<PrepareOptions>(module, "PrepareOptions").def_static("parse", &parse_options);
   module.def("prepare", &run_prepare, "inputs"_a, "out"_a, "tokenizer"_a.none(), "options"_a,
-             "libraries"_a, "on_progress"_a, "on_warning"_a);
+             "libraries"_a, "readers"_a, "on_progress"_a, "on_warning"_a);
 }
 
 }  // namespace tokenmill

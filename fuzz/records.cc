@@ -2,7 +2,7 @@
 
 void tokenmill::fuzz(std::string_view input) {
   ReadOptions options;
-  for (const char* format : {"", "jsonl", "json"}) {
+  for (const char* format : {"", "jsonl", "json", "warc"}) {
     options.input_format = format;
     check_reading(input, options);
   }

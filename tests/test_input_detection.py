@@ -70,8 +70,6 @@ def test_prose_is_plain_text(text, read):
         ("in", b"{'text': 'a'}\n", "no record can be used"),
         ("in", b'["a", "b"]', "expected an object"),
         ("in", b"id,body\n1,some words\n2,more words\n", "--text-field body"),
-        ("in.txt", b"\n<!-- a -->\n<!DOCTYPE html><p>a", "HTML"),
-        ("in.html", b"<p>a</p>", "HTML"),
         ("in", b'<?xml version="1.0"?><a>b</a>', "XML"),
         ("in.txt", b"%PDF-1.7\n%\xe2\xe3\xcf\xd3\n", "PDF"),
         ("in", gzip.compress(b"WARC/1.0\r\nWARC-Type: warcinfo\r\n"), "WARC"),
@@ -87,6 +85,11 @@ def test_prose_is_plain_text(text, read):
 def test_nothing_else_passes_for_plain_text(name, content, message, read):
     with pytest.raises(tokenmill.Error, match=f"{name}: .*{message}"):
         read(name, content)
+
+
+def test_html_is_known_by_content_or_name(read):
+    assert read("in.txt", b"\n<!-- a -->\n<!DOCTYPE html><p>a") == ["a"]
+    assert read("in.html", b"<p>a</p>") == ["a"]
 
 
 def test_input_format_overrides_both(read):
@@ -106,7 +109,7 @@ def test_an_empty_file_has_no_records_whatever_its_name(tmp_path):
 @pytest.mark.parametrize(
     "option",
     [
-        ("--input-format", "parquet"),
+        ("--input-format", "xml"),
         ("--encoding", "klingon"),
         ("--encoding", "ASCII//IGNORE"),
         ("--text-split", "lines"),

@@ -31,7 +31,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 INPUTS = Path(__file__).parent / "data" / "inputs"
 EXPECTED = json.loads((INPUTS / "expected.json").read_bytes())
-EXPECTED["dictionary.parquet"] = {"exit": 1, "message_names": ["dictionary.parquet", "Parquet"]}
 
 
 @pytest.mark.parametrize("name", EXPECTED)

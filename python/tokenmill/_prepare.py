@@ -1,45 +1,70 @@
-"""From input files to a folder of tokens."""
+"""From inputs to a folder of tokens."""
 
 from __future__ import annotations
 
 import json
 import os
+import sys
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from tokenmill import _native
+from tokenmill._inputs import Readers
 from tokenmill.tokenizer import Tokenizer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from tokenmill._inputs.objects import Given
+
 Path = str | os.PathLike[str]
 OptionValue = str | float | bool | list[str] | tuple[str, ...] | None
 
 
 def prepare(
-    inputs: Path | Iterable[Path], out: Path, *, tokenizer: Path | Tokenizer, **options: OptionValue
+    inputs: object, out: Path, *, tokenizer: Path | Tokenizer, **options: OptionValue
 ) -> dict[str, Any]:
-    """Tokenize files, folders and globs into the folder `out`.
+    """Tokenize `inputs` into the folder `out`.
+
+    `inputs` is a file, folder, glob or URL, or a list of them; an iterable of strings or dicts; a
+    `datasets.Dataset`; or an Arrow table or record batch reader.
 
     The keywords are the flags of `tokenmill prepare`, such as `text_field="body"`,
     `shard_size="500M"` or `strict=True`. Returns what report.json holds. Raises `tokenmill.Error`
-    on failure, and reports what it set aside or repaired through `warnings`. Called again, it
-    goes on from the shards that were finished.
+    on failure, and reports what it set aside or repaired through `warnings`. Called again on
+    the same files, it goes on from the shards that were finished.
     """
-    return run(
-        [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs),
-        out,
-        tokenizer,
-        options,
-        on_progress=lambda *_: None,
-        on_warning=lambda message: warnings.warn(message, stacklevel=4),
-    )
+    sorted_out = _paths_or_given(inputs, options)
+    return run(sorted_out, out, tokenizer, options, on_progress=lambda *_: None, on_warning=_warn)
+
+
+def _warn(message: str) -> None:
+    """As from the line that called into the package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("tokenmill."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
+
+
+def _paths_or_given(inputs: object, options: Mapping[str, OptionValue]) -> list[Path] | Given:
+    if isinstance(inputs, str | bytes | os.PathLike):
+        return [os.fsdecode(inputs)]
+    if isinstance(inputs, list | tuple):
+        from tokenmill._inputs.paths_or_texts import are_texts
+
+        if any(isinstance(item, os.PathLike) for item in inputs):
+            return list(inputs)
+        if all(isinstance(item, str) for item in inputs) and not are_texts(inputs, _warn):
+            return list(inputs)
+    from tokenmill._inputs.objects import paths_or_given
+
+    return paths_or_given(inputs, options)
 
 
 def run(
-    inputs: list[Path],
+    inputs: list[Path] | Given,
     out: Path,
     tokenizer: Path | Tokenizer,
     options: Mapping[str, OptionValue],
@@ -55,9 +80,17 @@ def run(
     if tokenizer != "none":
         loaded = tokenizer if isinstance(tokenizer, Tokenizer) else Tokenizer.load(tokenizer)
         native, library = loaded._native, loaded._library
-    report: dict[str, Any] = json.loads(
-        _native.prepare(inputs, out, native, parsed, library, on_progress, on_warning)
-    )
+    paths, readers = (inputs, Readers()) if isinstance(inputs, list) else ([], inputs.readers)
+    engine = partial(_native.prepare, paths, out, native, parsed, library, readers)
+    try:
+        if isinstance(inputs, list):
+            result = engine(on_progress, on_warning)
+        else:
+            here = inputs.thread
+            result = here.serve(partial(engine, here.relay(on_progress), here.relay(on_warning)))
+    finally:
+        readers.close()
+    report: dict[str, Any] = json.loads(result)
     return report
 
 

@@ -79,6 +79,8 @@ def with_retries(
 
 def _status(error: Exception) -> int:
     """The HTTP status, or 0."""
+    if type(error).__name__ == "ClientResponseError" and error.__cause__:
+        return 0  # aiohttp gives a garbled answer the status 400.
     response = getattr(error, "response", None)
     status = getattr(error, "status", None) or getattr(response, "status_code", None)
     return status if isinstance(status, int) else 0

@@ -5,11 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <map>
+#include <optional>
 #include <set>
 #include <system_error>
 #include <utility>
 
 #include "base/quoting.h"
+#include "formats/host.h"
 
 namespace tokenmill {
 namespace {
@@ -51,10 +54,21 @@ constexpr std::array kPaperwork = {"README",
                                    "CHECKSUMS",
                                    "CHECKSUMS.*"};
 
-bool is_paperwork(const fs::path& file) {
+bool is_url(std::string_view argument) {
+  const std::size_t end = argument.find("://");
+  const auto in_scheme = [](unsigned char c) { return std::isalnum(c) != 0 || c == '+'; };
+  return end != std::string::npos && end > 0 &&
+         std::ranges::all_of(argument.substr(0, end), in_scheme);
+}
+
+template <typename Exists>
+bool is_paperwork(const fs::path& file, const Exists& exists) {
   std::string name = file.filename();
-  // `save_to_disk` writes the two together. Alone, the name could be anyone's data.
-  if (name == "state.json") return fs::exists(file.parent_path() / "dataset_info.json");
+  // `save_to_disk` writes the two together, and `map` and `shuffle` add their caches. Elsewhere,
+  // these names could be anyone's data.
+  if (name == "state.json" || ::fnmatch("cache-*.arrow", name.c_str(), 0) == 0) {
+    return exists(file.parent_path() / "dataset_info.json");
+  }
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::toupper(c); });
   const auto matches = [&](const char* pattern) {
     return ::fnmatch(pattern, name.c_str(), 0) == 0;
@@ -116,7 +130,9 @@ struct Search {
     } else if (fs::is_regular_file(status)) {
       files.push_back(path);
     } else {
-      throw file_error(path, "it is a pipe or a device; save its content to a file first");
+      throw file_error(path,
+                       "it is a pipe or a device; save its content to a file first, or redirect it "
+                       "to standard input and pass -");
     }
   }
 
@@ -124,9 +140,10 @@ struct Search {
     const auto is_this = [&](const fs::path& other) { return same_file(folder, other); };
     // A link can lead back to a folder that is already being read.
     if (is_this(out) || std::ranges::any_of(open_folders, is_this)) return;
+    const auto exists = [](const fs::path& path) { return fs::exists(path); };
     open_folders.push_back(folder);
     for (const fs::path& child : children(folder)) {
-      if (is_hidden(child) || (is_paperwork(child) && !fs::is_directory(child))) {
+      if (is_hidden(child) || (is_paperwork(child, exists) && !fs::is_directory(child))) {
         passed_over.push_back(child);
       } else {
         add(child);
@@ -157,49 +174,136 @@ struct Search {
   }
 };
 
-}  // namespace
+class Finder {
+ public:
+  Finder(const fs::path& out, Host* host, const std::function<void()>& tick)
+      : host_(host), tick_(&tick) {
+    search_.out = out;
+  }
 
-FoundInputs find_inputs(const std::vector<std::string>& arguments, const fs::path& out) {
-  if (arguments.empty()) throw UsageError("no input was given");
-  FoundInputs found;
-  Search search;
-  search.out = out;
-  std::set<fs::path> seen;
-  std::vector<fs::path> repeated;
-  for (const fs::path argument : arguments) {
+  void add(const std::string& argument) {
+    if (argument == "-") {
+      add_once(argument, standard_input(host_));
+    } else if (is_url(argument)) {
+      add_remote(argument);
+    } else {
+      add_local(argument);
+    }
+  }
+
+  FoundInputs finish() {
+    // One that was also given by name is read after all.
+    for (auto& [place, file] : passed_over_) {
+      if (!seen_.contains(place)) found_.passed_over.push_back(std::move(file));
+    }
+    sort_by_bytes(found_.passed_over);
+    std::vector<std::string>& warnings = found_.warnings;
+    if (!found_.passed_over.empty()) {
+      warnings.push_back("passed over, as not data: " + some_of(found_.passed_over));
+    }
+    for (const fs::path& file : found_.passed_over) {
+      if (file.filename() != "dataset_dict.json") continue;
+      warnings.push_back("every split beside " + printable(file.native()) +
+                         " is read as training data; name one split's folder to read it alone");
+    }
+    if (!repeated_.empty()) warnings.push_back("given twice, read once: " + some_of(repeated_));
+    return std::move(found_);
+  }
+
+ private:
+  static Error nothing_in(const fs::path& argument, bool glob) {
+    return file_error(argument, glob ? "no file matches this pattern"
+                                     : "this folder holds no input file, or is the output folder");
+  }
+
+  void add_once(const std::string& place, Location file) {
+    if (seen_.insert(place).second) {
+      found_.files.push_back(std::move(file));
+    } else {
+      repeated_.push_back(file.path);
+    }
+    (*tick_)();
+  }
+
+  void add_local(const fs::path& argument) {
     std::error_code missing;
     const bool glob = is_pattern(argument) && !fs::exists(argument, missing);
-    glob ? search.add_matches({}, argument.begin(), argument.end()) : search.add(argument);
-    if (search.files.empty()) {
-      throw file_error(argument, glob ? "no file matches this pattern"
-                                      : "this folder holds no input file, or is the output folder");
+    glob ? search_.add_matches({}, argument.begin(), argument.end()) : search_.add(argument);
+    if (search_.files.empty()) throw nothing_in(argument, glob);
+    sort_by_bytes(search_.files);
+    for (const fs::path& file : std::exchange(search_.files, {})) {
+      add_once(place_of(file), local_file(file));
     }
-    sort_by_bytes(search.files);
-    for (fs::path& file : std::exchange(search.files, {})) {
-      (seen.insert(place_of(file)).second ? found.files : repeated).push_back(std::move(file));
+    for (const fs::path& file : std::exchange(search_.passed_over, {})) {
+      passed_over_.emplace(place_of(file), file);
     }
   }
-  // One that was also given by name is read after all.
-  for (fs::path& file : search.passed_over) {
-    if (seen.insert(place_of(file)).second) found.passed_over.push_back(std::move(file));
+
+  void add_remote(const std::string& url) {
+    // Only the host can tell which parts of a URL are safe to show.
+    const std::string protocol = url.substr(0, url.find("://")) + "://...";
+    std::vector<RemoteFile> files = host_for(host_, protocol, "a URL").list(url);
+    std::ranges::sort(files, {}, &RemoteFile::url);
+    const auto exists = [&files](const fs::path& path) {
+      return std::ranges::binary_search(files, path.native(), {}, &RemoteFile::url);
+    };
+    const std::string out = (search_.out / "").native();
+    bool found = false;
+    for (const RemoteFile& file : files) {
+      if (file.url != url && file.url.starts_with(out)) continue;
+      if (std::ranges::any_of(fs::path(file.inside), is_hidden) ||
+          (!file.inside.empty() && is_paperwork(file.url, exists))) {
+        passed_over_.emplace(file.url, file.location.path);
+      } else {
+        add_once(file.url, file.location);
+        found = true;
+      }
+    }
+    // With none, it is no HTTP URL, and so has no secret.
+    if (!found) throw nothing_in(url, is_pattern(url));
   }
-  sort_by_bytes(found.passed_over);
-  if (!found.passed_over.empty()) {
-    found.warnings.push_back("passed over, as not data: " + some_of(found.passed_over));
-  }
-  if (!repeated.empty()) found.warnings.push_back("given twice, read once: " + some_of(repeated));
-  return found;
+
+  Host* host_;
+  const std::function<void()>* tick_;
+  Search search_;
+  FoundInputs found_;
+  std::set<std::string> seen_;
+  std::map<std::string, fs::path> passed_over_;  // By place.
+  std::vector<fs::path> repeated_;
+};
+
+}  // namespace
+
+FoundInputs find_inputs(const std::vector<std::string>& arguments, const fs::path& out, Host* host,
+                        const std::function<void()>& tick) {
+  if (arguments.empty()) throw UsageError("no input was given");
+  Finder finder(out, host, tick);
+  for (const std::string& argument : arguments) finder.add(argument);
+  return finder.finish();
 }
 
-std::vector<std::string> stored_names(const std::vector<fs::path>& files) {
+std::vector<std::string> stored_names(const std::vector<Location>& files) {
+  const auto is_local = [](const Location& file) { return file.access == Access::kLocal; };
+  const bool any_local = std::ranges::any_of(files, is_local);
+  const auto is_shortened = [&](const Location& file) {
+    return any_local ? is_local(file) : file.access != Access::kOnce;
+  };
   std::vector<std::string> names;
-  names.reserve(files.size());
-  for (const fs::path& file : files) names.push_back(full_path(file));
-  std::string shared = names.front();
-  for (const std::string& name : names) {
-    shared.erase(std::ranges::mismatch(shared, name).in1, shared.end());
+  std::optional<std::string> shared;
+  for (const Location& file : files) {
+    const std::string& name = names.emplace_back(is_local(file) ? full_path(file.path) : file.path);
+    if (!is_shortened(file)) continue;
+    if (!shared) shared = name;
+    shared->erase(std::ranges::mismatch(*shared, name).in1, shared->end());
   }
-  for (std::string& name : names) name = printable(name.substr(shared.rfind('/') + 1));
+  const std::size_t cut = shared.value_or("").rfind('/') + 1;
+  std::map<std::string, unsigned> uses;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    names[i] = printable(names[i].substr(is_shortened(files[i]) ? cut : 0));
+    // URLs can differ in their queries alone.
+    if (const unsigned use = ++uses[names[i]]; use > 1)
+      names[i] += " (" + std::to_string(use) + ')';
+  }
   return names;
 }
 

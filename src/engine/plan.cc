@@ -34,7 +34,7 @@ Plan make_plan(std::vector<InputFile> inputs, std::uint64_t shard_size) {
   std::uint64_t group_weight = 0;
   for (std::uint64_t i = 0; i < plan.inputs.size(); ++i) {
     const InputFile& input = plan.inputs[i];
-    if (input.divisible() && input.bytes > shard_size) {
+    if (input.divisible && input.bytes > shard_size) {
       // Equal pieces, so that the last is not a sliver.
       const std::uint64_t pieces = ((input.bytes - 1) / shard_size) + 1;
       const std::uint64_t step = ((input.bytes - 1) / pieces) + 1;

@@ -3,10 +3,13 @@
 #include <chrono>
 #include <utility>
 
+#include "base/checksum.h"
 #include "base/quoting.h"
 #include "engine/bad_files.h"
 #include "engine/findings.h"
 #include "engine/inputs.h"
+#include "formats/host.h"
+#include "formats/input_format.h"
 
 namespace tokenmill {
 namespace {
@@ -14,17 +17,41 @@ namespace {
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
-InputFile examine(const fs::path& file, std::size_t number, Job& job) {
-  InputFile input;
-  input.path = file;
-  input.bytes = job.stamps[number].bytes;
+// Stands in for the blocks that are sampled from a local file, each of which would be a request.
+std::string sample_of(Stored& stored) {
+  std::string start(kHeadBytes, '\0');
+  start.resize(stored.read_at(0, start));
+  return Checksum::of(start);
+}
+
+// Adds its stamp to the job.
+InputFile examine(const Location& location, Job& job) {
+  InputFile input = unexamined_input(location);
   Tally tally;
-  tally.input = number;
-  tally.fault = fault_of(file, [&] { input = examine_input(file, job.reading); });
+  tally.input = job.stamps.size();
+  FileStamp& stamp = job.stamps.emplace_back(location.stamp);
+  const std::shared_ptr<Stored> stored = location.open();
+  if (stamp.sample.empty()) stamp.sample = sample_of(*stored);
+  tally.fault = fault_of(input.path, [&] { input = examine_input(input, stored, job.reading); });
   if (tally.fault.empty()) return input;
-  if (job.options.on_bad_file == OnBadFile::kFail) throw bad_file_error(file, tally.fault);
-  job.skipped[number] = tally;
+  if (job.options.on_bad_file == OnBadFile::kFail) throw bad_file_error(input.path, tally.fault);
+  job.skipped[tally.input] = tally;
   return input;
+}
+
+// None if all are.
+std::vector<std::string> fields_used(const ReadOptions& options) {
+  if (options.all_fields) return {};
+  std::vector<std::string> fields{options.text_field, options.id_field, options.domain_field};
+  fields.insert(fields.end(), options.other_fields.begin(), options.other_fields.end());
+  return fields;
+}
+
+PlannedInputs plan_given(Location given, Job& job) {
+  job.stamps.push_back({.sample = Checksum::of("")});
+  const std::string name = given.path;
+  job.plan = make_plan({given_input(std::move(given), job.reading)}, job.options.shard_size);
+  return {.local_files = {}, .names = {name}, .passed_over = {}};
 }
 
 // Anything passes for plain text, so among files of records it is likely a script or a log.
@@ -46,33 +73,40 @@ void warn_of_stray_text(const Job& job, const PrepareCallbacks& callbacks) {
 }  // namespace
 
 PlannedInputs plan_inputs(const std::vector<std::string>& arguments, const fs::path& out,
-                          const EngineParts& /*parts*/, const PrepareCallbacks& callbacks,
-                          Job& job) {
-  FoundInputs found = find_inputs(arguments, out);
-  for (const std::string& warning : found.warnings) callbacks.on_warning(warning);
-  std::vector<InputFile> inputs;
+                          const EngineParts& parts, const PrepareCallbacks& callbacks, Job& job) {
+  Host* const host = job.reading.host = parts.host;
+  check_read_options(job.reading);
+  if (auto given = host != nullptr ? host->given_input(fields_used(job.reading)) : std::nullopt) {
+    return plan_given(std::move(*given), job);
+  }
   auto shown = Clock::now();
-  for (const fs::path& file : found.files) {
-    job.stamps.push_back(stamp_of(file));
-    inputs.push_back(examine(file, inputs.size(), job));
-    if (Clock::now() - shown > std::chrono::milliseconds(100)) {
-      callbacks.on_progress({});
-      shown = Clock::now();
-    }
+  const std::function<void()> tick = [&] {
+    if (Clock::now() - shown < std::chrono::milliseconds(100)) return;
+    callbacks.on_progress({});
+    shown = Clock::now();
+  };
+  FoundInputs found = find_inputs(arguments, out, host, tick);
+  for (const std::string& warning : found.warnings) callbacks.on_warning(warning);
+  PlannedInputs planned{.local_files = {},
+                        .names = stored_names(found.files),
+                        .passed_over = std::move(found.passed_over)};
+  std::vector<InputFile> inputs;
+  for (const Location& file : found.files) {
+    inputs.push_back(examine(file, job));
+    if (file.access == Access::kLocal) planned.local_files.push_back(file.path);
+    tick();
   }
   job.plan = make_plan(std::move(inputs), job.options.shard_size);
   warn_of_stray_text(job, callbacks);
-  std::vector<std::string> names = stored_names(found.files);
-  return {.local_files = std::move(found.files),
-          .names = std::move(names),
-          .passed_over = std::move(found.passed_over)};
+  if (const std::string used = host != nullptr ? host->libraries() : ""; !used.empty()) {
+    job.libraries.append(job.libraries.empty() ? "" : ", ").append(used);
+  }
+  return planned;
 }
 
 void check_unchanged(const Job& job, std::uint64_t input) {
-  const fs::path& path = job.plan.inputs[input].path;
-  if (changed_since(path, job.stamps[input])) {
-    throw file_error(path, "it changed after the run began; run again once it is complete");
-  }
+  const Location& location = *job.plan.inputs[input].location;
+  if (location.has_changed()) fail_as_changed(location.path);
 }
 
 }  // namespace tokenmill

@@ -17,7 +17,7 @@ struct PlannedInputs {
 };
 
 // Finds and examines every input, so that a wrong one fails the run at its start, not hours in.
-// Fills in the job's plan, stamps and skipped inputs. Both callbacks must be set.
+// Fills in the job's plan, stamps, skipped inputs and their libraries. Both callbacks must be set.
 PlannedInputs plan_inputs(const std::vector<std::string>& arguments,
                           const std::filesystem::path& out, const EngineParts& parts,
                           const PrepareCallbacks& callbacks, Job& job);

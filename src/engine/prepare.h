@@ -15,6 +15,7 @@ struct EngineParts {
   std::size_t batch_bytes = ReadOptions().batch_bytes;
   // The names and versions of the Python libraries that shape the output, for a resume to check.
   std::string libraries;
+  Host* host = nullptr;  // Without one, only local files of text formats can be read.
 };
 
 // `tokenizer` is null to write the text.

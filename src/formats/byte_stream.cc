@@ -15,15 +15,15 @@ void FileStream::keep_only(std::uint64_t begin, std::uint64_t end) {
 }
 
 std::size_t FileStream::read(std::span<char> out) {
-  const std::size_t count = std::min<std::uint64_t>(out.size(), end_ - begin_ - done_);
-  file_.read_at(begin_ + done_, out.first(count));
+  const std::size_t wanted = std::min<std::uint64_t>(out.size(), end_ - begin_ - done_);
+  const std::size_t count = wanted == 0 ? 0 : stored_->read_at(begin_ + done_, out.first(wanted));
   done_ += count;
   return count;
 }
 
-Codec detect_codec(const File& file) {
+Codec detect_codec(Stored& stored) {
   std::array<char, 4> head{};
-  file.read_at(0, std::span(head).first(std::min<std::uint64_t>(head.size(), file.size())));
+  stored.read_at(0, head);
   const auto magic = number_at<std::uint32_t>({head.data(), head.size()}, 0);
   if ((magic & 0xFFFF) == 0x8B1F) return Codec::kGzip;
   // pzstd's files open with a skippable frame, which has one of 16 magic numbers.

@@ -5,8 +5,9 @@
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <utility>
 
-#include "base/file.h"
+#include "formats/location.h"
 
 namespace tokenmill {
 
@@ -24,9 +25,11 @@ class ByteStream {
 // Stored bytes, as they are.
 class FileStream final : public ByteStream {
  public:
-  explicit FileStream(const std::filesystem::path& path) : file_(path), end_(file_.size()) {}
+  FileStream(std::filesystem::path path, std::shared_ptr<Stored> stored)
+      : path_(std::move(path)), stored_(std::move(stored)) {}
 
-  [[nodiscard]] const File& file() const { return file_; }
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] Stored& stored() const { return *stored_; }
   // Call before reading.
   void keep_only(std::uint64_t begin, std::uint64_t end);
 
@@ -34,16 +37,17 @@ class FileStream final : public ByteStream {
   [[nodiscard]] std::uint64_t position() const override { return done_; }
 
  private:
-  File file_;
+  std::filesystem::path path_;
+  std::shared_ptr<Stored> stored_;
   std::uint64_t begin_ = 0;
-  std::uint64_t end_;
+  std::uint64_t end_ = UINT64_MAX;
   std::uint64_t done_ = 0;
 };
 
 enum class Codec : std::uint8_t { kNone, kGzip, kZstd, kXz, kBzip2 };
 
 // By content: a file's name says nothing reliable.
-Codec detect_codec(const File& file);
+Codec detect_codec(Stored& stored);
 
 std::unique_ptr<ByteStream> decompress(Codec codec, std::unique_ptr<FileStream> stored);
 

@@ -20,8 +20,7 @@ std::unique_ptr<ByteStream> open_xz(std::unique_ptr<FileStream> stored);
 std::unique_ptr<ByteStream> open_bzip2(std::unique_ptr<FileStream> stored);
 
 inline Error damaged_stream(const FileStream& stored, std::string_view problem) {
-  return file_error(stored.file().path(),
-                    std::string(problem) + "; download or copy the file again");
+  return file_error(stored.path(), std::string(problem) + "; download or copy the file again");
 }
 
 }  // namespace tokenmill

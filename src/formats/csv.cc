@@ -98,9 +98,7 @@ class CsvParser final : public Parser {
       append_json_string({value.data(), cells[i].copy_to(value.data())}, out);
     }
     out.push_back('}');
-    const std::size_t size = out.size() - start;
-    out.resize(start);
-    return end_value(batch.records, size, known_valid);
+    return end_appended(batch.records, start, known_valid);
   }
 
   static bool add_cell(Column<char>& column, const CsvCell& cell, bool known_valid) {

@@ -8,8 +8,11 @@
 #include "formats/csv.h"
 #include "formats/json.h"
 #include "formats/jsonl.h"
+#include "formats/pages/page_files.h"
+#include "formats/pages/warc.h"
 #include "formats/plain_text.h"
 #include "formats/scan.h"
+#include "formats/tables/table_source.h"
 #include "formats/unreadable.h"
 
 namespace tokenmill {
@@ -86,12 +89,22 @@ const InputFormat& format_named(std::string_view name) {
   throw UsageError("--input-format takes one of " + names + ", not \"" + printable(name) + '"');
 }
 
+const InputFormat* detect_undecoded(const Head& head, const ReadOptions& options) {
+  const auto* const found = std::ranges::find_if(kFormats, [&](const InputFormat* format) {
+    return format->content != Content::kText &&
+           (options.input_format.empty() || options.input_format == format->name) &&
+           format->recognize(head, options) == Evidence::kStrong;
+  });
+  return found == kFormats.end() ? nullptr : *found;
+}
+
 const InputFormat& detect_format(const Head& head, const ReadOptions& options) {
   const Fit fit = best_fit(head, options);
   // An empty file has no records, whatever its name.
   const bool named_as_text = fit.named && fit.format == &kTextFormat;
   if (is_blank(head.text) && (head.whole || !fit.named) && !named_as_text) return kJsonlFormat;
-  if (fit.evidence != Evidence::kStrong) refuse_binary(head, fit.named);
+  const bool may_be_binary = fit.format->content != Content::kText && fit.format != &kHtmlFormat;
+  if (fit.evidence != Evidence::kStrong && !may_be_binary) refuse_binary(head, fit.named);
   return *fit.format;
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <initializer_list>
 #include <memory>
 #include <string_view>
 
@@ -31,6 +33,18 @@ struct Reader {
   bool by_lines = false;
 };
 
+inline Evidence opens_with(std::string_view text, std::initializer_list<std::string_view> magics) {
+  const auto opens = [text](std::string_view magic) { return text.starts_with(magic); };
+  return std::ranges::any_of(magics, opens) ? Evidence::kStrong : Evidence::kNone;
+}
+
+// What a format is read from.
+enum class Content : std::uint8_t {
+  kText,   // A stream in UTF-8.
+  kBytes,  // A stream that is only decompressed.
+  kTable,  // The host's TableReader. Its Reader is empty.
+};
+
 // To add a format, define one of these in its own file and list it in detect.cc.
 struct InputFormat {
   std::string_view name;        // For --input-format.
@@ -38,6 +52,7 @@ struct InputFormat {
   Evidence (*recognize)(const Head&, const ReadOptions&);
   // Throws Error if the head shows that the file can't be read.
   Reader (*examine)(const Head&, const ReadOptions&);
+  Content content = Content::kText;
 };
 
 }  // namespace tokenmill

@@ -13,7 +13,7 @@ namespace tokenmill {
 namespace {
 
 // The first start of a line from `from` on, or `limit` if none is before that.
-std::uint64_t next_line_start(const File& file, std::uint64_t from, std::uint64_t limit) {
+std::uint64_t next_line_start(Stored& file, std::uint64_t from, std::uint64_t limit) {
   if (from == 0 || from >= limit) return std::min(from, limit);
   std::string chunk(std::size_t{64} << 10, '\0');
   for (std::uint64_t at = from - 1; at < limit; at += chunk.size()) {
@@ -26,10 +26,10 @@ std::uint64_t next_line_start(const File& file, std::uint64_t from, std::uint64_
 
 }  // namespace
 
-void keep_lines_starting_in(FileStream& stored, std::uint64_t begin, std::uint64_t end) {
-  const File& file = stored.file();
-  const std::uint64_t first = next_line_start(file, begin, end);
-  stored.keep_only(first, first == end ? end : next_line_start(file, end, file.size()));
+void keep_lines_starting_in(FileStream& stream, std::uint64_t begin, std::uint64_t end,
+                            std::uint64_t size) {
+  const std::uint64_t first = next_line_start(stream.stored(), begin, end);
+  stream.keep_only(first, first == end ? end : next_line_start(stream.stored(), end, size));
 }
 
 LineReader::LineReader(std::unique_ptr<ByteStream> stream, const ReadOptions& options)

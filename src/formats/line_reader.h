@@ -10,9 +10,10 @@
 
 namespace tokenmill {
 
-// Narrows a file to the lines that start from byte `begin` up to `end`, so that ranges which tile
-// a file share out its lines.
-void keep_lines_starting_in(FileStream& stored, std::uint64_t begin, std::uint64_t end);
+// Narrows a file of `size` bytes to the lines that start from byte `begin` up to `end`, so that
+// ranges which tile a file share out its lines.
+void keep_lines_starting_in(FileStream& stream, std::uint64_t begin, std::uint64_t end,
+                            std::uint64_t size);
 
 // Cuts a stream into batches of whole lines, without looking at each line.
 class LineReader {

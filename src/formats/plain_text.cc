@@ -7,8 +7,8 @@
 
 #include "base/quoting.h"
 #include "base/utf8.h"
+#include "formats/document_row.h"
 #include "formats/framed_source.h"
-#include "formats/json_string.h"
 #include "formats/rows.h"
 #include "formats/scan.h"
 
@@ -149,24 +149,11 @@ class TextParser final : public Parser {
       }
       const std::string_view text = without_ending(frame.in(batch));
       if (!whole_file && is_blank(text)) continue;
-      batch.rows.push_back({.line = frame.line, .repaired = add_value(batch.text, text, valid)});
-      batch.ids.end_row();
-      if (!options_.domain_field.empty()) batch.domains.end_row();
-      if (options_.wants_other_fields()) add_record(batch);
+      add_document(batch, options_, frame.line, text, valid);
     }
   }
 
  private:
-  void add_record(Batch& batch) const {
-    Buffer<char>& out = batch.records.values;
-    out.push_back('{');
-    append_json_string(utf8::repaired(options_.text_field), out);
-    out.push_back(':');
-    append_json_string(as_text(batch.text.slice(batch.rows.size() - 1, batch.rows.size())), out);
-    out.push_back('}');
-    batch.records.end_row();
-  }
-
   [[nodiscard]] std::string_view without_ending(std::string_view record) const {
     if (split_.paragraphs) return record.substr(0, record.find('\n', trimmed_right(record).size()));
     if (record.ends_with(split_.separator)) record.remove_suffix(split_.separator.size());

@@ -29,6 +29,13 @@ inline bool end_value(Column<char>& column, std::size_t size, bool known_valid) 
   return !valid;
 }
 
+// The same for a value that was appended, from `start` on.
+inline bool end_appended(Column<char>& column, std::size_t start, bool known_valid) {
+  const std::size_t size = column.values.size() - start;
+  column.values.resize(start);
+  return end_value(column, size, known_valid);
+}
+
 // Ends a row with a copy of `value`. Returns whether it took a repair.
 inline bool add_value(Column<char>& column, std::string_view value, bool known_valid) {
   std::ranges::copy(value, column.values.room_for(value.size()));

@@ -30,6 +30,10 @@ class Source {
   // How many stored bytes have been read, for showing progress.
   [[nodiscard]] virtual std::uint64_t position() const = 0;
   [[nodiscard]] virtual std::shared_ptr<const Parser> parser() const = 0;
+  // The size of what the last read() gave, for the report.
+  [[nodiscard]] virtual std::size_t decoded_bytes(const Batch& batch) const {
+    return batch.raw.size();
+  }
 };
 
 struct ReadOptions {
@@ -44,6 +48,7 @@ struct ReadOptions {
   std::string text_split;
   std::size_t batch_bytes = std::size_t{256} << 10;  // Has no effect on the output.
   std::size_t max_record_bytes = std::size_t{256} << 20;
+  Host* host = nullptr;  // Null in a program without Python.
 
   [[nodiscard]] bool wants_other_fields() const { return all_fields || !other_fields.empty(); }
 };
@@ -51,22 +56,28 @@ struct ReadOptions {
 struct Decoding;
 
 struct InputFile {
-  std::filesystem::path path;
-  std::uint64_t bytes = 0;
+  std::filesystem::path path;  // As in Location.
+  std::uint64_t bytes = 0;     // 0 if that isn't known.
   Codec codec = Codec::kNone;
   std::string_view format = "jsonl";  // As --input-format names it.
-  bool by_lines = true;               // Each stored line can be read without those before it.
-  bool read_once = false;             // Standard input or an iterable: it can't be opened again.
-  std::shared_ptr<const Decoding> decoding =
-      nullptr;  // What examine_input() left for open_source().
-
-  // Whether reading can start in the middle.
-  [[nodiscard]] bool divisible() const { return codec == Codec::kNone && by_lines; }
+  bool divisible = false;             // Reading can start in the middle.
+  bool read_once = false;  // Standard input or a Python object: it can't be opened again.
+  std::shared_ptr<const Location> location = nullptr;
+  std::shared_ptr<const Decoding> decoding = nullptr;  // What examining left for open_source().
 };
 
-// Looks at the start of a file. Throws Error unless it is in a format that can be read, and
-// UsageError for an option that makes no sense.
-InputFile examine_input(const std::filesystem::path& path, const ReadOptions& options);
+// Throws UsageError for an option that makes no sense.
+void check_read_options(const ReadOptions& options);
+
+// Enough to plan by, but not to read.
+InputFile unexamined_input(Location location);
+
+// Looks at the start of a file. Throws Error unless it is in a format that can be read.
+InputFile examine_input(InputFile input, const std::shared_ptr<Stored>& stored,
+                        const ReadOptions& options);
+
+// For what Host::given_input() returns. Takes no row from it.
+InputFile given_input(Location location, const ReadOptions& options);
 
 // The records that start at a stored byte from `begin` up to `end`.
 std::unique_ptr<Source> open_source(const InputFile& input, std::uint64_t begin, std::uint64_t end,

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <initializer_list>
 #include <string>
 
 #include "base/quoting.h"
@@ -36,31 +35,6 @@ constexpr auto kContainers = std::to_array<Container>({
     {"ustar  \0"sv, kTar, 257},
 });
 
-Evidence opens_with(std::string_view text, std::initializer_list<std::string_view> magics) {
-  const auto opens = [text](std::string_view magic) { return text.starts_with(magic); };
-  return std::ranges::any_of(magics, opens) ? Evidence::kStrong : Evidence::kNone;
-}
-
-Evidence recognize_html(const Head& head, const ReadOptions& /*options*/) {
-  std::string_view text = trimmed(head.text);
-  while (text.starts_with("<!--") || text.starts_with("<?xml")) {
-    const std::string_view closer = text[1] == '!' ? "-->" : "?>";
-    const std::size_t end = text.find(closer);
-    text = end == kNotFound ? "" : trimmed(text.substr(end + closer.size()));
-  }
-  return opens_with(lower_case(text.substr(0, 16)),
-                    {"<!doctype html", "<html", "<head>", "<head ", "<body", "<meta "});
-}
-
-constexpr std::string_view kConvert = "convert it to JSON Lines (one object a line)";
-constexpr std::string_view kExtract =
-    "extract its text, or pass --input-format text to take it with its markup";
-
-[[noreturn]] Reader refuse(const Head& head, std::string_view what, std::string_view fix) {
-  throw file_error(head.path, "its content or name says that it is " + std::string(what) +
-                                  ", which can't be read; " + std::string(fix));
-}
-
 // Null unless the NULs fall as they do in text whose characters take two or four bytes.
 const char* wide_encoding(std::string_view text) {
   std::array<std::size_t, 4> nuls{};
@@ -82,40 +56,16 @@ bool is_foreign_to_text(char byte) {
 
 }  // namespace
 
-constexpr InputFormat kParquetFormat{
-    "", " .parquet .pq ",
-    [](const Head& head, const ReadOptions&) { return opens_with(head.text, {"PAR1\x15"}); },
-    [](const Head& head, const ReadOptions&) { return refuse(head, "Parquet", kConvert); }};
-
-constexpr InputFormat kArrowFormat{
-    "", " .arrow .feather ",
-    [](const Head& head, const ReadOptions&) {
-      return opens_with(head.text, {"ARROW1\0"sv, "\xFF\xFF\xFF\xFF"});
-    },
-    [](const Head& head, const ReadOptions&) { return refuse(head, "Arrow", kConvert); }};
-
-constexpr InputFormat kPdfFormat{
-    "", " .pdf ",
-    [](const Head& head, const ReadOptions&) { return opens_with(head.text, {"%PDF-"}); },
-    [](const Head& head, const ReadOptions&) { return refuse(head, "PDF", "extract its text"); }};
-
-constexpr InputFormat kWarcFormat{
-    "", " .warc .wet .wat ",
-    [](const Head& head, const ReadOptions&) {
-      return opens_with(trimmed(head.text), {"WARC/1.", "WARC/0."});
-    },
-    [](const Head& head, const ReadOptions&) { return refuse(head, "WARC", kConvert); }};
-
-constexpr InputFormat kHtmlFormat{
-    "", " .html .htm .xhtml ", recognize_html,
-    [](const Head& head, const ReadOptions&) { return refuse(head, "HTML", kExtract); }};
-
 constexpr InputFormat kXmlFormat{
     "", " .xml ",
     [](const Head& head, const ReadOptions&) {
       return opens_with(head.text, {"<?xml", "<mediawiki"});
     },
-    [](const Head& head, const ReadOptions&) { return refuse(head, "XML", kExtract); }};
+    [](const Head& head, const ReadOptions&) -> Reader {
+      throw file_error(head.path,
+                       "its content or name says that it is XML, which can't be read; extract its "
+                       "text, or pass --input-format text to take it with its markup");
+    }};
 
 void refuse_container(const std::filesystem::path& path, std::string_view bytes) {
   for (const Container& container : kContainers) {

@@ -7,13 +7,8 @@
 
 namespace tokenmill {
 
-// Recognized only to be refused, so that none is taken for plain text. They have no name to give
-// to --input-format.
-extern const InputFormat kParquetFormat;
-extern const InputFormat kArrowFormat;
-extern const InputFormat kPdfFormat;
-extern const InputFormat kWarcFormat;
-extern const InputFormat kHtmlFormat;
+// Recognized only to be refused, so that it isn't taken for plain text. It has no name to give to
+// --input-format.
 extern const InputFormat kXmlFormat;
 
 // Throws Error if the first bytes, not yet decoded, are those of an archive or of a stand-in for

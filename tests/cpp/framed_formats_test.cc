@@ -146,6 +146,29 @@ TEST(OtherFields, ComeAsDomainsAndRecords) {
   EXPECT_THAT(text.records, ElementsAre(R"({"text":"a long enough line\tthen \u001b é"})"));
 }
 
+TEST(Warc, FindsRecordsWhereverBatchesEnd) {
+  const auto record = [](const std::string& length, const std::string& block) {
+    return "WARC/1.0\r\nWARC-Type: conversion\r\ncontent-length: " + length + "\r\n\r\n" + block +
+           "\r\n\r\n";
+  };
+  ReadOptions options;
+  options.max_record_bytes = 20;
+  const Reading reading = read_as("warc",
+                                  record("9", "a\nWARC/1.") + record("30", std::string(30, 'x')) +
+                                      record("1", "longer") + record("1", "d"),
+                                  options);
+  EXPECT_THAT(reading.rows, ElementsAre("1 a\nWARC/1.", "3 longer", "4 d"));
+  EXPECT_THAT(reading.rejects, ElementsAre(testing::StartsWith("2 WARC/1.0")));
+  EXPECT_THAT(read_as("warc", record("-1", "a")).error, HasSubstr("no valid Content-Length"));
+}
+
+TEST(FormatsThatNeedPython, SaySo) {
+  for (const char* content : {"PAR1\x15", "\xFF\xFF\xFF\xFF", "%PDF-1.7", "<html>",
+                              "WARC/1.0\r\nWARC-Type: response\r\n"}) {
+    EXPECT_THAT(read_all(content, {}).error, HasSubstr("the C++ library alone can't read"));
+  }
+}
+
 TEST(Encoding, ConvertsCharactersThatStraddleReads) {
   std::string stored;
   std::string expected;

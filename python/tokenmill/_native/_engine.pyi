@@ -2,6 +2,8 @@ from collections.abc import Callable, Sequence
 
 from _typeshed import StrPath
 
+from tokenmill._inputs import Readers
+
 from ._tokenizer import Tokenizer
 
 def list_options() -> list[tuple[str, str, str]]: ...
@@ -16,6 +18,7 @@ def prepare(
     tokenizer: Tokenizer | None,
     options: PrepareOptions,
     libraries: str,
+    readers: Readers,
     on_progress: Callable[[int, int, int, int], None],
     on_warning: Callable[[str], None],
 ) -> str: ...

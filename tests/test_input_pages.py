@@ -1,0 +1,204 @@
+"""WARC and WET archives, HTML files and PDFs."""
+
+import gzip
+import importlib.metadata
+import io
+import json
+
+import pytest
+from fastwarc.warc import ArchiveIterator
+from prepared import (
+    manifest_of,
+    origins_in,
+    prepare,
+    rejects_in,
+    snapshot,
+    stop_at_the_end,
+    texts_in,
+    write,
+)
+
+import tokenmill
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+RUSSIAN = "Мельница вертится дважды в день, и вода течёт под колесом."
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def html(text, head=""):
+    return (
+        f"<!DOCTYPE html><html><head>{head}<title>Mill</title><script>var a;</script></head><body>"
+        f'<nav><a href="/">Home</a></nav><main><p>{text}</p></main><footer>Terms</footer></body>'
+    )
+
+
+def record(kind, block, content_type="application/http; msgtype=response", url="http://a.example/"):
+    header = (
+        f"WARC/1.0\r\nWARC-Type: {kind}\r\nWARC-Target-URI: {url}\r\n"
+        f"WARC-Date: 2024-05-18T01:58:10Z\r\nWARC-Record-ID: <urn:x:{len(block)}>\r\n"
+        f"Content-Type: {content_type}\r\nContent-Length: {len(block)}\r\n\r\n"
+    )
+    return header.encode() + block + b"\r\n\r\n"
+
+
+def response(body, headers="Content-Type: text/html", status="200 OK"):
+    return record("response", f"HTTP/1.1 {status}\r\n{headers}\r\n\r\n".encode() + body)
+
+
+def pdf(*pages):
+    kids = " ".join(f"{4 + 2 * i} 0 R" for i in range(len(pages)))
+    objects = [
+        "<< /Type /Catalog /Pages 2 0 R >>",
+        f"<< /Type /Pages /Count {len(pages)} /Kids [{kids}] >>",
+        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
+    ]
+    for lines in pages:
+        drawn = "BT /F 12 Tf 14 TL 72 700 Td " + " ".join(f"({line}) '" for line in lines) + " ET"
+        objects += [
+            f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents {len(objects) + 2} 0 R"
+            " /Resources << /Font << /F 3 0 R >> >> >>",
+            f"<< /Length {len(drawn)} >>\nstream\n{drawn}\nendstream",
+        ]
+    content, table = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
+    for number, body in enumerate(objects, 1):
+        table += f"{len(content):010} 00000 n \n"
+        content += f"{number} 0 obj\n{body}\nendobj\n"
+    trailer = f"trailer\n<< /Size {len(objects) + 1} /Root 1 0 R >>\nstartxref\n{len(content)}\n"
+    return (content + table + trailer + "%%EOF\n").encode()
+
+
+def test_html_files_in_their_declared_charsets(tmp_path, out):
+    equivalent = '<meta http-equiv="Content-Type" content="text/html; charset=windows-1251">'
+    files = {
+        "a.html": html(RUSSIAN).encode(),
+        "b": html(RUSSIAN, '<!-- <meta charset="gbk"> --><meta charset=koi8-r>').encode("koi8-r"),
+        "c.txt": gzip.compress(html(RUSSIAN, equivalent).encode("cp1251")),
+        "d": html(RUSSIAN, '<meta charset="gbk">').encode("utf-16"),
+        "e": html("“Café”", '<meta charset="iso-8859-1">').encode("cp1252"),
+        "f": html("a @ b", '<meta charset="utf-8">').encode().replace(b"@", b"\xff"),
+        "g.htm": html("").encode(),
+    }
+    for name, content in files.items():
+        write(tmp_path / "in" / name, content)
+    report = prepare(tmp_path / "in", out, id_field="id")
+    assert texts_in(out) == [RUSSIAN] * 4 + ["“Café”", "a \ufffd b"]
+    assert [origin.id for origin in origins_in(out)] == list(files)[:-1]
+    assert (report["dropped"], report["repaired"]) == ({"no_text": 1}, 1)
+    undeclared = write(tmp_path / "h", html(RUSSIAN).encode("cp866"))
+    prepare(undeclared, out, encoding="cp866", overwrite=True)
+    assert texts_in(out) == [RUSSIAN]
+
+
+def test_pdfs(tmp_path, out):
+    write(tmp_path / "in" / "a", pdf(["The mill", "turns."], [], ["Page three."]))
+    write(tmp_path / "in" / "b.pdf", pdf([]))
+    cut = write(tmp_path / "in" / "c.pdf", pdf(["Lost."])[:200])
+    with pytest.raises(tokenmill.Error, match=r"c\.pdf: .*the PDF can't be read"):
+        prepare(tmp_path / "in", out)
+    report = prepare(tmp_path / "in", out, on_bad_file="skip")
+    assert texts_in(out) == ["The mill\nturns.\n\nPage three."]
+    assert report["dropped"] == {"no_text": 1}
+    assert cut.name in json.dumps(manifest_of(out)["skipped_files"])
+
+
+def test_every_warc_record_is_accounted_for(tmp_path, out):
+    packed = gzip.compress(html("Packed.").encode())
+    chunked = b"%x\r\n%s\r\n0\r\n\r\n" % (len(packed), packed)
+    coded = "Content-Type: text/html\r\nContent-Encoding: gzip\r\nTransfer-Encoding: chunked"
+    records = [
+        record("warcinfo", b"software: none", "application/warc-fields"),
+        record("request", b"GET / HTTP/1.1\r\n\r\n", "application/http; msgtype=request"),
+        response(html(RUSSIAN).encode("koi8-r"), "content-type: text/html; charset=KOI8-R"),
+        response(chunked, coded),
+        response(html("Stored decoded.").encode(), coded),
+        response(b"Plain.\nWARC/1.0\r\n", "Content-Type: text/plain"),
+        response(html("Not found.").encode(), status="404 Not Found"),
+        response(b"\x89PNG\0", "Content-Type: image/png"),
+        response(html("").encode()),
+        response(b"\0\1\2"),
+        record("resource", b"a log", "text/plain", url="metadata://log"),
+        record("conversion", b"Converted \xff", "text/plain", url="<http://b.example/>"),
+    ]
+    path = write(tmp_path / "in", b"".join(map(gzip.compress, records)))
+    report = prepare(path, out, id_field="url")
+    texts = [RUSSIAN, "Packed.", "Stored decoded.", "Plain.\nWARC/1.0\r\n", "Converted \ufffd"]
+    assert texts_in(out) == texts
+    assert [origin.line for origin in origins_in(out)] == [3, 4, 5, 6, 12]
+    assert origins_in(out)[-1].id == "http://b.example/"
+    assert [reject["line"] for reject in rejects_in(out)] == [10]
+    dropped = {"not_a_page": 3, "http_status": 1, "other_media_type": 1, "no_text": 1}
+    assert (report["records_read"], report["dropped"], report["repaired"]) == (12, dropped, 1)
+
+
+def test_a_warc_fails_wherever_it_is_truncated(tmp_path, out):
+    one = record("conversion", b"Some words.", "text/plain")
+    for size in range(1, len(one) - 4, 3):
+        with pytest.raises(tokenmill.Error, match="in: WARC record 2 is truncated"):
+            prepare(write(tmp_path / "in", one + one[:size]), out, overwrite=True)
+
+
+def test_a_wrong_length_loses_nothing(tmp_path, out):
+    one = record("conversion", b"Some words.", "text/plain")
+    prepare(write(tmp_path / "in", one.replace(b"Length: 11", b"Length: 4") * 2), out)
+    assert texts_in(out) == ["Some words."] * 2
+    with pytest.raises(tokenmill.Error, match="record 1 has a wrong Content-Length"):
+        path = write(tmp_path / "in", one.replace(b"Length: 11", b"Length: 40") + one * 2)
+        prepare(path, out, overwrite=True)
+
+
+def test_a_resume_checks_the_libraries(tmp_path, out, monkeypatch):
+    pages = b"".join(response(html(f"Page {i}." * 500).encode()) for i in range(150))
+    path, version = write(tmp_path / "in", pages), importlib.metadata.version
+    stop_at_the_end(path, out, shard_size="100K")
+    with monkeypatch.context() as patch:
+        patch.setattr(importlib.metadata, "version", lambda _: "0.1")
+        with pytest.raises(tokenmill.Error, match=f"resiliparse {version('resiliparse')}"):
+            prepare(path, out, shard_size="100K")
+    prepare(path, out, shard_size="100K", workers=3)
+    prepare(path, tmp_path / "single", shard_size="100K", runner="single")
+    assert snapshot(out) == snapshot(tmp_path / "single")
+
+
+def test_a_missing_extra_is_named(tmp_path, out, monkeypatch):
+    def absent(name):
+        raise importlib.metadata.PackageNotFoundError(name)
+
+    monkeypatch.setattr(importlib.metadata, "version", absent)
+    for content, extra in [(pdf([]), "pdf"), (b"<html>", "web"), (response(b""), "web")]:
+        with pytest.raises(tokenmill.Error, match=rf"pip install 'tokenmill\[{extra}\]'"):
+            prepare(write(tmp_path / "in", content), out, on_bad_file="skip")
+    prepare(write(tmp_path / "in", record("conversion", b"WET needs none.", "text/plain")), out)
+    assert texts_in(out) == ["WET needs none."]
+
+
+def test_real_archives_are_read(shared, tmp_path):
+    folder = shared / "data" / "text"
+    others = {path.name for path in folder.iterdir() if not {".txt", ".jsonl"} & {*path.suffixes}}
+    phrases = {
+        "whirlwind.warc.gz": "Escopete",
+        "whirlwind.warc.wet.gz": "Escopete",
+        "wget-sample.warc.gz": "Creative Commons",
+        "ccnet-sample.warc.wet": "возможностей. Правда нет.",  # Beyond its Content-Length.
+    }
+    assert others == {*phrases, "SOURCES.md"}
+    for name, phrase in phrases.items():
+        report = prepare(folder / name, tmp_path / name, id_field="id", strict=True)
+        texts, content = texts_in(tmp_path / name), (folder / name).read_bytes()
+        assert any(phrase in text for text in texts), name
+        if not name.endswith(".gz"):
+            assert (report["records_read"], len(texts)) == (4, 3)
+            continue
+        records = [
+            (r.headers["WARC-Type"], r.record_id.strip("<>"), r.reader.read())
+            for r in ArchiveIterator(io.BytesIO(content))
+        ]
+        pages = [r for r in records if r[0] in ("response", "conversion")]
+        assert report["records_read"] == len(records)
+        assert [origin.id for origin in origins_in(tmp_path / name)] == [r[1] for r in pages]
+        if ".wet" in name:
+            assert texts == [r[2].decode() for r in pages]
