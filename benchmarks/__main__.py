@@ -21,6 +21,7 @@ from benchmarks.contenders import (
     install_peers,
     methods_of,
 )
+from benchmarks.input_formats import FORMATS, time_formats
 from benchmarks.measure import empty_folder, measure, usable_cpus
 from benchmarks.results import Results
 
@@ -35,8 +36,9 @@ def parse_arguments() -> argparse.Namespace:
     )
     domains, peers = [*corpus.DOMAINS, corpus.WHOLE_CORPUS], list(PEER_SLICES)
     add = parser.add_argument
-    add("--domains", nargs="+", choices=domains, default=domains, help="`all` is the whole corpus")
+    add("--domains", nargs="*", choices=domains, default=domains, help="`all` is the whole corpus")
     add("--peers", nargs="*", choices=peers, default=peers, help="give none for tokenmill alone")
+    add("--inputs", nargs="*", choices=FORMATS, default=list(FORMATS), help="beside plain JSONL")
     add("--workers", nargs="+", type=int, default=[1, 2], help="worker counts")
     add("--repeats", type=int, default=5, help="timed runs for each figure")
     add("--tokenizer", default="openai-community/gpt2", help="hub id, folder or tokenizer.json")
@@ -69,7 +71,8 @@ def set_up_peers(names: list[str], ours: Tokenmill, venv: Path, work: Path) -> l
 
 def run(arguments: argparse.Namespace, home: Path, work: Path) -> Results:
     ours = Tokenmill(arguments.tokenizer)
-    comparison = Comparison(ours, set_up_peers(arguments.peers, ours, home / "peers", work), work)
+    peers = arguments.peers if arguments.domains else []
+    comparison = Comparison(ours, set_up_peers(peers, ours, home / "peers", work), work)
     versions = {tool.name: tool.version for tool in comparison.contenders}
     results = Results(
         describe_machine(), arguments.tokenizer, versions, comparison.start_up_seconds
@@ -81,6 +84,12 @@ def run(arguments: argparse.Namespace, home: Path, work: Path) -> Results:
         results.cells += comparison.time_domain(domain, files, arguments.workers, arguments.repeats)
         if domain == corpus.WHOLE_CORPUS and not arguments.skip_memory_growth:
             results.memory = comparison.memory_growth(files, max(arguments.workers))
+    if arguments.inputs:
+        whole = corpus.files_of(home / "corpus", corpus.WHOLE_CORPUS)
+        files = corpus.even_slice(whole, limit, work / "domain.jsonl")
+        results.formats += time_formats(
+            ours, arguments.inputs, files, max(arguments.workers), arguments.repeats, work
+        )
     return results
 
 
@@ -91,7 +100,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="work-", dir=home) as work:
         results = run(arguments, home, Path(work))
 
-    report = tables.markdown(results)
+    report = tables.markdown(results, arguments.repeats)
     (home / "results.md").write_text(report)
     (home / "results.json").write_text(json.dumps(dataclasses.asdict(results), indent=1) + "\n")
     print(f"\n{report}\nSaved as results.md and results.json in {home}")

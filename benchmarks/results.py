@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from statistics import median
 
+from benchmarks.input_formats import FormatCost
 from benchmarks.measure import Measurement
 
 
@@ -54,6 +55,7 @@ class Results:
     three_line_seconds: dict[str, float] = field(default_factory=dict)
     cells: list[Cell] = field(default_factory=list)
     memory: MemoryGrowth | None = None
+    formats: list[FormatCost] = field(default_factory=list)
 
     def cell(self, tool: str, domain: str, workers: int) -> Cell | None:
         wanted = (tool, domain, workers)

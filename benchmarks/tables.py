@@ -55,6 +55,15 @@ def memory_table(results: Results, workers: int) -> str:
     return table(f"Peak memory in MB, --workers {workers}", ["Domain", *results.versions], rows)
 
 
+def format_table(results: Results) -> str:
+    header = ["Input", "Plain JSONL", "Decoding alone", "Run", "Run / both", "Cores busy"]
+    rows = [
+        [c.name, *map(number, (c.plain, c.decoding, c.run)), times(c.ratio()), f"{c.busy:.0%}"]
+        for c in results.formats
+    ]
+    return table(f"CPU seconds by input, --workers {results.formats[0].workers}", header, rows)
+
+
 def target_table(results: Results) -> str:
     rows = [
         [
@@ -86,18 +95,18 @@ def notes(results: Results) -> Iterator[str]:
             f"**Ids differ** in {cell.differing_documents:,} of {cell.documents:,} documents: "
             f"{cell.tool}, {cell.domain}, --workers {cell.workers}."
         )
-    if not differing:
+    if results.cells and not differing:
         yield "Every tool and worker count gave the same ids for every document."
 
 
-def markdown(results: Results) -> str:
+def markdown(results: Results, repeats: int) -> str:
     versions = ", ".join(f"{tool} {version}" for tool, version in results.versions.items())
-    repeats = len(results.cells[0].runs)
     parts = [
         f"{results.machine}. Tokenizer: {results.tokenizer}. {versions}. "
         f"Medians of {repeats} runs, ± half their range.",
         *(speed_table(results, workers) for workers in results.worker_counts()),
-        memory_table(results, max(results.worker_counts())),
+        *(memory_table(results, workers) for workers in results.worker_counts()[-1:]),
+        *([format_table(results)] if results.formats else []),
         *notes(results),
         target_table(results),
     ]

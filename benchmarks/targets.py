@@ -41,6 +41,9 @@ def targets(results: Results) -> Iterator[Target]:
     if memory := results.memory:
         growth = memory.ten_times.peak_bytes / memory.once.peak_bytes
         yield Target("Peak memory on ten times the input", growth, "x", 1.1, at_least=False)
+    for cost in results.formats:
+        name = f"CPU time of {cost.name} input against plain plus decoding"
+        yield Target(name, cost.ratio(), "x", 1.15, at_least=False)
     yield Target(
         "A three-line file", results.three_line_seconds["tokenmill"], " s", 0.3, at_least=False
     )

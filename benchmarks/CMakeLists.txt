@@ -1,0 +1,2 @@
+add_executable(decompress decompress.cc)
+target_link_libraries(decompress PRIVATE tokenmill_formats)
