@@ -202,3 +202,12 @@ def test_real_archives_are_read(shared, tmp_path):
         assert [origin.id for origin in origins_in(tmp_path / name)] == [r[1] for r in pages]
         if ".wet" in name:
             assert texts == [r[2].decode() for r in pages]
+
+
+def test_a_pages_fields_can_be_kept(tmp_path, out):
+    page = response(html("Words.").encode())
+    prepare(write(tmp_path / "in", page), out, tokenizer="none")
+    (row,) = (json.loads(path.read_bytes()) for path in out.glob("train/*.jsonl"))
+    assert row.pop("id").startswith("urn:x:")
+    fields = {"url": "http://a.example/", "date": "2024-05-18T01:58:10Z", "language": ""}
+    assert row == {"text": "Words.", "title": "Mill", **fields}

@@ -245,3 +245,16 @@ def test_folders_saved_by_datasets(tmp_path, out):
     with pytest.warns(UserWarning, match="every split"):
         prepare(tmp_path / "in", out, overwrite=True)
     assert texts_in(out) == TEXTS
+
+
+def test_other_columns_reach_the_output(save, out):
+    rows = [
+        {"text": text, "n": i, "meta": {"tags": ["a"] * (i % 3)}} for i, text in enumerate(TEXTS)
+    ]
+    table = pa.Table.from_pylist([*rows[:9], {"n": -1}, *rows[9:]])
+    for given in (save(table), table, rows):
+        prepare(given, out, tokenizer="none", format="parquet", overwrite=True)
+        assert pq.read_table(sorted(out.glob("train/*.parquet"))).to_pylist() == rows
+        prepare(given, out, format="parquet", keep_fields="n", overwrite=True)
+        kept = pq.read_table(sorted(out.glob("train/*.parquet")))
+        assert kept["n"].to_pylist() == list(range(300))

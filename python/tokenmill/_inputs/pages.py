@@ -7,7 +7,7 @@ import io
 import os
 import pickle
 import re
-import sys
+from collections.abc import Callable
 from typing import NamedTuple
 
 _MARKS = (
@@ -128,11 +128,18 @@ def _pdf(content: bytes, _fallback: str) -> Page:
     return Page(text, title)
 
 
+_KINDS: dict[str, tuple[str, Callable[[bytes, str], Page]]] = {
+    "html": ("page", _html),
+    "http": ("HTTP response", _response),
+    "pdf": ("PDF", _pdf),
+}
+
+
 def extract(kind: str, content: bytes, encoding: str) -> Page:
+    what, read = _KINDS[kind]
     try:
-        return {"html": _html, "http": _response, "pdf": _pdf}[kind](content, encoding)
+        return read(content, encoding)
     except (OSError, ValueError, LookupError, RuntimeError) as error:
-        what = {"html": "page", "http": "HTTP response", "pdf": "PDF"}[kind]
         return Page(problem=f"the {what} can't be read ({error})")
 
 
@@ -140,6 +147,7 @@ def serve() -> None:
     """Answers requests until standard input ends."""
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # A library may print.
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        pickle.dump(extract(*pickle.load(sys.stdin.buffer)), answers)
+    requests = io.BufferedReader(io.FileIO(0))
+    while requests.peek(1):
+        pickle.dump(extract(*pickle.load(requests)), answers)
         answers.flush()
