@@ -64,7 +64,7 @@ class PrepareRun final : public TaskRun {
     const bool more = source_->read(parcel.batch);
     if (is_catching_up()) pass_over_kept(parcel);
     if (!is_catching_up()) {
-      meters_->decoded_bytes += parcel.batch.raw.size();
+      meters_->decoded_bytes += source_->decoded_bytes(parcel.batch);
     } else if (!more) {
       throw SystemError(file_error(parcel.input->path,
                                    "it has fewer records than were read from it before; pass "
