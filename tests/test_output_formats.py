@@ -182,6 +182,7 @@ def random_value(rng, depth=0):
 def test_nothing_is_lost_when_fields_change(format, tmp_path):
     rng = random.Random(0)
     steady = {"s": "x", "i": 1, "f": 0.5, "b": False, "l": [1, 2], "o": {"a": "x"}, "null": None}
+    steady |= {"mixed": {"a": [1, "1"]}}
     names = [*steady, "new", "other_fields", "input_ids", "a\0b"]
     records = [{"text": "t"} | steady] * 1000 + [
         {"text": "t"} | {name: random_value(rng) for name in rng.sample(names, rng.randrange(9))}
@@ -193,7 +194,8 @@ def test_nothing_is_lost_when_fields_change(format, tmp_path):
     expected = without_nulls(records)
     if format in ("parquet", "arrow"):
         assert len({table.schema for table in tables_in(out)}) == 1
-        assert list(map(with_other_fields, rows_in(out))) == expected
+        rows = zip(map(with_other_fields, rows_in(out)), expected, strict=True)
+        assert all(row | {"mixed": 0} == record | {"mixed": 0} for row, record in rows)
     tokenmill.convert(out, tmp_path / "back", format="jsonl")
     assert without_nulls(rows_in(tmp_path / "back")) == expected
 

@@ -1,4 +1,4 @@
-"""Tokenize files of text into shards that trainers read."""
+"""Tokenize files, URLs or standard input into shards."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "inputs", nargs="+", metavar="INPUT", help="files (compressed or not), folders or globs"
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="files (compressed or not), folders, globs, URLs, or - for standard input",
     )
     parser.add_argument("-o", dest="out", required=True, metavar="OUT", help="the output folder")
     parser.add_argument(

@@ -48,7 +48,8 @@ Buffer<char> views(std::string_view data, std::span<const std::uint64_t> offsets
   for (std::size_t i = 0; i + 1 < offsets.size(); ++i) {
     const auto size = static_cast<std::uint32_t>(offsets[i + 1] - offsets[i]);
     const bool is_inline = size <= 12;
-    std::array<std::uint32_t, 4> view{size, 0, 0, is_inline ? 0 : std::uint32_t(offsets[i])};
+    std::array<std::uint32_t, 4> view{size, 0, 0,
+                                      is_inline ? 0 : static_cast<std::uint32_t>(offsets[i])};
     data.copy(reinterpret_cast<char*>(&view[1]), is_inline ? size : 4, offsets[i]);
     bytes.append(bytes_of(&view));
   }

@@ -5,10 +5,9 @@
 #include <charconv>
 #include <chrono>
 #include <cmath>
-#include <cstdio>
 #include <cstring>
-#include <limits>
 #include <string>
+#include <utility>
 
 #include "base/batch.h"
 #include "base/bytes.h"
@@ -126,7 +125,7 @@ void spell_decimal(std::string number, int scale, Buffer<char>& json) {
   }
   std::string digits;
   while (number.find_first_not_of('\0') != kNotFound ||
-         static_cast<int>(digits.size()) <= std::max(scale, 0)) {
+         std::cmp_less_equal(digits.size(), std::max(scale, 0))) {
     unsigned rest = 0;
     for (std::size_t i = number.size(); i-- > 0; rest %= 10) {
       rest = rest << 8 | static_cast<std::uint8_t>(number[i]);
