@@ -189,3 +189,12 @@ def test_a_changed_byte_is_noticed(format, prepared, tmp_path):
 def test_a_matching_checksum_is_not_enough(format, suffix, change, why, prepared, tmp_path):
     out = shutil.copytree(prepared(format), tmp_path / "out")
     assert_damage_is_named(out, rewrite(out, change, suffix), why)
+
+
+def test_a_shuffled_folder_keeps_its_order(corpus, tmp_path):
+    source, out = tmp_path / "source", tmp_path / "out"
+    prepare(corpus, source, format="arrow", keep_fields="id,m.x", shuffle=1, **OPTIONS)
+    tokenmill.convert(source, out, format="parquet", merge=True)
+    assert rows_in(out) == rows_in(source)
+    assert all(row["m.x"] == [row["id"] / 2] for row in rows_in(out))
+    assert tokenmill.verify(out)["damaged"] == []

@@ -264,3 +264,12 @@ def test_inspect_shows_splits_and_domains(format, tokenizer, corpus, tmp_path):
         assert shown["line"] == int(shown["id"]) + 1
         assert shown["line"] % 2 == 0
         assert shown["text"].removesuffix("<|endoftext|>") == TEXTS[int(shown["id"])]
+
+
+def test_standard_input_takes_its_columns_from_the_first_document(tmp_path):
+    lines = '{"text": "a", "n": 1}\n{"text": "b", "n": 0.5, "more": 2}\n'
+    cli("prepare", "-", "-o", tmp_path, "--tokenizer=none", "--format=parquet", input=lines)
+    assert rows_in(tmp_path) == [
+        {"text": "a", "n": 1, "other_fields": None},
+        {"text": "b", "n": None, "other_fields": '{"n":0.5,"more":2}'},
+    ]

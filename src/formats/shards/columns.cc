@@ -82,7 +82,8 @@ ArrowType type_of(std::string_view value, std::string_view name, unsigned depth)
     for (JsonItems members(value); members.next() && type.children.size() <= kMostMembers;) {
       const std::string_view key = members.name();
       // The interface ends a name at a zero byte.
-      if (type.child_named(key) < type.children.size() || key.find('\0') != key.npos) continue;
+      if (type.child_named(key) < type.children.size() || key.find('\0') != std::string_view::npos)
+        continue;
       type.children.push_back(type_of(members.value(), key, depth + 1));
     }
   } else if (Buffer<char> stored; is_number(type) && !parse_scalar(type, value, stored)) {

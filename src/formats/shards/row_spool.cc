@@ -18,7 +18,8 @@ std::atomic<std::size_t> held_by_all = 0;
 
 void RowSpool::append(std::string_view bytes) {
   held_.append(bytes);
-  if ((held_by_all += bytes.size()) <= kMostHeld || held_.size() < kLeastSpilled) return;
+  held_by_all += bytes.size();
+  if (held_by_all <= kMostHeld || held_.size() < kLeastSpilled) return;
   if (!file_) file_.emplace(staging_, name_);
   file_->append(as_text(take_held()));
 }
