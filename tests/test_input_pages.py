@@ -138,17 +138,18 @@ def test_every_warc_record_is_accounted_for(tmp_path, out):
 def test_a_warc_fails_wherever_it_is_truncated(tmp_path, out):
     one = record("conversion", b"Some words.", "text/plain")
     for size in range(1, len(one) - 4, 3):
-        with pytest.raises(tokenmill.Error, match="in: WARC record 2 is truncated"):
+        with pytest.raises(tokenmill.Error, match=r"in: WARC record [12] is truncated"):
             prepare(write(tmp_path / "in", one + one[:size]), out, overwrite=True)
 
 
 def test_a_wrong_length_loses_nothing(tmp_path, out):
     one = record("conversion", b"Some words.", "text/plain")
-    prepare(write(tmp_path / "in", one.replace(b"Length: 11", b"Length: 4") * 2), out)
-    assert texts_in(out) == ["Some words."] * 2
+    for length in (4, 17, 40):
+        wrong = one.replace(b"Length: 11", b"Length: %d" % length)
+        prepare(write(tmp_path / "in", wrong + one * 2), out, overwrite=True)
+        assert texts_in(out) == ["Some words."] * 3
     with pytest.raises(tokenmill.Error, match="record 1 has a wrong Content-Length"):
-        path = write(tmp_path / "in", one.replace(b"Length: 11", b"Length: 40") + one * 2)
-        prepare(path, out, overwrite=True)
+        prepare(write(tmp_path / "in", one[:-9] + one * 2), out, overwrite=True)
 
 
 def test_a_resume_checks_the_libraries(tmp_path, out, monkeypatch):

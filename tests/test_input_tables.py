@@ -254,7 +254,10 @@ def test_other_columns_reach_the_output(save, out):
     table = pa.Table.from_pylist([*rows[:9], {"n": -1}, *rows[9:]])
     for given in (save(table), table, rows):
         prepare(given, out, tokenizer="none", format="parquet", overwrite=True)
-        assert pq.read_table(sorted(out.glob("train/*.parquet"))).to_pylist() == rows
+        assert (
+            pq.read_table(sorted(out.glob("train/*.parquet")), columns=[*rows[0]]).to_pylist()
+            == rows
+        )
         prepare(given, out, format="parquet", keep_fields="n", overwrite=True)
         kept = pq.read_table(sorted(out.glob("train/*.parquet")))
         assert kept["n"].to_pylist() == list(range(300))

@@ -78,10 +78,27 @@ class WarcSource final : public Source {
       left -= piece.size();
     }
     const std::string_view excess = take_excess();
-    if (!excess.empty() && as_text(out).find(kNextRecord, block_begin) != kNotFound)
-      fail_on_length();
-    if (fits) out.append(excess);
+    if (fits && !excess.empty()) {
+      out.append(excess);
+      give_back_next_records(out, block_begin);
+    }
     return fits;
+  }
+
+  // A block is shorter than it says once its line ends have been converted. If it ends without the
+  // blank line, though, it was cut off.
+  void give_back_next_records(Buffer<char>& out, std::size_t block_begin) {
+    const std::string_view block = as_text(out).substr(block_begin);
+    const std::size_t next = block.find("WARC/1.");
+    if (next == kNotFound) return;
+    const std::string_view own = block.substr(0, next);
+    if (!own.ends_with("\n\n") && !own.ends_with("\r\n\r\n")) fail_on_length();
+    Buffer<char> rest;
+    rest.append(block.substr(next));
+    rest.append(ahead());
+    buffer_ = std::move(rest);
+    taken_ = 0;
+    out.resize(block_begin + trimmed_right(own, kLineEnds).size());
   }
 
   [[nodiscard]] std::uint64_t content_length(const WarcRecord& record) const {
