@@ -48,7 +48,7 @@ class Bucket:
 
     def listing(self, prefix: str) -> Iterator[tuple[str, bool, int]]:
         """The key, whether it is a folder, and the size of all that starts so, one level deep."""
-        more: dict[str, str] = {}
+        more: dict[str, Any] = {}
         while True:
             page = self.call("list_objects_v2", Prefix=prefix, Delimiter="/", **more)
             yield from ((item["Key"], False, item["Size"]) for item in page.get("Contents", []))

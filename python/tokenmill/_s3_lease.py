@@ -62,9 +62,9 @@ class Lease:
         """Returns whether the lease is ours."""
         began = _now()
         holder, response = self._read()
-        if holder.get("token") != self._token:
-            if self._renewals > 0 or (response and _is_held(holder, response)):
-                return False
+        is_ours = holder.get("token") == self._token
+        if not is_ours and (self._renewals > 0 or (response and _is_held(holder, response))):
+            return False
         self._renewals += 1  # Also gives each version an ETag of its own.
         ours = {"token": self._token, "renewals": self._renewals, "host": socket.gethostname()}
         ours |= {"machine": _machine(), "pid": os.getpid(), "started": _start_of(os.getpid())}
@@ -97,9 +97,9 @@ class Lease:
 
 
 def _is_held(holder: dict[str, Any], response: Any) -> bool:
-    if holder.get("machine") == _machine() and isinstance(holder.get("pid"), int):
-        if _start_of(holder["pid"]) != holder.get("started"):
-            return False
+    is_here = holder.get("machine") == _machine() and isinstance(holder.get("pid"), int)
+    if is_here and _start_of(holder["pid"]) != holder.get("started"):
+        return False
     # Both times are the server's, so our own clock can be wrong.
     now = parsedate_to_datetime(response["ResponseMetadata"]["HTTPHeaders"]["date"])
     return bool((now - response["LastModified"]).total_seconds() < EXPIRY_SECONDS)

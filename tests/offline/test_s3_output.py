@@ -95,7 +95,7 @@ def test_the_bytes_are_those_of_a_local_run(s3, bucket, corpus, expected, tmp_pa
     assert stored(s3, bucket) == expected | {"": b""}
     assert not list(tmp_path.iterdir())
     assert prepare(corpus, url, **OPTIONS)["already_finished"]
-    with pytest.raises(tokenmill.Error, match="--val-fraction was 0.1 and is now 0;"):
+    with pytest.raises(tokenmill.Error, match=r"--val-fraction was 0\.1 and is now 0;"):
         prepare(corpus, url, shard_size="100K")
     s3.put_object(Bucket=bucket, Key="out/notes.txt", Body=b"mine")
     prepare(corpus, url, overwrite=True)
