@@ -1,11 +1,13 @@
 """Runs the training examples, on one process and on two."""
 
+import functools
 import json
+import multiprocessing
 import os
 import re
+import runpy
 import shutil
 import socket
-import subprocess
 import sys
 from pathlib import Path
 
@@ -16,25 +18,11 @@ from loader_data import prepared
 from tokenmill import Loader
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-# Runs an example, and notes the rows that its model is given.
-WATCHED = """
-import json, os, runpy, sys
-from transformers import LlamaForCausalLM
-import functools
-
-forward = LlamaForCausalLM.forward
-
-@functools.wraps(forward)
-def watched(self, input_ids, **rest):
-    assert not (rest.get("use_cache") or self.config.use_cache) and "position_ids" in rest
-    with open(os.environ["SEEN"], "a") as seen:
-        print(json.dumps(input_ids.tolist()), file=seen)
-    return forward(self, input_ids, **rest)
-
-LlamaForCausalLM.forward = watched
-del sys.argv[0]
-runpy.run_path(sys.argv[0], run_name="__main__")
-"""
+# Processes fork from one that has done the imports, which take far longer than the training.
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(
+    ["transformers.models.llama.modeling_llama", "transformers.trainer"]
+)
 
 
 @pytest.fixture
@@ -42,25 +30,48 @@ def data(tmp_path):
     return prepared(tmp_path / "data", documents=200)
 
 
+def run_example(command, environment, seen):
+    """Notes the rows that the model is given, and what is printed."""
+    import torch
+    from transformers import LlamaForCausalLM
+
+    forward = LlamaForCausalLM.forward
+
+    @functools.wraps(forward)
+    def watched(self, input_ids, **rest):
+        assert not (rest.get("use_cache") or self.config.use_cache)
+        assert "position_ids" in rest
+        with seen.open("a") as file:
+            print(json.dumps(input_ids.tolist()), file=file)
+        return forward(self, input_ids, **rest)
+
+    LlamaForCausalLM.forward = watched
+    torch.set_num_threads(1)
+    os.environ.update(environment)
+    sys.argv = command
+    sys.stdout = sys.stderr = seen.with_suffix(".log").open("w", buffering=1)
+    runpy.run_path(command[0], run_name="__main__")
+
+
 def train(example, data, run, processes, *flags):
     """Returns the rows of each step, and what rank 0 printed."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
+    command = [str(EXAMPLES / example), str(data), str(run), *flags]
     seen = [data.with_name(f"seen-{rank}") for rank in range(processes)]
-    common = {"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": "", "HF_HUB_OFFLINE": "1"}
     started = []
     for rank, path in enumerate(seen):
         path.unlink(missing_ok=True)
         place = {"RANK": rank, "LOCAL_RANK": rank, "WORLD_SIZE": processes, "MASTER_PORT": port}
         place |= {"MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
-        extra = common | {"SEEN": path} | (place if processes > 1 else {})
-        with path.with_suffix(".log").open("w") as log:
-            command = [sys.executable, "-c", WATCHED, EXAMPLES / example, data, run, *flags]
-            environment = os.environ | {name: str(value) for name, value in extra.items()}
-            started.append(subprocess.Popen(command, env=environment, stdout=log, stderr=log))
+        environment = {name: str(value) for name, value in place.items() if processes > 1}
+        environment |= {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"}
+        started.append(PROCESSES.Process(target=run_example, args=(command, environment, path)))
+        started[-1].start()
     try:
         for process, path in zip(started, seen, strict=True):
-            assert process.wait(timeout=300) == 0, path.with_suffix(".log").read_text()
+            process.join(timeout=300)
+            assert process.exitcode == 0, path.with_suffix(".log").read_text()
     finally:
         for process in started:
             process.kill()

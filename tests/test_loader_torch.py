@@ -4,6 +4,7 @@ import gc
 import subprocess
 import sys
 from itertools import islice, pairwise
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -103,19 +104,20 @@ def test_stateful_data_loader_resumes_twice(data, workers):
     assert rows == rows_of(loader_of(data))
 
 
-def test_a_workers_state_is_refused_where_it_would_repeat_samples(data):
-    batches = StatefulDataLoader(loader_of(data), batch_size=None, num_workers=2)
-    next(iter(batches))
-    state = batches.state_dict()
-    wider = StatefulDataLoader(
-        loader_of(data, rank=0, world_size=2), batch_size=None, num_workers=2
-    )
-    wider.load_state_dict(state)
-    with pytest.raises(tokenmill.Error, match="same batch_size"):
-        next(iter(wider))
-    of_worker = state["_snapshot"]["_worker_snapshots"]["worker_0"]["dataset_state"]
-    with pytest.raises(tokenmill.Error, match="one DataLoader worker"):
-        loader_of(data).load_state_dict(of_worker)
+def test_a_workers_state_is_refused_where_it_would_repeat_samples(data, monkeypatch):
+    def as_worker(number, count):
+        info = SimpleNamespace(id=number, num_workers=count)
+        monkeypatch.setattr(torch.utils.data, "get_worker_info", lambda: info if count else None)
+
+    as_worker(1, 2)
+    loader = loader_of(data)
+    next(iter(loader))
+    state = loader.state_dict()
+    loader_of(data).load_state_dict(state)
+    for number, count, world_size in [(1, 2, 2), (1, 3, 1), (0, 2, 1), (0, 0, 1)]:
+        as_worker(number, count)
+        with pytest.raises(tokenmill.Error, match="one DataLoader worker"):
+            loader_of(data, rank=0, world_size=world_size).load_state_dict(state)
 
 
 def test_the_map_style_view_works_in_workers(data):
