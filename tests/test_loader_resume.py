@@ -107,8 +107,9 @@ def test_a_finished_run_stays_finished_unless_it_is_made_longer(folders):
     short = Loader(folders, 16, 4, steps=5)
     rows = rows_of(short)
     assert rows_of(resumed(Loader(folders, 16, 4, steps=5), saved(short))) == []
-    assert rows_of(resumed(Loader(folders, 16, 4, steps=3), saved(short))) == []
-    longer = resumed(Loader(folders, 16, 4, steps=9), saved(short))
+    shorter = resumed(Loader(folders, 16, 4, steps=3), saved(short))
+    assert rows_of(shorter) == []
+    longer = resumed(Loader(folders, 16, 4, steps=9), saved(shorter))
     assert rows + rows_of(longer) == rows_of(Loader(folders, 16, 4, steps=9))
 
 

@@ -59,6 +59,7 @@ Course new_course(const Corpus& corpus) {
 
 Course course_of_lap(Course course, std::uint64_t lap) {
   course.lap = lap;
+  course.resumed_at = 0;
   course.paces = {{.width = course.paces.back().width}};
   course.phases = course.stated;
   return course;
@@ -86,8 +87,8 @@ Run::Run(const Corpus& corpus, Course course)
   if (course_.finish) samples_ = std::min(samples_, course_.finish->sample);
   if (options.tokens) samples_ = std::min(samples_, *options.tokens / options.seq_len);
   // A resumed run may be past an end that was moved forward.
+  samples_ = std::max(samples_, course_.resumed_at);
   const Pace& pace = course_.paces.back();
-  samples_ = std::max(samples_, pace.sample);
   const std::uint64_t left = samples_ - pace.sample;
   steps_ = pace.step + (options.drop_last ? left / pace.width : divide_up(left, pace.width));
 }

@@ -29,6 +29,7 @@ struct Milestone {
 // How a run has gone and is to go on, as far as the options don't say.
 struct Course {
   std::uint64_t lap = 0;
+  std::uint64_t resumed_at = 0;     // In samples.
   std::vector<Pace> paces;          // More than one after a resume with another batch size.
   std::optional<Milestone> finish;  // For options.steps.
   std::vector<Milestone> changes;   // For each step of options.schedule.

@@ -66,18 +66,22 @@ std::uint64_t count_in(Json object, const char* key) {
   return count;
 }
 
+std::string changed(const std::string& what, const std::string& was, const std::string& now) {
+  return what + " was " + was + ", and is now " + now;
+}
+
 std::vector<std::string> changes_since(Json root, const Corpus& corpus) {
   std::vector<std::string> changes;
   for (const auto& [name, now] : settings_of(corpus.options)) {
     const std::string was = text_in(root["settings"], name);
     if (was != now && !was.empty() && !now.empty()) {
-      changes.push_back(std::string(name) + " was " + was + ", and is now " + now);
+      changes.push_back(changed(name, was, now));
     }
   }
   const simdjson::dom::array sources = array_in(root, "sources");
   if (sources.size() != corpus.sources.size()) {
-    changes.push_back("the number of sources was " + std::to_string(sources.size()) +
-                      ", and is now " + std::to_string(corpus.sources.size()));
+    changes.push_back(changed("the number of sources", std::to_string(sources.size()),
+                              std::to_string(corpus.sources.size())));
     return changes;
   }
   const bool same_rows = changes.empty();
@@ -91,8 +95,8 @@ std::vector<std::string> changes_since(Json root, const Corpus& corpus) {
                         " tokens) is not what it was (" + std::to_string(number_in(was, "tokens")) +
                         " tokens)");
     } else if (same_rows && samples != corpus.epoch_samples[i]) {
-      changes.push_back("resample of " + now.name + " was " + std::to_string(samples) +
-                        ", and is now " + std::to_string(corpus.epoch_samples[i]));
+      changes.push_back(changed("resample of " + now.name, std::to_string(samples),
+                                std::to_string(corpus.epoch_samples[i])));
     }
     ++i;
   }
@@ -131,8 +135,9 @@ std::vector<Pace> read_paces(Json root, Pace now) {
   const Pace last = paces.back();
   // A padded last step holds fewer samples than its width.
   const Wide reached = last.sample + (Wide{now.step - last.step} * last.width);
-  require(now.sample <= reached && now.sample > reached - last.width);
-  if (now.width == last.width && now.sample == reached) return paces;
+  const Wide short_by = reached - now.sample;
+  require(short_by >= 0 && short_by < Wide{last.width});
+  if (now.width == last.width && short_by == 0) return paces;
   if (now.step == last.step) paces.pop_back();
   paces.push_back(now);
   return paces;
@@ -156,7 +161,8 @@ std::vector<Phase> read_phases(Json root, const Corpus& corpus) {
       require(source < corpus.sources.size() &&
               (phase.weights.back() == 0 || corpus.epoch_samples[source] != 0));
     }
-    require(phase.weights.size() == corpus.sources.size() && total > 0 && total < 2 * kEndless &&
+    require(phase.weights.size() == corpus.sources.size() && total > 0 &&
+            total < 2 * Wide{kEndless} &&
             (phases.empty() ? phase.start == 0 : phase.start > phases.back().start));
     phases.push_back(std::move(phase));
   }
@@ -182,6 +188,7 @@ Resumed resume(Json root, const Corpus& corpus, bool new_weights) {
                  options.batch_size * options.world_size};
   Course course;
   course.lap = count_in(root, "lap");
+  course.resumed_at = now.sample;
   course.paces = read_paces(root, now);
   if (options.steps) course.finish = place(*options.steps, array_in(root, "finish"), course);
   for (const auto& [step, weights] : options.schedule) {

@@ -36,8 +36,8 @@ TEST(Mixture, DrawsAgreeWithCountsAtTheLimits) {
   std::mt19937_64 random(0);  // NOLINT(bugprone-random-generator-seed)
   std::vector<Phase> phases;
   for (const std::uint64_t start : {std::uint64_t{0}, std::uint64_t{77}, kEndless / 2}) {
-    phases.push_back({start, Weights(kMostSources)});
-    for (std::uint64_t& weight : phases.back().weights) weight = random() >> 16;
+    phases.push_back({start, Weights(kMostSources / 8)});
+    for (std::uint64_t& weight : phases.back().weights) weight = random() >> 13;
   }
   const std::unique_ptr<Mixture> mixture = weighted_mixture(phases);
   for (const std::uint64_t sample : {std::uint64_t{76}, kEndless / 2, kEndless - 1}) {

@@ -47,9 +47,8 @@ std::uint64_t largest(const T* stored, std::uint64_t count) {
     for (std::uint64_t i = 0; i < count; ++i) so_far = std::max<Unsigned>(so_far, stored[i]);
     return so_far;
   });
-  return static_cast<T>(most) == static_cast<std::int64_t>(most)
-             ? most
-             : static_cast<std::uint64_t>(std::int64_t{static_cast<T>(most)});
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): a negative id is meant to stay negative.
+  return static_cast<std::int64_t>(static_cast<T>(most));
 }
 
 // Each field starts on a cache line.
