@@ -12,9 +12,11 @@ export CCACHE_BASEDIR ?= $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 export CTEST_PARALLEL_LEVEL ?= $(shell nproc)
+# Otherwise each process of the tests compiles torch and transformers anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: build packages demo test test-cpp test-python test-offline test-asan test-tsan fuzz lint format wheel \
-        check-wheel check-pip check-cpp bench clean
+        check-wheel check-pip check-cpp bench bench-loader clean
 .NOTPARALLEL:
 
 build: build/release/build.ninja
@@ -118,5 +120,10 @@ check-cpp: build
 
 # Benchmark
 
+# ARGS are for the first part; given any, the second is left out.
 bench: build
 	$(BIN)/python -m benchmarks $(ARGS)
+	$(if $(ARGS),,$(BIN)/python -m benchmarks.loader)
+
+bench-loader: build
+	$(BIN)/python -m benchmarks.loader $(ARGS)
