@@ -92,6 +92,20 @@ def test_html_is_known_by_content_or_name(read):
     assert read("in.html", b"<p>a</p>") == ["a"]
 
 
+@pytest.mark.parametrize("name", ["a.jsonl.gz", "a.parquet", "a.csv", "a.warc", "a.pdf"])
+def test_the_page_that_a_failed_download_leaves_is_no_document(name, read):
+    page = b"<!DOCTYPE html><p>Please sign in."
+    with pytest.raises(tokenmill.Error, match=f"{name}: it is a web page.*--on-bad-file skip"):
+        read(name, page)
+    assert read(name, page, input_format="html") == ["Please sign in."]
+
+
+def test_a_folder_of_notes_says_how_to_read_them(tmp_path):
+    write(tmp_path / "in" / "a.md", b"A note.")
+    with pytest.raises(tokenmill.Error, match=r"not data: .*a\.md.* glob"):
+        prepare(tmp_path / "in", tmp_path / "out")
+
+
 def test_input_format_overrides_both(read):
     for text in ['{"text": "a"}\n', "<html>a</html>", "id,text\n1,a\n"]:
         assert read("in.jsonl", text.encode(), input_format="text") == [text]

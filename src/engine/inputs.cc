@@ -229,6 +229,12 @@ class Finder {
     std::error_code missing;
     const bool glob = is_pattern(argument) && !fs::exists(argument, missing);
     glob ? search_.add_matches({}, argument.begin(), argument.end()) : search_.add(argument);
+    if (search_.files.empty() && !search_.passed_over.empty()) {
+      throw file_error(argument,
+                       "this folder holds no input file, only what is taken as not data: " +
+                           some_of(search_.passed_over) +
+                           "; to read such files, name them or use a glob such as '*.md'");
+    }
     if (search_.files.empty()) throw nothing_in(argument, glob);
     sort_by_bytes(search_.files);
     for (const fs::path& file : std::exchange(search_.files, {})) {

@@ -77,6 +77,18 @@ Fit best_fit(const Head& head, const ReadOptions& options) {
   return best;
 }
 
+// Taken by its content, it would be one document, and the data that it stands for would be missed.
+void refuse_page_named_as_data(const std::filesystem::path& path) {
+  const std::string extension = known_extension(path);
+  const auto has_it = [&](const InputFormat* format) { return has_extension(*format, extension); };
+  if (extension.empty() || has_it(&kHtmlFormat) || has_it(&kXmlFormat) || has_it(&kTextFormat)) {
+    return;
+  }
+  throw file_error(path, "it is a web page, not " + extension +
+                             " data, as after a failed download; fetch the file itself, or pass "
+                             "--input-format html");
+}
+
 }  // namespace
 
 const InputFormat& format_named(std::string_view name) {
@@ -95,7 +107,9 @@ const InputFormat* detect_undecoded(const Head& head, const ReadOptions& options
            (options.input_format.empty() || options.input_format == format->name) &&
            format->recognize(head, options) == Evidence::kStrong;
   });
-  return found == kFormats.end() ? nullptr : *found;
+  if (found == kFormats.end()) return nullptr;
+  if (*found == &kHtmlFormat && options.input_format.empty()) refuse_page_named_as_data(head.path);
+  return *found;
 }
 
 const InputFormat& detect_format(const Head& head, const ReadOptions& options) {
