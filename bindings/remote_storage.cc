@@ -68,6 +68,7 @@ class PythonStorage final : public Storage {
     return entries;
   }
   std::string read(const fs::path& path, std::uint64_t offset, std::uint64_t most) override {
+    if (!is_remote(path)) return local_storage().read(path, offset, most);  // A staged file.
     std::string content;
     call(path, [&] {
       const auto bytes = nb::cast<nb::bytes>(folder_.attr("read")(path.native(), offset, most));

@@ -1,9 +1,13 @@
 #include "formats/shards/llmc.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <array>
 #include <utility>
 
 #include "base/bytes.h"
+#include "base/file.h"
 #include "base/quoting.h"
 #include "formats/shards/shard_kind.h"
 #include "formats/shards/staging.h"
@@ -16,11 +20,13 @@ constexpr std::uint64_t kHeaderBytes = kLlmcShard.header_bytes;
 class LlmcSink final : public Sink {
  public:
   LlmcSink(const Staging& staging, const std::filesystem::path& stem, unsigned token_bytes)
-      : staging_(staging),
+      : storage_(staging.storage),
         stem_(stem),
         token_bytes_(token_bytes),
-        tokens_(staging, stem_ + ".tokens"),
-        ends_(staging, stem_ + ".ends") {}
+        tokens_(staging, stem_ + ".bin"),
+        ends_(staging, stem_ + ".ends") {
+    tokens_.append(llmc_header(token_bytes_, 0));
+  }
 
   void write(const Batch& batch, std::size_t begin, std::size_t end) override {
     for (std::size_t row = begin; row < end; ++row) {
@@ -34,20 +40,35 @@ class LlmcSink final : public Sink {
     append_tokens(batch.tokens.slice(begin, end), token_bytes_, tokens_);
   }
 
+  // The .bin opens with its count, so its header and its checksum can only be made now.
   void commit(std::vector<FileSummary>& files) override {
-    StagedFile bin(staging_, stem_ + ".bin");
-    bin.append(llmc_header(token_bytes_, count_));
-    read_back(tokens_, [&bin](std::string_view piece) { bin.append(piece); });
-    files.push_back(bin.commit());
+    const std::filesystem::path& staged = tokens_.flush();
+    write_header(staged);
+    Checksum checksum;
+    for (std::uint64_t at = 0; at < tokens_.size(); at += kReadBytes) {
+      checksum.add(storage_->read(staged, at, kReadBytes));
+    }
+    files.push_back(tokens_.commit());
+    files.back().checksum = checksum.hex();
     files.push_back(ends_.commit());
   }
 
  private:
-  Staging staging_;
+  static constexpr std::uint64_t kReadBytes = std::uint64_t{4} << 20;
+
+  void write_header(const std::filesystem::path& staged) const {
+    const std::string header = llmc_header(token_bytes_, count_);
+    const File file(staged, O_WRONLY);
+    if (std::cmp_not_equal(::pwrite(file.descriptor(), header.data(), header.size(), 0),
+                           header.size())) {
+      throw system_failure(staged, "write it");
+    }
+  }
+
+  Storage* storage_;
   std::string stem_;
   unsigned token_bytes_;
   std::uint64_t count_ = 0;
-  // The .bin opens with its count, so tokens wait here, on disk. Never committed.
   StagedFile tokens_;
   StagedFile ends_;
 };
