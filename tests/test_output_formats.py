@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+import warnings
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -228,6 +229,25 @@ def test_what_cannot_be_written_is_refused(options, why, corpus, tmp_path):
     with pytest.raises(tokenmill.Error, match=why):
         prepare(corpus, tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("shuffle", [None, 1])
+@pytest.mark.parametrize("format", ["jsonl", "parquet", "tfrecord"])
+def test_a_misspelled_kept_field_is_warned_of(format, shuffle, tmp_path):
+    rows = [{"text": "a", "url": "b"}] * 1500 + [{"text": "a", "late": None}]
+    path = write(tmp_path / "in", "".join(json.dumps(row) + "\n" for row in rows).encode())
+
+    def warnings_of(source, fields):
+        options = {"format": format, "shuffle": shuffle, "overwrite": True}
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            prepare(source, tmp_path / "out", keep_fields=fields, **options)
+        return [str(warning.message).partition(";")[0] for warning in caught]
+
+    assert warnings_of(path, "url") == []
+    assert warnings_of(path, "url,ulr") == ['none of the first records has the field "ulr"']
+    assert warnings_of(iter(rows), "url,late") == []
+    assert warnings_of(iter(rows), "url,ulr") == ['no document had the field "ulr"']
 
 
 def test_jsonl_and_tfrecord_need_no_pyarrow(tmp_path):

@@ -19,6 +19,7 @@ from prepared import (
     random_texts,
     rejects_in,
     snapshot,
+    stop_at_the_end,
     texts_in,
     write,
 )
@@ -151,6 +152,50 @@ def test_only_our_own_files_are_ever_replaced(tmp_path):
     prepare(path, out, overwrite=True)
     assert len(list((out / "train").glob("*.bin"))) == 1
     assert theirs.read_bytes() == b"mine"
+
+
+@pytest.mark.parametrize(
+    ("tokenizer", "name"),
+    [
+        ("plain", "tokenizer_config.json"),
+        ("with config", "tokenizer_config.json"),
+        ("none", "tokenizer_config.json"),
+        ("none", "tokenizer.json"),
+    ],
+)
+def test_a_tokenizer_file_that_the_user_added_or_edited_is_kept(tokenizer, name, tmp_path):
+    path, out = write(tmp_path / "in", jsonl(["mill"])), tmp_path / "out"
+    if tokenizer != "none":
+        model = tokenizers.models.WordLevel({"?": 0, "mill": 1, "</s>": 2}, unk_token="?")
+        tokenizers.Tokenizer(model).save(str(tmp_path / "tokenizer.json"))
+        if tokenizer == "with config":
+            write(tmp_path / "tokenizer_config.json", b'{"eos_token": "</s>"}')
+        tokenizer = tmp_path
+    options = {"tokenizer": tokenizer} | ({} if tokenizer == "none" else {"eos": "</s>"})
+    prepare(path, out, **options)
+    prepare(path, out, overwrite=True, **options)
+    write(out / name, b'{"chat_template": "mine"}')
+    before = snapshot(out)
+
+    assert prepare(path, out, **options)["already_finished"]
+    with pytest.raises(tokenmill.Error, match=f"{name}: it is in the way"):
+        prepare(path, out, overwrite=True, **options)
+    for _ in range(2):  # The copy that convert makes is tokenmill's to replace.
+        tokenmill.convert(out, tmp_path / "merged", merge=True, overwrite=True)
+    with pytest.raises(tokenmill.Error, match=f"{name}: it is in the way"):
+        tokenmill.convert(tmp_path / "merged", out, merge=True, overwrite=True)
+    assert snapshot(out) == before
+
+
+def test_a_config_added_to_an_unfinished_run_is_kept(tmp_path):
+    path, out = write(tmp_path / "in", jsonl(TEXTS[:20])), tmp_path / "out"
+    stop_at_the_end(path, out)
+    theirs = write(out / "tokenizer_config.json", b"{}")
+    for overwrite in (False, True):
+        with pytest.raises(tokenmill.Error, match="in the way"):
+            prepare(path, out, overwrite=overwrite)
+    theirs.unlink()
+    assert prepare(path, out)["kept_shards"] == 1
 
 
 def test_dataset(tmp_path):

@@ -23,7 +23,8 @@ class Sampler {
     }
   }
 
-  [[nodiscard]] bool saw_all() const { return saw_all_ && saw_any_; }
+  [[nodiscard]] bool saw_all() const { return saw_all_; }
+  [[nodiscard]] bool saw_any() const { return saw_any_; }
 
  private:
   void read(const InputFile& input) {
@@ -74,15 +75,17 @@ class Sampler {
 
 }  // namespace
 
-void sample_inputs(const std::vector<InputFile>& inputs, const ReadOptions& reading, bool for_types,
-                   Columns& columns) {
+std::vector<std::string> sample_inputs(const std::vector<InputFile>& inputs,
+                                       const ReadOptions& reading, bool for_types,
+                                       Columns& columns) {
   Sampler sampler(reading, columns);
   for (const InputFile& input : inputs) {
-    if (!for_types && columns.unseen().empty()) return;
+    if (!for_types && columns.unseen().empty()) return {};
     sampler.sample(input);
   }
-  const std::vector<std::string> unseen = columns.unseen();
-  if (unseen.empty() || !sampler.saw_all()) return;
+  if (!sampler.saw_any()) return {};
+  std::vector<std::string> unseen = columns.unseen();
+  if (unseen.empty() || !sampler.saw_all()) return unseen;
   throw Error("no record has the field \"" + printable(unseen[0]) +
               "\"; check its spelling in --keep-fields");
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/quoting.h"
+#include "base/stoppable_storage.h"
 #include "engine/checked_shard.h"
 #include "engine/output_folder.h"
 #include "engine/plan.h"
@@ -48,7 +49,8 @@ class Conversion {
     if (std::error_code no_such; fs::equivalent(source_.root, out, no_such)) {
       throw UsageError("a folder can't be converted in place; give another one to -o");
     }
-    OutputFolder folder(out, local_storage());
+    const auto local = stoppable(local_storage(), [this] { on_progress_(shown_); });
+    OutputFolder folder(out, *local);
     refuse_if_used(folder);
     check_source();
     sample_columns();
@@ -131,7 +133,8 @@ class Conversion {
   // Checking is shown as the first half of the work.
   void check_source() {
     const VerifyReport report = verify_before_reading(source_.root, [this](const Progress& now) {
-      on_progress_({.bytes_read = now.bytes_read / 2, .bytes_total = now.bytes_total});
+      shown_ = {.bytes_read = now.bytes_read / 2, .bytes_total = now.bytes_total};
+      on_progress_(shown_);
     });
     if (!report.damaged.empty()) throw Error(report.damaged[0].problem);
   }
@@ -159,11 +162,12 @@ class Conversion {
       const double share =
           static_cast<double>(documents_) /
           static_cast<double>(std::max<std::uint64_t>(before_.counts.documents, 1));
+      shown_ = {.bytes_read = static_cast<std::uint64_t>((1 + share) / 2 * bytes),
+                .bytes_total = bytes,
+                .documents = documents_,
+                .tokens = tokens_};
       try {
-        on_progress_({.bytes_read = static_cast<std::uint64_t>((1 + share) / 2 * bytes),
-                      .bytes_total = bytes,
-                      .documents = documents_,
-                      .tokens = tokens_});
+        on_progress_(shown_);
       } catch (...) {
         folder.staging().storage->interrupt();
         throw;
@@ -202,13 +206,14 @@ class Conversion {
     staging.storage->sync_folder(folder.layout().root / shard.split);
   }
 
-  void copy_side_files(const OutputFolder& folder) const {
+  void copy_side_files(const OutputFolder& folder) {
     for (const fs::path& path : {source_.rejects(), source_.tokenizer(), source_.config()}) {
-      if (!fs::exists(path)) continue;
+      if (!fs::exists(path) || (before_.token_bytes == 0 && path != source_.rejects())) continue;
       StagedFile copy(folder.staging(), folder.layout().root / path.filename());
       for (ForwardFile file(path); file.left() > 0;)
         copy.append(file.take(ShardReader::kBatchBytes));
-      copy.commit();
+      const FileSummary copied = copy.commit();
+      if (path == source_.config()) after_.tokenizer.config_checksum = copied.checksum;
     }
   }
 
@@ -224,6 +229,7 @@ class Conversion {
   Layout source_;
   ConvertOptions options_;
   std::function<void(const Progress&)> on_progress_;
+  Progress shown_;
   Manifest before_;
   fs::file_time_type written_;
   Manifest after_;

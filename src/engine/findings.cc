@@ -73,6 +73,11 @@ std::vector<std::string> warnings_about(const Job& job, const Ledger& ledger,
     warn(counted(counts.documents - ledger.total.with_id, "document") + " had no field \"" +
          job.options.id_field + "\", and so no id");
   }
+  if (job.format.watch) {
+    for (const std::string& field : job.format.watch->unseen()) {
+      warn("no document had the field \"" + field + "\"; check its spelling in --keep-fields");
+    }
+  }
   std::uint64_t with_no_domain = 0;
   std::uint64_t held_out = 0;
   for (const ManifestShard& shard : shards) {

@@ -37,9 +37,11 @@ Manifest read_version_1(Json root) {
     const std::string dtype = text_in(root, "dtype");
     if (dtype == "uint16") manifest.token_bytes = 2;
     if (dtype == "int32") manifest.token_bytes = 4;
+    const bool has_config = tokenizer["config_xxh3"].error() == simdjson::SUCCESS;
     manifest.tokenizer = {.name = text_in(tokenizer, "name"),
                           .fingerprint = text_in(tokenizer, "fingerprint"),
                           .checksum = text_in(tokenizer, "xxh3"),
+                          .config_checksum = has_config ? text_in(tokenizer, "config_xxh3") : "",
                           .vocab_size = number_in(tokenizer, "vocab_size"),
                           .bos = read_token(tokenizer["bos"]),
                           .eos = read_token(tokenizer["eos"])};
@@ -192,6 +194,7 @@ void write_tokenizer(const ManifestTokenizer& tokenizer, JsonWriter& json) {
   json.text("name", tokenizer.name);
   json.text("fingerprint", tokenizer.fingerprint);
   json.text("xxh3", tokenizer.checksum);
+  if (!tokenizer.config_checksum.empty()) json.text("config_xxh3", tokenizer.config_checksum);
   json.number("vocab_size", tokenizer.vocab_size);
   write_token("bos", tokenizer.bos, json);
   write_token("eos", tokenizer.eos, json);

@@ -24,6 +24,7 @@ struct ManifestTokenizer {
   std::string name;
   std::string fingerprint;
   std::string checksum;
+  std::string config_checksum;  // Empty if no tokenizer_config.json was written.
   std::uint64_t vocab_size = 0;
   std::optional<ManifestToken> bos;
   std::optional<ManifestToken> eos;

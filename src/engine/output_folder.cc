@@ -58,6 +58,30 @@ bool holds_our_manifest(const Layout& layout, Storage& storage) {
   return root["tokenmill_version"].error() == simdjson::SUCCESS;
 }
 
+Error in_the_way(const fs::path& file) {
+  return file_error(file,
+                    "it is in the way, and no run here is known to have written it; "
+                    "move it, or choose another output folder");
+}
+
+// People add tokenizer files to a folder, and edit the config. `record` is a manifest or an
+// identity. With none, the files are those that clear() or a conversion was stopped at.
+void refuse_users_tokenizer(const Layout& layout, Storage& storage, const fs::path& record) {
+  if (!storage.find(record)) return;
+  simdjson::dom::parser parser;
+  simdjson::dom::element tokenizer;
+  if (parser.parse(storage.read_all(record))["tokenizer"].get(tokenizer) != simdjson::SUCCESS) {
+    return;
+  }
+  if (tokenizer.is_null() && storage.find(layout.tokenizer())) throw in_the_way(layout.tokenizer());
+  if (!storage.find(layout.config())) return;
+  std::string_view written;
+  if (tokenizer["config_xxh3"].get(written) != simdjson::SUCCESS ||
+      written != Checksum::of(storage.read_all(layout.config()))) {
+    throw in_the_way(layout.config());
+  }
+}
+
 fs::path resolved(const fs::path& path) {
   std::error_code unresolved;
   return is_remote(path) ? path : fs::weakly_canonical(path, unresolved);
@@ -102,11 +126,7 @@ OutputFolder::Holds OutputFolder::survey(const std::vector<fs::path>& inputs) co
   const std::vector<fs::path> ours = files_with_our_names();
   if (ours.empty()) return Holds::kNoShards;
   const bool finished = holds_our_manifest(layout_, storage());
-  if (!finished && !storage().find(layout_.unfinished())) {
-    throw file_error(ours.front(),
-                     "it is in the way, and no run here is known to have written it; "
-                     "move it, or choose another output folder");
-  }
+  if (!finished && !storage().find(layout_.unfinished())) throw in_the_way(ours.front());
   std::set<fs::path> doomed;
   for (const fs::path& file : ours) doomed.insert(resolved(file));
   for (const fs::path& input : inputs) {
@@ -114,6 +134,7 @@ OutputFolder::Holds OutputFolder::survey(const std::vector<fs::path>& inputs) co
     throw file_error(input, "the run would replace this input; choose another output folder");
   }
   if (finished) return Holds::kFinishedRun;
+  refuse_users_tokenizer(layout_, storage(), layout_.identity());
   // Shards with no identity are those that clear() was stopped from removing.
   const bool has_work = storage().find(layout_.identity()) && has_documents();
   return has_work ? Holds::kUnfinishedRun : Holds::kNoShards;
@@ -122,6 +143,7 @@ OutputFolder::Holds OutputFolder::survey(const std::vector<fs::path>& inputs) co
 // In this order, a crash at any point leaves a folder that is known to be ours, with nothing in it
 // that could be taken for the next run's work.
 void OutputFolder::clear() {
+  refuse_users_tokenizer(layout_, storage(), layout_.manifest());
   storage().make_folder(layout_.unfinished());
   if (remote_) note(layout_.marker(), "");
   storage().sync_folder(layout_.root);

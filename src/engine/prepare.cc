@@ -7,6 +7,7 @@
 
 #include "base/cpus.h"
 #include "base/quoting.h"
+#include "base/stoppable_storage.h"
 #include "engine/attempt.h"
 #include "engine/bad_files.h"
 #include "engine/earlier_run.h"
@@ -37,6 +38,7 @@ ManifestTokenizer describe(const TokenizerModel& model, std::optional<TokenId> e
   described.name = info.files.name;
   described.fingerprint = info.fingerprint;
   described.checksum = Checksum::of(info.files.json);
+  if (!info.files.config.empty()) described.config_checksum = Checksum::of(info.files.config);
   described.vocab_size = info.vocab_size;
   if (!info.prefix.empty()) described.bos = token(info.prefix.front());
   if (!info.suffix.empty()) described.eos = token(info.suffix.back());
@@ -95,7 +97,9 @@ class Run {
     const std::vector<fs::path> local_files = plan(arguments, out);
     facts_.workers = job_.workers = std::max(threads(), 1U);
 
-    OutputFolder folder(out, *parts_->storage, job_.options.tmp_dir);
+    shown_.bytes_total = job_.plan.bytes();
+    const auto local = stoppable(*parts_->storage, [this] { callbacks_.on_progress(shown_); });
+    OutputFolder folder(out, *local, job_.options.tmp_dir);
     job_.layout = folder.layout();
     job_.staging = folder.staging();
     Meters meters(job_.stages.size());
@@ -119,6 +123,10 @@ class Run {
       folder.clear();
     }
     folder.begin(identity_json(job_, manifest_));
+    for (const std::string& field : job_.format.unsampled) {
+      warn("none of the first records has the field \"" + printable(field) +
+           "\"; check its spelling in --keep-fields");
+    }
 
     const Ledger ledger = run_all_tasks(folder, meters);
     if (ledger.total.counts.documents == 0) throw no_documents(job_, ledger);
@@ -135,7 +143,8 @@ class Run {
   void warn(const std::string& message) const { callbacks_.on_warning(message); }
 
   // While tasks run.
-  void show(const Progress& now) const {
+  void show(const Progress& now) {
+    shown_ = now;
     try {
       callbacks_.on_progress(now);
     } catch (...) {
@@ -219,7 +228,7 @@ class Run {
     return ledger;
   }
 
-  std::vector<ManifestShard> shuffle(const Ledger& ledger, Meters& meters) const {
+  std::vector<ManifestShard> shuffle(const Ledger& ledger, Meters& meters) {
     const ShuffleMerge merge(job_, ledger.parts);
     meters.stored_bytes = meters.documents = meters.tokens = 0;
     const auto tick = [&, total = merge.spilled_bytes()] {
@@ -266,6 +275,7 @@ class Run {
   Manifest manifest_;
   std::vector<std::string> names_;
   RunFacts facts_;
+  Progress shown_;
 };
 
 }  // namespace

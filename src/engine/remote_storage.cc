@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "base/quoting.h"
+#include "base/stoppable_storage.h"
 
 namespace tokenmill {
 namespace {
@@ -24,7 +25,7 @@ bool is_remote(const std::filesystem::path& folder) {
 
 std::unique_ptr<Storage> open_remote_storage(const std::filesystem::path& url) {
   const StorageOpener opener = registered();
-  if (opener != nullptr) return opener(url);
+  if (opener != nullptr) return stoppable(opener(url));
   throw UsageError(printable(url.native()) +
                    ": only the Python package writes to a URL; give a local folder");
 }

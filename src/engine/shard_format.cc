@@ -86,8 +86,15 @@ ShardFormat choose_shard_format(const PrepareOptions& options, unsigned token_by
   const bool is_typed = kind != kJsonlShard;
   if (!columns->shape().has_fields()) return format;
   // A lone input that can't be read ahead is one task, whose first document then decides.
-  if (plan.inputs.size() == 1 && plan.inputs[0].read_once) return format;
-  sample_inputs(plan.inputs, reading, is_typed, *columns);
+  if (plan.inputs.size() == 1 && plan.inputs[0].read_once) {
+    format.watch = std::make_shared<FieldWatch>(columns->shape());
+    format.new_sink = [watch = format.watch, unwatched = format.new_sink](const Staging& staging,
+                                                                          const fs::path& stem) {
+      return watch->around(unwatched(staging, stem));
+    };
+    return format;
+  }
+  format.unsampled = sample_inputs(plan.inputs, reading, is_typed, *columns);
   if (is_typed) {
     // So that a resumed run, whose inputs may have been mended, can't write other columns.
     format.libraries += format.libraries.empty() ? "columns " : ", columns ";

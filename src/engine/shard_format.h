@@ -6,7 +6,9 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "engine/field_watch.h"
 #include "formats/shards/columns.h"
 #include "formats/shards/shard_kind.h"
 #include "formats/shards/shard_reader.h"
@@ -27,6 +29,10 @@ struct ShardFormat {
   // For a caller that holds rows back: what the sinks need in Batch::records for a kept row, even
   // if it came in a table. Call it in input order. Valid as the result of fields_of() is.
   std::function<std::string_view(const Batch&, std::size_t row)> record_of;
+  // The kept fields that the first records lack. Later ones may have them.
+  std::vector<std::string> unsampled{};
+  // In place of that, where the input can't be read ahead. It sees all that the sinks write.
+  std::shared_ptr<FieldWatch> watch{};
 };
 
 // Checks the options that concern the output, before any input is opened, and asks the parsers for

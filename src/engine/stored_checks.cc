@@ -34,7 +34,7 @@ Manifest open_manifest(const fs::path& folder) {
   std::error_code error;
   if (fs::exists(layout.manifest(), error)) return read_manifest(layout.manifest());
   if (fs::exists(layout.unfinished(), error)) {
-    throw file_error(folder, "its run has not finished; run `tokenmill prepare` again");
+    throw file_error(folder, "its run has not finished; run the command that began it again");
   }
   throw file_error(folder, "it has no manifest.json; give a folder that `prepare` wrote");
 }

@@ -1,9 +1,13 @@
 #include <gtest/gtest.h>
 
+#include <atomic>
+#include <chrono>
 #include <fstream>
+#include <thread>
 
 #include "prepare_fixture.h"
 #include "tokenmill/dataset.h"
+#include "tokenmill/verify.h"
 
 namespace tokenmill {
 namespace {
@@ -56,6 +60,54 @@ TEST_F(Prepare, DamageToAnyByteOfAnIndexNeverMisleadsTheReader) {
     EXPECT_GT(noticed, sound.size() / 2);
     std::ofstream(out() / name) << sound;
   }
+}
+
+TEST_F(Prepare, AStopDoesNotWaitForAShardToBeFinished) {
+  using std::chrono::milliseconds;
+  struct CtrlC {};
+  const Tokenizer tokenizer = Tokenizer::load("bytes");
+  options().shard_size = 1 << 20;
+  for (const Runner runner : {Runner::kSingle, Runner::kThreads}) {
+    for (const std::string format : {"megatron", "llmc", "jsonl"}) {
+      options().runner = runner;
+      options().format = format;
+      std::atomic<bool> pressed = false;
+      std::atomic<bool> noticed = false;
+      // The shard is so small that it is first written to when it is being finished.
+      WatchedStorage storage([&](Step step, const fs::path& path) {
+        if (!path.filename().native().starts_with("000000")) return;
+        EXPECT_NE(step, Step::kRename) << path;
+        if (step != Step::kAppend || pressed.exchange(true)) return;
+        while (runner == Runner::kThreads && !noticed) std::this_thread::yield();
+        std::this_thread::sleep_for(milliseconds(300));
+      });
+      PrepareCallbacks callbacks;
+      callbacks.on_progress = [&](const Progress&) {
+        if (!pressed) return;
+        noticed = true;
+        throw CtrlC();
+      };
+      EngineParts parts;
+      parts.storage = &storage;
+      const fs::path in = out().parent_path() / "in";
+      EXPECT_THROW(prepare({in}, out(), &tokenizer, options(), callbacks, parts), CtrlC) << format;
+      EXPECT_FALSE(fs::exists(out())) << format;
+    }
+  }
+}
+
+TEST_F(Prepare, LlmcTokensAreWrittenOnce) {
+  options().format = "llmc";
+  options().shard_size = 1 << 20;
+  std::vector<fs::path> written;
+  const Snapshot files = run(1, 700, [&](Step step, const fs::path& path) {
+    if (step == Step::kCreate) written.push_back(path.stem().filename());
+  });
+  for (const fs::path& name : written) {
+    if (name.stem() != "000000-000000" || name.extension() == ".commit") continue;
+    EXPECT_TRUE(name.extension() == ".rejects" || files.contains("train" / name)) << name;
+  }
+  EXPECT_TRUE(verify(out()).damaged.empty());
 }
 
 }  // namespace
