@@ -4,6 +4,9 @@ import gzip
 import importlib.metadata
 import io
 import json
+import signal
+import subprocess
+import sys
 
 import pytest
 from fastwarc.warc import ArchiveIterator
@@ -19,6 +22,7 @@ from prepared import (
 )
 
 import tokenmill
+from tokenmill._inputs import extractors
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -133,6 +137,84 @@ def test_every_warc_record_is_accounted_for(tmp_path, out):
     assert [reject["line"] for reject in rejects_in(out)] == [10]
     dropped = {"not_a_page": 3, "http_status": 1, "other_media_type": 1, "no_text": 1}
     assert (report["records_read"], report["dropped"], report["repaired"]) == (12, dropped, 1)
+
+
+def test_a_page_that_would_take_too_long_is_rejected(tmp_path, out):
+    costly = [
+        "<div>" * 20_000,
+        "<div>" * 3000 + "<p>a</p>" * 9000,
+        "<select>" + "<option>a" * 100_000,
+        "".join(f"<p><b id={i}>a</p>" for i in range(20_000)),
+    ]
+    large = [
+        "<div>" * 500 + "Deep.",
+        "<p><font size=2>Long.</p>" * 4000,
+        ("<select>" + "<option>a" * 200 + "</select>") * 100 + "<p>Menus.",
+    ]
+    pages = b"".join(response(page.encode()) for page in costly + large)
+    prepare(write(tmp_path / "in", pages), out)
+    assert [set(text.split()) for text in texts_in(out)] == [{"Deep."}, {"Long."}, {"Menus."}]
+    assert [reject["line"] for reject in rejects_in(out)] == [1, 2, 3, 4]
+    assert all("limit of 20,000,000" in reject["reason"] for reject in rejects_in(out))
+
+
+FAULTY_LIBRARY = """
+import os, resource, signal
+from tokenmill._inputs import pages
+
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+seen = []
+
+def faulty(read):
+    def call(content, encoding):
+        if b"Crash." in content or any(b"Poison." in earlier for earlier in seen):
+            os.kill(os.getpid(), signal.SIGSEGV)
+        if b"Panic." in content:
+            raise BaseException
+        if b"Memory." in content:
+            os.kill(os.getpid(), signal.SIGKILL)
+        if b"Endless." in content:
+            print(flush=True)
+            signal.alarm(60)
+            signal.pause()
+        seen.append(content)
+        return read(content, encoding)
+    return call
+
+pages._KINDS = {kind: (what, faulty(read)) for kind, (what, read) in pages._KINDS.items()}
+pages.serve()
+"""
+
+
+def test_a_crash_costs_that_record_alone(tmp_path, out, monkeypatch):
+    monkeypatch.setattr(extractors, "_MAIN", FAULTY_LIBRARY)
+    texts = ["One.", "Crash.", "Poison.", "Two.", "Panic.", "Three."]
+    write(tmp_path / "in" / "a", b"".join(response(html(text).encode()) for text in texts))
+    write(tmp_path / "in" / "b.pdf", pdf(["Crash."]))
+    write(tmp_path / "in" / "c.pdf", pdf(["Four."]))
+    prepare(tmp_path / "in", out, on_bad_file="skip")
+    assert texts_in(out) == ["One.", "Poison.", "Two.", "Three.", "Four."]
+    assert [reject["line"] for reject in rejects_in(out)] == [2, 5]
+    (skipped,) = manifest_of(out)["skipped_files"]
+    assert "crashed" in json.dumps(skipped)
+    # Another machine might have had the memory, so this is no fault of the file's.
+    with pytest.raises(tokenmill.Error, match="fewer --workers"):
+        prepare(write(tmp_path / "d", pdf(["Memory."])), out, on_bad_file="skip", overwrite=True)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_no_extractor_outlives_the_run(stop, tmp_path, out):
+    script = (
+        "import sys, tokenmill; from tokenmill._inputs import extractors; "
+        "extractors._MAIN = sys.argv[1]; tokenmill.prepare(*sys.argv[2:], tokenizer='bytes')"
+    )
+    path = write(tmp_path / "in", html("Endless.").encode())
+    command = [sys.executable, "-c", script, FAULTY_LIBRARY, path, out]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+        assert process.stderr.readline() == b"\n"
+        process.send_signal(stop)
+        process.communicate(timeout=20)  # The extractor holds the pipe open too.
+    assert process.returncode == -stop
 
 
 def test_a_warc_fails_wherever_it_is_truncated(tmp_path, out):

@@ -28,7 +28,14 @@ _NEEDS = {
     "pdf": ("PDF", "pdf", ["pypdfium2"]),
 }
 _MAIN = "import sys; sys.path[:] = sys.argv[1:]; from tokenmill._inputs.pages import serve; serve()"
-_CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGTRAP)
+_CRASHES = (
+    signal.SIGSEGV,
+    signal.SIGABRT,
+    signal.SIGBUS,
+    signal.SIGFPE,
+    signal.SIGILL,
+    signal.SIGTRAP,
+)
 
 
 def versions_for(name: str, kind: str) -> dict[str, str]:
@@ -79,16 +86,24 @@ Extractors = list[_Extractor]
 
 
 def extract(idle: Extractors, name: str, request: Request, check_stop: Callable[[], None]) -> Page:
+    def ask(extractor: _Extractor) -> Page | int:
+        answer = None
+        try:
+            answer = extractor.ask(request, check_stop)
+        finally:
+            idle.append(extractor) if isinstance(answer, Page) else extractor.close()
+        return answer
+
     check_stop()
     try:
-        extractor = idle.pop()
+        used = idle.pop()
     except IndexError:
-        extractor = _Extractor()
-    answer = None
-    try:
-        answer = extractor.ask(request, check_stop)
-    finally:
-        idle.append(extractor) if isinstance(answer, Page) else extractor.close()
+        used = None
+    answer = ask(used) if used else None
+    # A used process may have ended of what earlier pages did to it, and which those were depends
+    # on the workers. Only a new one can blame this page.
+    if not isinstance(answer, Page):
+        answer = ask(_Extractor())
     if isinstance(answer, Page):
         return answer
     if -answer in _CRASHES:

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import codecs
+import ctypes
 import io
 import os
 import pickle
 import re
+import signal
 from collections.abc import Callable
 from typing import NamedTuple
+
+from tokenmill._inputs.page_work import MOST_STEPS, is_costly_to_extract, is_costly_to_parse
 
 _MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
@@ -20,6 +24,7 @@ _DECLARED = rb"<meta\s[^>]*?" + _CHARSET + rb"""|<\?xml[^>]*?encoding\s*=\s*["']
 _DECLARATION_BYTES = 16 << 10  # Browsers too look further than the 1,024 that the standard allows.
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _LARGEST_BODY = 256 << 20
+_PR_SET_PDEATHSIG = 1
 
 
 class Page(NamedTuple):
@@ -69,7 +74,11 @@ def _html(content: bytes, fallback: str, sent_as: str = "") -> Page:
     from resiliparse.parse.html import HTMLTree
 
     markup, repaired = _decoded(content, sent_as, fallback)
-    tree = HTMLTree.parse(markup)
+    if is_costly_to_parse(markup) or is_costly_to_extract(tree := HTMLTree.parse(markup)):
+        return Page(
+            problem="the page's markup is too deep or tangled: extracting its text is over the "
+            f"limit of {MOST_STEPS:,} steps"
+        )
     text = extract_plain_text(tree, main_content=True, list_bullets=False, alt_texts=False)
     return Page(text, (tree.title or "").strip(), repaired=repaired and "\ufffd" in text)
 
@@ -139,12 +148,18 @@ def extract(kind: str, content: bytes, encoding: str) -> Page:
     what, read = _KINDS[kind]
     try:
         return read(content, encoding)
-    except (OSError, ValueError, LookupError, RuntimeError) as error:
-        return Page(problem=f"the {what} can't be read ({error})")
+    except (ImportError, MemoryError):
+        raise  # No fault of the page's: another machine would read it.
+    except BaseException as error:  # A panic in a library's Rust is no Exception.
+        return Page(problem=f"the {what} can't be read ({str(error) or type(error).__name__})")
 
 
 def serve() -> None:
     """Answers requests until standard input ends."""
+    # If the run is killed, end at once and without a word, even in the middle of a page.
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Or it would be blamed on a page.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # A library may print.
     requests = io.BufferedReader(io.FileIO(0))
