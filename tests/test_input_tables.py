@@ -4,6 +4,7 @@ import datetime
 import gzip
 import os
 import random
+import re
 import struct
 import subprocess
 import uuid
@@ -147,6 +148,35 @@ def test_a_truncated_table_is_a_bad_file(save, out, tmp_path):
     good = write(tmp_path / "good", content)
     prepare([path, good], out, on_bad_file="skip", overwrite=True)
     assert texts_in(out) == TEXTS
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_an_arrow_stream_that_ends_early_is_a_bad_file(pack, tmp_path, out):
+    path, table = tmp_path / "in", pa.table({"text": ["aaa", "bbb"]})
+    WRITERS["stream"](table, path)
+    content = path.read_bytes()
+    assert content.endswith(b"\xff" * 4 + bytes(4))
+    body_size = struct.pack("<q", 24)
+    huge = [
+        content[: found.start()] + struct.pack("<q", 200 << 30) + content[found.end() :]
+        for found in re.finditer(re.escape(body_size), content)
+    ]
+    assert huge
+    for damaged in (content * 2, content[:-8] + bytes(500), *huge):
+        with pytest.raises(tokenmill.Error, match=r"in: it is truncated.*--on-bad-file"):
+            prepare(write(path, pack(damaged)), out, overwrite=True)
+
+
+def test_a_damaged_parquet_footer_loses_no_row_group(tmp_path, out):
+    path = tmp_path / "in"
+    pq.write_table(pa.table({"text": ["a"] * 40}), path, row_group_size=23)
+    content = path.read_bytes()
+    # The last group's 17 rows, as Thrift spells that field.
+    start, _, end = content.rpartition(b"\x16\x22")
+    write(path, start + b"\x16\x00" + end)
+    assert pq.read_metadata(path).row_group(1).num_rows == 0
+    with pytest.raises(tokenmill.Error, match="lack some of its 40 rows"):
+        prepare(path, out)
 
 
 def test_offsets_that_point_outside_are_noticed(tmp_path, out):

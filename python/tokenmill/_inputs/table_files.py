@@ -21,6 +21,7 @@ ReadAt = Callable[[int, int], bytes]
 _CHUNK_BYTES = 1 << 20
 _REMOTE_CHUNK_BYTES = 8 << 20  # Each column's chunks can be requests of their own.
 _MAPPED_BYTES = 16 << 20
+_LARGEST_READ = 16 << 20
 _FIRST_ROWS = 16
 _MOST_ROWS = 2048
 
@@ -53,11 +54,17 @@ class _Stream(io.RawIOBase):
         return self._ahead
 
     def read(self, size: int = -1) -> bytes:
-        data, self._ahead = self._ahead[:size], self._ahead[size:]
-        if len(data) < size:
-            data += self._read_at(self._position + len(data), size - len(data))
-        self._position += len(data)
-        return data
+        pieces, self._ahead = [self._ahead[:size]], self._ahead[size:]
+        end = self._position + size
+        self._position += len(pieces[0])
+        # In pieces, since a damaged file can ask for far more than it holds.
+        while 0 <= self._position < end:
+            piece = self._read_at(self._position, min(end - self._position, _LARGEST_READ))
+            if not piece:
+                break
+            pieces.append(piece)
+            self._position += len(piece)
+        return b"".join(filter(None, pieces))
 
 
 class _TableFile(Table):
@@ -133,6 +140,8 @@ class ParquetFile(_TableFile):
         names = None if columns is None else self._outermost(columns)
         metadata = self._file.metadata
         groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+        if sum(group.num_rows for group in groups) < metadata.num_rows:
+            raise pa.ArrowInvalid(f"its row groups lack some of its {metadata.num_rows} rows")
         # Row groups share out the file by their sizes, since some writers' offsets are wrong.
         weights = [max(group.total_byte_size, 1) for group in groups]
         size, total, before, rows = self._size or 0, sum(weights), 0, _FIRST_ROWS
@@ -214,3 +223,6 @@ class ArrowFile(_TableFile):
                     # Or every page that was read would count as ours until the file ends.
                     self._map.madvise(mmap.MADV_DONTNEED)
                     touched = 0
+        # Zeros, as in an unfinished download, read as a stream's end too.
+        if not is_file and source.read(1):
+            raise pa.ArrowInvalid("more follows the end of its stream, as when files are joined")
