@@ -122,15 +122,25 @@ def test_its_exceptions_reach_the_caller(error, as_table, out):
     prepare(TEXTS, out, overwrite=True)  # The folder is no longer locked.
 
 
+def test_a_generator_may_reuse_its_dict(out):
+    def rows():
+        row = {}
+        for row["text"] in TEXTS:
+            yield row
+
+    prepare(rows(), out)
+    assert texts_in(out) == TEXTS
+
+
 def test_a_limit_ends_an_endless_iterable_and_a_rerun_is_refused(out):
     numbers = itertools.count()
-    prepare((f"number {n}" for n in numbers), out, max_rows=3)
-    assert texts_in(out) == ["number 0", "number 1", "number 2"]
+    prepare((f"Number {n}." for n in numbers), out, max_rows=3)
+    assert texts_in(out) == ["Number 0.", "Number 1.", "Number 2."]
     time.sleep(0.05)
     before = next(numbers)
     with pytest.raises(tokenmill.Error, match="<generator> can be read only once"):
-        prepare((f"number {n}" for n in numbers), out, max_rows=3)
-    assert next(numbers) == before + 2  # One was looked at, to see whether it is a path.
+        prepare((f"Number {n}." for n in numbers), out, max_rows=3)
+    assert next(numbers) == before + 101  # Some were looked at, to see if they are paths.
 
 
 @pytest.mark.parametrize(
@@ -143,20 +153,48 @@ def test_a_limit_ends_an_endless_iterable_and_a_rerun_is_refused(out):
         ["data/*"],
         ["/no/such folder"],
         ["a.jsonl\n"],
+        ["a.jsonl", "Acme Inc."],
+        [" ".join(["a.jsonl"] * 1000)],
     ],
     ids=str,
 )
 def test_a_mistyped_path_is_no_document(paths, out, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(tokenmill.Error, match=re.escape(paths[0].strip())):
+    with pytest.raises(tokenmill.Error, match=re.escape(paths[0].strip()[:50])):
         prepare(paths, out)
 
 
-@pytest.mark.parametrize("texts", [["my data"], ["See a file.", "a.jsonl"]], ids=str)
-def test_a_doubtful_list_gets_a_warning(texts, out):
-    with pytest.warns(UserWarning, match="taken as documents"):
-        prepare(texts, out)
+def test_a_listing_that_was_not_split_is_no_document(out):
+    with pytest.raises(tokenmill.Error, match="cannot read it"):
+        prepare(["a.jsonl\nb.jsonl\n"], out)
+
+
+@pytest.mark.parametrize("kind", [list, iter])
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["my data"],
+        ["my data/part-??"],
+        ["my data/.."],
+        ["my data/" * 40],
+        ["See a file.", "Or two.", "https://user:secret@host/a?secret"],
+    ],
+    ids=lambda texts: texts[0][:16],
+)
+def test_doubtful_documents_get_a_warning(texts, kind, out):
+    with pytest.warns(UserWarning, match="taken as documents") as caught:
+        prepare(kind(texts), out)
     assert texts_in(out) == texts
+    assert ["secret" in str(warning.message) for warning in caught] == [False]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "texts", [["A mill.", "a", ""], ["水车转。"], ["either/or\nboth"]], ids=str
+)
+def test_prose_gets_none(texts, out):
+    prepare(texts, out)
+    assert texts_in(out) == [*filter(None, texts)]
 
 
 def test_an_iterator_of_paths(tmp_path, out):
@@ -164,12 +202,25 @@ def test_an_iterator_of_paths(tmp_path, out):
     for paths in (tmp_path.glob("*.jsonl"), iter([str(path)])):
         prepare(paths, out, overwrite=True)
         assert texts_in(out) == ["a"]
-    with pytest.raises(tokenmill.UsageError, match="looks like a path"):
-        prepare(iter(["mistyped.jsonl"]), out)
+    for paths in (iter(["mistyped.jsonl"]), iter(["mistyped", str(path)]), [b"mistyped.jsonl"]):
+        with pytest.raises(tokenmill.Error, match=r"mistyped.*cannot read it"):
+            prepare(paths, out)
+    with pytest.warns(UserWarning, match="taken as documents"):
+        prepare(iter(["mistyped"]), out, overwrite=True)
 
 
 @pytest.mark.parametrize(
-    "given", [{"text": ["a"]}, {"a b."}, [("a", "b")], [pa.table({"text": ["a"]})], []], ids=type
+    "given",
+    [
+        {"text": ["a"]},
+        {"a b."},
+        [("a", "b")],
+        [pa.table({"text": ["a"]})],
+        ["a.csv", {"text": "a"}],
+        [],
+        None,
+    ],
+    ids=type,
 )
 def test_what_would_be_misread_is_refused(given, out):
     with pytest.raises(tokenmill.UsageError):

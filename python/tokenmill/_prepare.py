@@ -52,15 +52,13 @@ def _paths_or_given(inputs: object, options: Mapping[str, OptionValue]) -> list[
     if isinstance(inputs, str | bytes | os.PathLike):
         return [os.fsdecode(inputs)]
     if isinstance(inputs, list | tuple):
-        from tokenmill._inputs.paths_or_texts import are_texts
+        from tokenmill._inputs.paths_or_texts import are_paths, as_paths, first_items
 
-        if any(isinstance(item, os.PathLike) for item in inputs):
-            return list(inputs)
-        if all(isinstance(item, str) for item in inputs) and not are_texts(inputs, _warn):
-            return list(inputs)
+        if are_paths(first_items(inputs), True, _warn):
+            return [*as_paths(inputs)]
     from tokenmill._inputs.objects import paths_or_given
 
-    return paths_or_given(inputs, options)
+    return paths_or_given(inputs, options, _warn)
 
 
 def run(

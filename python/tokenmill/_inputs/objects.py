@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import itertools
 import json
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from typing import Any
@@ -13,7 +12,7 @@ from typing import Any
 from tokenmill import _native
 from tokenmill._inputs import Readers
 from tokenmill._inputs.calling_thread import CallingThread
-from tokenmill._inputs.paths_or_texts import is_spelled_as_path
+from tokenmill._inputs.paths_or_texts import are_paths, as_paths, first_items
 from tokenmill._inputs.tables import Batches, Columns, Table, field_numbers
 
 _DATASET_ROWS = 256
@@ -118,6 +117,7 @@ class _GivenTable(Given, Table):
             # The engine would read the buffers as those of the first schema.
             if not batch.schema.equals(first):
                 raise self._fail("its record batches differ in their schemas; cast them to one")
+            batch.validate()  # It may be mapped from a damaged file.
             yield batch, 0
 
     def export_next(self, schema_address: int, array_address: int) -> int | None:
@@ -160,7 +160,9 @@ def _is_table(value: object) -> bool:
     return streams or hasattr(kind, "columns")
 
 
-def paths_or_given(inputs: Any, options: Mapping[str, Any]) -> list[Any] | Given:
+def paths_or_given(
+    inputs: Any, options: Mapping[str, Any], warn: Callable[[str], None]
+) -> list[Any] | Given:
     """For anything but one path, or a list that has been found to hold paths."""
     kind = type(inputs).__name__
     datasets = sys.modules.get("datasets")
@@ -176,23 +178,15 @@ def paths_or_given(inputs: Any, options: Mapping[str, Any]) -> list[Any] | Given
     if isinstance(inputs, io.IOBase):
         raise _native.UsageError("pass a file by its path, or a generator of its documents")
 
-    items = iter(inputs)
-    start = list(itertools.islice(items, 1))
+    try:
+        items = iter(inputs)
+    except TypeError as error:
+        raise _native.UsageError(f"pass paths, documents or a table, not a {kind}") from error
+    start = first_items(items)
     items = itertools.chain(start, items)
+    if not isinstance(inputs, list | tuple) and are_paths(start, False, warn):
+        return as_paths(items)
     first = start[0] if start else ""
-    if isinstance(first, os.PathLike):
-        return list(items)
-    if (
-        isinstance(first, str)
-        and not isinstance(inputs, list | tuple)
-        and is_spelled_as_path(first)
-    ):
-        if os.path.exists(first):
-            return list(items)
-        raise _native.UsageError(
-            f"the first item, {first[:200]!r}, looks like a path, but no such file exists; pass "
-            'globs and URLs in a list, and such a document as a dict: {"text": ...}'
-        )
     is_record = isinstance(first, str | bytes) or hasattr(first, "keys")
     if _is_table(first) or (isinstance(first, Iterable) and not is_record):
         raise _native.UsageError(
