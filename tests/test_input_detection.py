@@ -106,6 +106,31 @@ def test_a_folder_of_notes_says_how_to_read_them(tmp_path):
         prepare(tmp_path / "in", tmp_path / "out")
 
 
+@pytest.mark.parametrize("format", ["jsonl", "parquet"])
+def test_a_folder_of_prepared_text_is_an_input(format, tmp_path):
+    texts, text = random_texts(50), tmp_path / "text"
+    path = write(
+        tmp_path / "in", b"".join(b'{"id":1,' + row[1:] for row in jsonl(texts).splitlines(True))
+    )
+    prepare(path, text, tokenizer="none", format=format, id_field="id", val_fraction=0.3)
+    with pytest.warns(UserWarning, match="every split beside"):
+        prepare(text, tmp_path / "both")
+    assert sorted(texts_in(tmp_path / "both")) == sorted(texts)
+    assert 0 < prepare(text / "train", tmp_path / "train")["records_read"] < len(texts)
+
+
+def test_a_manifest_alone_is_data(tmp_path):
+    write(tmp_path / "in" / "manifest.json", jsonl(["a"]))
+    assert prepare(tmp_path / "in", tmp_path / "out")["records_read"] == 1
+
+
+@pytest.mark.parametrize("start", [" https://", "https:/", "HTTP:/"])
+def test_a_mangled_url_keeps_its_secrets(start, tmp_path):
+    with pytest.raises(tokenmill.UsageError, match="URL is malformed") as raised:
+        prepare(f"{start}me:secret@127.0.0.1/a?secret", tmp_path / "out")
+    assert "secret" not in str(raised.value)
+
+
 def test_input_format_overrides_both(read):
     for text in ['{"text": "a"}\n', "<html>a</html>", "id,text\n1,a\n"]:
         assert read("in.jsonl", text.encode(), input_format="text") == [text]

@@ -13,6 +13,7 @@
 
 #include "base/quoting.h"
 #include "formats/host.h"
+#include "formats/scan.h"
 
 namespace tokenmill {
 namespace {
@@ -61,8 +62,30 @@ bool is_url(std::string_view argument) {
          std::ranges::all_of(argument.substr(0, end), in_scheme);
 }
 
+// With a space before it, or a slash lost to pathlib. As a path, it would be shown with its
+// secrets.
+bool is_mangled_url(std::string_view argument) {
+  const std::string start = lower_case(trimmed(argument).substr(0, 7));
+  std::error_code missing;
+  return (start.starts_with("http:/") || start == "https:/") && !fs::exists(argument, missing);
+}
+
+// What a prepared folder has beside its shards, which can be inputs if they hold text.
+template <typename Exists>
+bool is_bookkeeping(const fs::path& file, const Exists& exists) {
+  const std::string name = file.filename();
+  if (name.ends_with(".origins") || name.ends_with(".ids")) {
+    return ::fnmatch("[0-9][0-9][0-9][0-9][0-9][0-9]-[0-9]*", name.c_str(), 0) == 0;
+  }
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"manifest.json", "report.json", "rejects.jsonl"});
+  const auto is_there = [&](std::string_view other) { return exists(file.parent_path() / other); };
+  return std::ranges::count(kNames, name) > 0 && std::ranges::all_of(kNames, is_there);
+}
+
 template <typename Exists>
 bool is_paperwork(const fs::path& file, const Exists& exists) {
+  if (is_bookkeeping(file, exists)) return true;
   std::string name = file.filename();
   // `save_to_disk` writes the two together, and `map` and `shuffle` add their caches. Elsewhere,
   // these names could be anyone's data.
@@ -186,6 +209,11 @@ class Finder {
       add_once(argument, standard_input(host_));
     } else if (is_url(argument)) {
       add_remote(argument);
+    } else if (is_mangled_url(argument)) {
+      throw UsageError(
+          "an input's URL is malformed; start it with http:// or https://, and pass it as a "
+          "string, "
+          "not a pathlib.Path");
     } else {
       add_local(argument);
     }
@@ -202,7 +230,7 @@ class Finder {
       warnings.push_back("passed over, as not data: " + some_of(found_.passed_over));
     }
     for (const fs::path& file : found_.passed_over) {
-      if (file.filename() != "dataset_dict.json") continue;
+      if (file.filename() != "dataset_dict.json" && !has_val_beside(file)) continue;
       warnings.push_back("every split beside " + printable(file.native()) +
                          " is read as training data; name one split's folder to read it alone");
     }
@@ -214,6 +242,13 @@ class Finder {
   static Error nothing_in(const fs::path& argument, bool glob) {
     return file_error(argument, glob ? "no file matches this pattern"
                                      : "this folder holds no input file, or is the output folder");
+  }
+
+  [[nodiscard]] bool has_val_beside(const fs::path& file) const {
+    if (file.filename() != "manifest.json") return false;
+    const std::string val = file.parent_path() / "val" / "";
+    return std::ranges::any_of(
+        found_.files, [&val](const Location& read) { return read.path.native().starts_with(val); });
   }
 
   void add_once(const std::string& place, Location file) {
