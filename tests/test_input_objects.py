@@ -241,6 +241,16 @@ def test_arrow_tables(out):
     assert manifest_of(out)["documents"] == 2000
 
 
+def test_a_frame_with_mixed_columns_fares_as_its_rows(out):
+    import pandas as pd
+
+    columns = {"text": ["a", 3, None, "b"], "other": [1, "x", object(), None]}
+    with pytest.warns(UserWarning, match="2 bad records"):
+        prepare(pd.DataFrame(columns, pd.Index([*"klmn"], name="id")), out, id_field="id")
+    assert texts_in(out) == ["a", "b"]
+    assert [origin.id for origin in origins_in(out)] == ["k", "n"]
+
+
 def test_datasets(out):
     import datasets
 

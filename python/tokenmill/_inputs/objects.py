@@ -141,15 +141,27 @@ def _dataset(dataset: Any) -> _GivenTable:
     return _GivenTable(dataset, schema, read)
 
 
-def _arrow_table(table: Any) -> _GivenTable:
+def _frame_rows(frame: Any) -> Iterator[dict[str, Any]]:
+    """For a pandas frame that has no Arrow form, since a column mixes types or holds objects."""
+    for index, *values in frame.itertuples(name=None):
+        named = {} if frame.index.name is None else {str(frame.index.name): index}
+        yield named | dict(zip(map(str, frame.columns), values, strict=True))
+
+
+def _arrow_table(table: Any, options: Mapping[str, Any]) -> Given:
     import pyarrow as pa
 
-    if isinstance(table, pa.RecordBatchReader):
-        reader = table  # Through a C stream, its exceptions would lose their types.
-    elif hasattr(table, "__arrow_c_stream__"):
-        reader = pa.RecordBatchReader.from_stream(table)
-    else:
-        reader = pa.table(table).to_reader()
+    try:
+        if isinstance(table, pa.RecordBatchReader):
+            reader = table  # Through a C stream, its exceptions would lose their types.
+        elif hasattr(table, "__arrow_c_stream__"):
+            reader = pa.RecordBatchReader.from_stream(table)
+        else:
+            reader = pa.table(table).to_reader()
+    except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, UnicodeError):
+        if not hasattr(table, "itertuples"):
+            raise
+        return _Rows(table, _frame_rows(table), options)
     return _GivenTable(table, reader.schema, lambda _: reader)
 
 
@@ -170,7 +182,7 @@ def paths_or_given(
     if datasets and isinstance(inputs, datasets.Dataset) and inputs.format["type"] != "custom":
         return _dataset(inputs)
     if _is_table(inputs):
-        return _arrow_table(inputs)
+        return _arrow_table(inputs, options)
     if isinstance(inputs, Mapping):
         raise _native.UsageError(f"a {kind} is not one input; pass one of its splits or values")
     if isinstance(inputs, Set):

@@ -12,7 +12,7 @@ _MOST_ITEMS = 100
 _MOST_CHARACTERS = 1 << 20
 _LONGEST_NAME = 255
 _SPELLED_AS_PATH = (
-    r"(?i)-|\w+://\S+|\S{0,255}[/*]\S{0,255}|(?:/|~/|\.\.?/)[\w.].*"
+    r"(?i)-|\w+://.+|\S{0,255}[/*]\S{0,255}|(?:/|~/|\.\.?/)[\w.].*"
     r"|.*\.(?:jsonl?|ndjson|jl|[ct]sv|tab|te?xt|md|rst|parquet|pq|arrows?|feather|ipc"
     r"|warc|wet|x?html?|pdf|gz|zstd?|xz|bz2)"
 )
