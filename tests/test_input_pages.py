@@ -143,18 +143,19 @@ def test_a_page_that_would_take_too_long_is_rejected(tmp_path, out):
     costly = [
         "<div>" * 20_000,
         "<div>" * 3000 + "<p>a</p>" * 9000,
+        "<span>" * 200_000 + "</x>" * 200_000,
         "<select>" + "<option>a" * 100_000,
         "".join(f"<p><b id={i}>a</p>" for i in range(20_000)),
     ]
     large = [
-        "<div>" * 500 + "Deep.",
+        "<div>" * 500 + "Deep." + "<br><img src=a><span></span>" * 6000,
         "<p><font size=2>Long.</p>" * 4000,
         ("<select>" + "<option>a" * 200 + "</select>") * 100 + "<p>Menus.",
     ]
     pages = b"".join(response(page.encode()) for page in costly + large)
     prepare(write(tmp_path / "in", pages), out)
     assert [set(text.split()) for text in texts_in(out)] == [{"Deep."}, {"Long."}, {"Menus."}]
-    assert [reject["line"] for reject in rejects_in(out)] == [1, 2, 3, 4]
+    assert [reject["line"] for reject in rejects_in(out)] == [1, 2, 3, 4, 5]
     assert all("limit of 20,000,000" in reject["reason"] for reject in rejects_in(out))
 
 

@@ -7,16 +7,27 @@ would make the output depend on the machine.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 MOST_STEPS = 20_000_000
 
 _OPTION_PAIRS_A_STEP = 10
+_SEARCHES_A_STEP = 15
 _STEPS_A_COPY = 4
+# Those that have no end tag, or that the next of their kind closes.
+_SELF_ENDING = (
+    r"a|area|base|br|col|dd|dt|embed|hr|img|input|li|link|meta|option|p|param|source|t[dhr]|wbr"
+)
 # Those that the HTML standard opens again in each block, for as long as they aren't closed.
 _FORMATTING = r"b|big|code|em|font|i|s|small|strike|strong|tt|u"
 _SHORT_PAGE_TAGS = 2000  # Too few to reach the limit in parsing.
+
+
+def _left_open(markup: str) -> int:
+    opened = Counter(re.findall(rf"<(?!(?:{_SELF_ENDING})\b)(\w+)(?:\s[^<>]*)?(?<!/)>", markup))
+    return (opened - Counter(re.findall(r"</(\w+)", markup))).total()
 
 
 def is_costly_to_parse(markup: str) -> bool:
@@ -30,7 +41,11 @@ def is_costly_to_parse(markup: str) -> bool:
     closed = re.findall(rf"</(?:{_FORMATTING})>", markup)
     # Of equal tags, the parser keeps only the last few.
     unclosed = max(0, min(len(opened) - len(closed), len(set(opened))))
-    return pairs // _OPTION_PAIRS_A_STEP + unclosed * tags * _STEPS_A_COPY > MOST_STEPS
+    steps = pairs // _OPTION_PAIRS_A_STEP + unclosed * tags * _STEPS_A_COPY
+    # Any tag can make the parser search all the elements that are open.
+    if steps + tags * tags // _SEARCHES_A_STEP > MOST_STEPS:
+        steps += _left_open(markup) * tags // _SEARCHES_A_STEP
+    return steps > MOST_STEPS
 
 
 def _children(parent: Any) -> Iterator[Any]:
