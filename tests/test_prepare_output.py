@@ -198,6 +198,21 @@ def test_a_config_added_to_an_unfinished_run_is_kept(tmp_path):
     assert prepare(path, out)["kept_shards"] == 1
 
 
+@pytest.mark.parametrize(("tokenizer", "default"), [("bytes", "megatron"), ("none", "jsonl")])
+def test_naming_the_default_format_makes_no_other_run(tokenizer, default, tmp_path):
+    path, out = write(tmp_path / "in", jsonl(["mill"])), tmp_path / "out"
+    prepare(path, out, tokenizer=tokenizer)
+    assert prepare(path, out, tokenizer=tokenizer, format=default)["already_finished"]
+    with pytest.raises(tokenmill.Error, match=f'--format was "{default}" and is now "tfrecord"'):
+        prepare(path, out, tokenizer=tokenizer, format="tfrecord")
+
+
+def test_a_whole_table_in_one_object_gets_advice(tmp_path):
+    path = write(tmp_path / "in.json", b'{"text": {"0": "mill", "1": "pond"}}')
+    with pytest.raises(tokenmill.Error, match="holds many records, write one a line"):
+        prepare(path, tmp_path / "out")
+
+
 def test_dataset(tmp_path):
     prepare(write(tmp_path / "in", jsonl(["ab", "cde"])), tmp_path / "out")
     data = pickle.loads(pickle.dumps(tokenmill.Dataset(tmp_path / "out")))

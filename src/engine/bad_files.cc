@@ -21,7 +21,13 @@ std::string first_reject(const Tally& tally) {
 std::string fix_for_all_bad(const Tally& tally, const PrepareOptions& options) {
   if (tally.fields.empty()) return "mend them, or pass --input-format if it is misread";
   if (tally.fields.front() == options.text_field) return "pass --text-field with a string field";
-  return "pass --text-field " + tally.fields.front();
+  std::string fix = "pass --text-field " + tally.fields.front();
+  if (tally.counts.records_read == 1) {
+    fix +=
+        ", or, if this one object holds many records, write one a line (in pandas, with "
+        "orient='records', lines=True)";
+  }
+  return fix;
 }
 
 }  // namespace

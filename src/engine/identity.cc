@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/bytes.h"
+#include "base/quoting.h"
 #include "engine/options.h"
 #include "engine/stored_json.h"
 
@@ -73,6 +74,11 @@ Identity parse_identity(const std::string& json, const std::filesystem::path& pa
     const simdjson::dom::object recipe = root["recipe"].get_object();
     for (const auto [option, value] : recipe) {
       identity.recipe.emplace(option, simdjson::minify(value));
+    }
+    // Naming the default makes no other run.
+    if (spelled(identity, "format") == "unset") {
+      const bool has_tokens = !identity.tokenizer_checksum.empty();
+      identity.recipe["format"] = json_quoted(default_shard_kind(has_tokens).name);
     }
     for (const Json input : array_in(root, "inputs")) {
       const bool has_time = input["modified_ns"].error() == simdjson::SUCCESS;

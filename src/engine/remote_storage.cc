@@ -17,7 +17,8 @@ std::atomic<StorageOpener>& registered() {
 
 bool is_remote(const std::filesystem::path& folder) {
   const std::string& text = folder.native();
-  const std::size_t colon = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+");
+  const std::size_t colon =
+      text.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+");
   if (colon == 0 || colon == std::string::npos) return false;
   // pathlib makes one slash of two, and that must not become a local folder named "s3:".
   return text.compare(colon, 3, "://") == 0 || text.starts_with("s3:/");

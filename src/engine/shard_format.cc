@@ -23,7 +23,7 @@ bool is_table(const ShardKind& kind) { return kind == kParquetShard || kind == k
 
 const ShardKind& kind_for(const PrepareOptions& options, unsigned token_bytes) {
   if (!options.format.empty()) return shard_kind_named(options.format);
-  return token_bytes == 0 ? kJsonlShard : kMegatronShard;
+  return default_shard_kind(token_bytes != 0);
 }
 
 std::vector<std::string> listed_fields(std::string_view list) {
@@ -50,6 +50,10 @@ RecordShape shape_for(const PrepareOptions& options, unsigned token_bytes) {
 }
 
 }  // namespace
+
+const ShardKind& default_shard_kind(bool has_tokens) {
+  return has_tokens ? kMegatronShard : kJsonlShard;
+}
 
 const ShardKind& shard_kind_named(std::string_view name) {
   if (const ShardKind* const kind = find_shard_kind(name)) return *kind;

@@ -42,6 +42,8 @@ void request_fields(const PrepareOptions& options, unsigned token_bytes, ReadOpt
 ShardFormat choose_shard_format(const PrepareOptions& options, unsigned token_bytes,
                                 const Plan& plan, const ReadOptions& reading);
 
+const ShardKind& default_shard_kind(bool has_tokens);
+
 // Throws UsageError if there is none.
 const ShardKind& shard_kind_named(std::string_view name);
 

@@ -148,6 +148,38 @@ def test_a_large_shard_goes_up_in_parts(s3, bucket, tmp_path):
     assert "-" in s3.head_object(Bucket=bucket, Key="out/train/000000-000000.bin")["ETag"]
 
 
+@pytest.mark.parametrize(
+    "options", [{"format": "llmc", "merge": True}, {"format": "parquet", "merge": True}]
+)
+def test_convert(options, s3, bucket, corpus, expected, tmp_path):
+    source, url = corpus.parent / "local", f"s3://{bucket}/out"
+    tokenmill.convert(source, tmp_path / "local", **options)
+    tokenmill.convert(source, url, **options)
+    assert stored(s3, bucket) == snapshot(tmp_path / "local")
+    with pytest.raises(tokenmill.Error, match="holds an earlier run"):
+        tokenmill.convert(source, url, **options)
+    with pytest.raises(tokenmill.Error, match="copy it there first"):
+        tokenmill.convert(url, tmp_path / "back", **options)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_conversion_starts_again(stop, s3, bucket, corpus, expected, tmp_path):
+    source, url = corpus.parent / "local", f"s3://{bucket}/out"
+    relay = Relay()
+    relay.stall_at = b"PUT /%s/out/train/000001-000000.ends" % bucket.encode()
+    command = [*COMMAND, "convert", source, "-o", url, "--format=llmc"]
+    with subprocess.Popen(command, env=relay.environment, stderr=subprocess.PIPE) as run:
+        assert relay.stalled.wait(60)
+        run.send_signal(stop)
+        assert run.wait(20) in (130, -signal.SIGKILL)
+        assert b"Traceback" not in run.stderr.read()
+    assert "out/manifest.json" not in keys_in(s3, bucket)
+
+    tokenmill.convert(source, url, merge=True)
+    tokenmill.convert(source, tmp_path / "local", merge=True)
+    assert stored(s3, bucket) == snapshot(tmp_path / "local")
+
+
 def test_another_machine_holds_the_folder_until_its_lease_ends(s3, bucket, corpus, monkeypatch):
     theirs = json.dumps({"token": "theirs", "machine": "elsewhere", "pid": 2**22})
     s3.put_object(Bucket=bucket, Key=LOCK, Body=theirs)
@@ -172,6 +204,7 @@ def test_wrong_places_are_named(s3, bucket, corpus, tmp_path, monkeypatch):
     for out, message in [
         ("s3://no-such-bucket/out", "s3://no-such-bucket/out: .*create the bucket"),
         (f"s3://{bucket}/used", "holds other files, such as data.csv"),
+        (f"S3://{bucket}/out", "a local folder or s3://"),
         ("https://127.0.0.1/out", "a local folder or s3://"),
         (Path(f"s3://{bucket}/out"), "given as a str"),
     ]:
