@@ -15,6 +15,8 @@ from loader_data import ids_of, in_step, numbered, prepared, ranks, rows_of
 import tokenmill
 from tokenmill import Dataset, Loader
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*drops the ends of documents")
+
 
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
@@ -111,6 +113,23 @@ def test_a_finished_run_stays_finished_unless_it_is_made_longer(folders):
     assert rows_of(shorter) == []
     longer = resumed(Loader(folders, 16, 4, steps=9), saved(shorter))
     assert rows + rows_of(longer) == rows_of(Loader(folders, 16, 4, steps=9))
+
+
+@pytest.mark.parametrize("steps", [0, 3, None])
+def test_a_loop_of_epochs_resumes_or_is_refused(folders, steps):
+    def train(loader):
+        rows = []
+        for epoch in range(loader.epoch, 3):
+            loader.set_epoch(epoch)
+            rows += rows_of(loader)
+        return rows
+
+    loader = Loader(folders, 16, 4)
+    rows = rows_of(loader) + rows_of(islice(loader, steps))
+    other = resumed(Loader(folders, 16, 4), saved(loader))
+    with pytest.raises(tokenmill.UsageError, match=r"set_epoch\(0\) would repeat .* epoch 1"):
+        other.set_epoch(0)
+    assert rows + train(other) == train(Loader(folders, 16, 4))
 
 
 def test_a_later_lap_resumes(folders):

@@ -79,13 +79,67 @@ def test_workers_give_each_batch_once_and_in_order(data, context, workers):
     assert loader.state_dict()["step"] == 0
 
 
+def epoch_of(data, epoch):
+    loader = loader_of(data)
+    loader.set_epoch(epoch)
+    return rows_of(loader)
+
+
+@pytest.mark.parametrize(
+    ("context", "persistent"), [("fork", False), ("fork", True), ("spawn", True)]
+)
+def test_workers_shuffle_each_epoch_anew_and_follow_set_epoch(data, context, persistent):
+    loader = loader_of(data)
+    options = {"multiprocessing_context": context, "persistent_workers": persistent}
+    batches = DataLoader(loader, batch_size=None, num_workers=2, **options)
+    for chosen, epoch in [(None, 0), (None, 1), (7, 7), (7, 7), (None, 8), (0, 0)]:
+        if chosen is not None:
+            loader.set_epoch(chosen)
+        assert rows_of(batches) == epoch_of(data, epoch)
+
+
+def test_a_loop_that_was_left_early_is_not_repeated_by_any_number_of_workers(data):
+    loader = loader_of(data)
+    for epoch, workers in enumerate([1, 3, 2]):
+        batches = DataLoader(loader, batch_size=None, num_workers=workers)
+        assert rows_of(islice(batches, 4)) == epoch_of(data, epoch)[:12]
+
+
 @pytest.mark.parametrize("persistent", [False, True])
-def test_workers_shuffle_each_epoch_anew(data, persistent):
-    loader, alone = loader_of(data), loader_of(data)
-    batches = DataLoader(loader, batch_size=None, num_workers=2, persistent_workers=persistent)
-    for epoch in range(3):
-        loader.set_epoch(epoch)
-        assert rows_of(batches) == rows_of(alone)
+def test_set_epoch_holds_when_a_wrapper_calls_it_in_the_workers(data, persistent):
+    loader = loader_of(data)
+
+    class Wrapper(torch.utils.data.IterableDataset):
+        def __iter__(self):
+            loader.set_epoch(5)
+            return iter(loader)
+
+    batches = DataLoader(Wrapper(), batch_size=None, num_workers=2, persistent_workers=persistent)
+    next(iter(batches))
+    assert rows_of(batches) == rows_of(batches) == epoch_of(data, 5)
+
+
+def test_running_workers_refuse_a_state_that_they_cannot_follow(data):
+    loader, other = loader_of(data), loader_of(data)
+    other.skip(2)
+    batches = DataLoader(loader, batch_size=None, num_workers=1, persistent_workers=True)
+    rows_of(batches)
+    loader.load_state_dict(other.state_dict())
+    for _ in range(2):
+        with pytest.raises(tokenmill.Error, match="make a new DataLoader"):
+            rows_of(batches)
+    assert rows_of(DataLoader(loader, batch_size=None, num_workers=2)) == rows_of(other)
+
+
+@pytest.mark.parametrize("persistent", [False, True])
+@pytest.mark.parametrize("steps", [4, None])
+def test_stateful_data_loader_resumes_a_later_epoch(data, persistent, steps):
+    options = {"batch_size": None, "num_workers": 2, "persistent_workers": persistent}
+    first, second = (StatefulDataLoader(loader_of(data), **options) for _ in range(2))
+    rows = rows_of(first) + rows_of(islice(first, steps))
+    second.load_state_dict(first.state_dict())
+    rows += rows_of(second) + (rows_of(second) if steps else [])
+    assert rows == [row for epoch in range(3) for row in epoch_of(data, epoch)]
 
 
 @pytest.mark.parametrize("workers", [0, 3])

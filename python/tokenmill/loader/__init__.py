@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import json
-import mmap
 import operator
 import os
-import sys
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, SupportsIndex
 
@@ -24,6 +23,7 @@ from tokenmill.loader._arguments import (
 )
 from tokenmill.loader._reports import Plan, PlannedSource, Span
 from tokenmill.loader._torch import Batch
+from tokenmill.loader._workers import WorkerBoard
 
 __all__ = ["Loader", "Plan", "PlannedSource", "Samples", "Span"]
 
@@ -98,11 +98,14 @@ class Loader:
         }
         self._sources = listed.resampled(resample)
         self._names = listed.names
-        self._fields = tuple(fields)
+        self._fields = (fields,) if isinstance(fields, str) else tuple(fields)
         self._tensors = (return_tensors, device)
         self._finished = False
         self._worker: tuple[int, int] | None = None  # Whose turns the native loader is set to take.
         self._has_iterated_in_worker = False
+        self._placed_in_worker = False  # By a call there, which outranks what the board says.
+        self._just_resumed = False  # From load_state_dict() to the next loop or move.
+        self._board = WorkerBoard()
         self._open()
 
     def _open(self) -> None:
@@ -113,18 +116,24 @@ class Loader:
             if value is not None:
                 setattr(options, name, value)
         self._native = _native.Loader(self._sources, options)
-        # Shared with forked workers, which set it.
-        self._read_by_workers = mmap.mmap(-1, 1)
 
     def __iter__(self) -> Iterator[Batch]:
-        worker = _torch.worker_place()
-        # A persistent worker can't know which of the batches that it sent were used.
-        if self._finished or (worker and self._has_iterated_in_worker):
-            self._start_lap(self._native.lap() + 1)
-        if worker:
-            self._take_turns(worker)
+        if self._native.steps() == 0:
+            warnings.warn(
+                f"this run has no step: its {self._native.samples()} samples don't fill one of "
+                f"{self._step_width()}; lower batch_size, or pass drop_last=False",
+                stacklevel=2,
+            )
+        if worker := _torch.worker_place():
+            try:
+                self._take_turns(worker)
+            except Error as error:
+                return _failing(error)
         else:
             self._check_place()
+            if self._finished:
+                self._start_lap(self.epoch + 1)
+        self._just_resumed = False
         return self._batches()
 
     def _batches(self) -> Iterator[Batch]:
@@ -132,15 +141,44 @@ class Loader:
         while (batch := next_batch()) is not None:
             yield to_tensors(batch) if to_tensors else batch
         self._finished = True
+        if self._worker:
+            self._board.post_loop(*self._worker, self.epoch, finished=True)
 
     def _take_turns(self, worker: tuple[int, int]) -> None:
         """A DataLoader asks its workers in turn, so their steps come out in order."""
-        self._read_by_workers[0] = 1
-        self._has_iterated_in_worker = True
+        self._board.was_read = True
+        if (epoch := self._next_epoch_in_worker(worker[0])) is not None:
+            self._start_lap(epoch)
+        self._board.post_loop(*worker, self.epoch, finished=False)
+        self._has_iterated_in_worker, self._placed_in_worker = True, False
         if self._worker is None:
             self._native.skip(worker[0])
             self._worker = worker
         self._native.set_stride(worker[1])
+
+    def _next_epoch_in_worker(self, number: int) -> int | None:
+        """None to go on from where this copy is."""
+        moved_to = self._board.take_move() if self._has_iterated_in_worker else None
+        if self._placed_in_worker:
+            return None
+        if moved_to is not None:
+            return moved_to
+        # A worker can't know which of the batches that it sent were used, so no loop is continued.
+        if last := self._board.last_loop(number):
+            if number == 0 and not last.finished:
+                warnings.warn(
+                    f"the DataLoader's last loop was left early, so this one starts epoch "
+                    f"{last.epoch + 1}; call the Loader's set_epoch() before each loop to choose",
+                    stacklevel=1,
+                )
+            return last.epoch + 1
+        return self.epoch + 1 if self._finished or self._has_iterated_in_worker else None
+
+    def _tell_workers(self) -> None:
+        if _torch.worker_place():
+            self._placed_in_worker = True
+        else:
+            self._board.post_move(self.epoch, self.step)
 
     def _check_place(self) -> None:
         place = (self._options["rank"], self._options["world_size"])
@@ -167,18 +205,33 @@ class Loader:
         """The number of the next step, from 0."""
         return self._native.step()
 
+    @property
+    def epoch(self) -> int:
+        """The number of this run, as `set_epoch` counts. A resumed loop of epochs starts here."""
+        return self._native.lap()
+
     def skip(self, steps: int) -> None:
         """Passes over so many steps without reading them. Call it on every rank."""
         self._native.skip(whole("steps", steps))
+        if not _torch.worker_place():
+            self._tell_workers()
 
     def set_epoch(self, epoch: int) -> None:
         """Goes to the start of run number `epoch`, each with its own shuffle, if not in it now."""
-        if whole("epoch", epoch) != self._native.lap() or self._finished:
-            self._start_lap(int(epoch))
+        epoch = whole("epoch", epoch)
+        if self._just_resumed and epoch < self.epoch:
+            raise UsageError(
+                f"set_epoch({epoch}) would repeat data, since the state that was just loaded is in "
+                f"epoch {self.epoch}; loop over range(loader.epoch, epochs)"
+            )
+        if epoch != self.epoch or self._finished or self._has_iterated_in_worker:
+            self._start_lap(epoch)
+            self._just_resumed = False
+        self._tell_workers()
 
     def state_dict(self) -> dict[str, Any]:
         """Where the run is, after the batches that it has handed out. The same on every rank."""
-        if self._read_by_workers[0] and not _torch.worker_place():
+        if self._board.was_read and not _torch.worker_place():
             raise Error(
                 "DataLoader workers read this Loader, so it doesn't know where they are; use "
                 "torchdata's StatefulDataLoader and its state_dict(), or no workers"
@@ -207,8 +260,10 @@ class Loader:
         self._native.load_state(text, bool(new_weights))
         self._finished = self._has_iterated_in_worker = False
         self._worker = worker
+        self._just_resumed = True
+        self._tell_workers()
         if not _torch.worker_place():
-            self._read_by_workers = mmap.mmap(-1, 1)
+            self._board.was_read = False
 
     def _step_width(self) -> int:
         return int(self._options["batch_size"] * self._options["world_size"])
@@ -247,13 +302,7 @@ class Loader:
         }
 
     def __getstate__(self) -> dict[str, Any]:
-        # A spawned worker shares no memory with this process, so its start counts as its use.
-        context = sys.modules.get("multiprocessing.context")
-        if context and context.get_spawning_popen() is not None:
-            self._read_by_workers[0] = 1
-        return {**vars(self), "_native": self._native.state()} | dict.fromkeys(
-            ["_to_tensors", "_read_by_workers"]
-        )
+        return {**vars(self), "_native": self._native.state(), "_to_tensors": None}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
@@ -290,16 +339,11 @@ class Samples:
         row, to_tensors = self._loader._native.sample(n), self._loader._to_tensors
         return to_tensors(row) if to_tensors else row
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Workers that read this view don't move the Loader, whose state so stays true."""
-        was_read = self._loader._read_by_workers[0]
-        saved = self._loader.__getstate__()
-        self._loader._read_by_workers[0] = was_read
-        return saved
 
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        self._loader = Loader.__new__(Loader)
-        self._loader.__setstate__(saved)
+def _failing(error: Error) -> Iterator[Batch]:
+    """A persistent worker passes on an error from next(), but dies of one from iter()."""
+    yield from ()
+    raise error
 
 
 def _finite(count: int | None) -> int:
