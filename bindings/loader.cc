@@ -9,6 +9,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <mutex>
+#include <utility>
 
 #include "bindings.h"
 #include "gil.h"
@@ -53,7 +54,8 @@ class GuardedLoader {
   }
 
   // The arrays share the batch's memory, which goes back for reuse when the last of them is gone.
-  [[nodiscard]] nb::dict to_arrays(TrainingBatch batch, bool one_row) const {
+  [[nodiscard]] nb::dict to_arrays(TrainingBatch batch, bool one_row) {
+    if (batch.truncated_tokens != 0) warn_of_truncation();
     const nb::capsule owner(
         new std::shared_ptr<void>(std::move(batch.memory)),
         [](void* held) noexcept { delete static_cast<std::shared_ptr<void>*>(held); });
@@ -76,7 +78,18 @@ class GuardedLoader {
   }
 
  private:
+  void warn_of_truncation() {
+    if (std::exchange(has_warned_, true)) return;
+    if (PyErr_WarnEx(PyExc_UserWarning,
+                     "packing=\"pad\" drops the ends of documents longer than seq_len, and this "
+                     "data has some; raise seq_len, or keep every token with packing=\"best_fit\"",
+                     2) != 0) {
+      throw nb::python_error();
+    }
+  }
+
   Loader loader_;
+  bool has_warned_ = false;
   std::uint64_t seq_len_;
   loader::PerProcess<std::mutex> mutex_;
   nb::str input_ids_{"input_ids"};

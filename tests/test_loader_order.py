@@ -12,6 +12,8 @@ from loader_data import EOS, ids_of, in_step, numbered, prepared, ranks, rows_of
 
 from tokenmill import Loader
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*drops the ends of documents")
+
 APART = 10**6  # Between the ids of numbered sources.
 
 

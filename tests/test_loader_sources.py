@@ -1,12 +1,16 @@
 """What the Loader reads, how it packs that, and what it does about bad files and arguments."""
 
+import gc
 import json
 import os
 import random
 import re
+import resource
+import signal
 import subprocess
 import sys
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice, pairwise
 from pathlib import Path
@@ -31,6 +35,8 @@ import tokenmill
 from tokenmill import Dataset, Loader
 from tokenmill.bench._loader_contenders import Job, with_fields
 from tokenmill.bench._loader_data import write_sparse_sources
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*drops the ends of documents")
 
 PACKINGS = ["concat", "best_fit", "pad"]
 
@@ -291,6 +297,91 @@ def test_a_shard_that_changes_under_the_loader_is_an_error(
         with pytest.raises(tokenmill.Error, match=r"\.bin: it (changed|has 4096 bytes)"):
             list(loader)
         assert loader.step <= batches_before + 4
+
+
+MAPPED_THEN_CUT = """
+import faulthandler, mmap, os, signal, sys, tokenmill
+path, before, after = sys.argv[1:]
+exec(before)
+loader = tokenmill.Loader(path, 512, 2, stop="repeat", prefetch=int(os.environ["PREFETCH"]))
+batches = iter(loader)
+for _ in range(200):
+    next(batches)
+assert path in open("/proc/self/maps").read()
+own = mmap.mmap(os.open(path, os.O_RDONLY), 0, prot=mmap.PROT_READ)
+os.truncate(path, 100)
+exec(after)
+for _ in range(3):
+    try:
+        for batch in loader:
+            assert batch["input_ids"].min() == 7
+    except tokenmill.Error as error:
+        print(error, flush=True)
+own[-1]
+"""
+
+
+@pytest.mark.parametrize(
+    ("prefetch", "before", "after"),
+    [
+        (0, "", ""),
+        (4, "", ""),
+        (4, "faulthandler.enable()", ""),
+        (0, "", "faulthandler.enable()"),
+        (0, "", "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGBUS])"),
+    ],
+)
+def test_a_mapped_shard_that_is_cut_is_an_error_and_other_faults_stay_fatal(
+    tmp_path, prefetch, before, after
+):
+    path = f"{write_megatron(tmp_path / 'a', [[7] * 1000] * 50)}.bin"
+    done = subprocess.run(
+        [sys.executable, "-c", MAPPED_THEN_CUT, path, before, after],
+        env=os.environ | {"PREFETCH": str(prefetch)},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)),
+        capture_output=True,
+        text=True,
+        check=False,
+        timeout=60,
+    )
+    assert done.stdout.count("a.bin: it changed after the Loader was made") == 3
+    assert done.returncode == -signal.SIGBUS
+    assert ("Bus error" in done.stderr) == ("faulthandler" in before + after)
+
+
+def test_a_mapped_shard_that_is_overwritten_is_an_error(tmp_path):
+    path = Path(f"{write_megatron(tmp_path / 'a', [[7] * 1000] * 50)}.bin")
+    loader = Loader(path, 512, 2, stop="repeat", prefetch=0)
+    list(islice(loader, 40))
+    assert str(path) not in Path("/proc/self/maps").read_text()
+    list(islice(loader, 20))
+    assert str(path) in Path("/proc/self/maps").read_text()
+    overwrite(path)
+    os.utime(path, ns=(0, 1))
+    with pytest.raises(tokenmill.Error, match="it changed"):
+        next(iter(loader))
+    del loader
+    gc.collect()
+    assert str(path) not in Path("/proc/self/maps").read_text()
+
+
+@pytest.mark.parametrize("form", ["megatron", "llmc"])
+def test_pad_warns_once_if_it_cuts_a_document(tmp_path, form):
+    documents = [[50256, *[1] * length] for length in (3, 8, 8, 8)]
+    if form == "llmc":
+        source = write_llmc(tmp_path / "a.bin", [token for ids in documents for token in ids])
+    else:
+        source = write_megatron(tmp_path / "a", documents)
+    for seq_len, shift_labels, count in [(9, False, 0), (8, True, 0), (8, False, 1)]:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            list(Loader(source, seq_len, 1, packing="pad", shift_labels=shift_labels))
+        assert ["drops the ends" in str(warning.message) for warning in caught] == [True] * count
+
+
+def test_a_run_without_a_step_warns(tmp_path):
+    with pytest.warns(UserWarning, match="its 5 samples don't fill one of 6.*drop_last=False"):
+        assert list(Loader(numbered(tmp_path, 5), 1, 3, rank=0, world_size=2)) == []
 
 
 def test_a_folder_that_is_prepared_again_is_an_error(tmp_path):

@@ -74,6 +74,7 @@ struct TrainingBatch {
   std::span<std::int64_t> position_ids;
   std::span<std::int32_t> cu_seqlens;
   std::uint64_t max_seqlen = 0;
+  std::uint64_t truncated_tokens = 0;  // Those that Packing::kPad cut off its documents.
   std::shared_ptr<void> memory;
 };
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/quoting.h"
+#include "loader/data/guarded_mapping.h"
 #include "loader/data/shard_cache.h"
 
 namespace tokenmill::loader {
@@ -21,14 +22,28 @@ TrainingBatch BatchBuilder::build(std::uint64_t first_sample, std::uint64_t rows
                                   std::shared_ptr<BatchMemory> memory) {
   RowWriter writer(corpus_->options, rows, corpus_->vocabulary.padding, std::move(memory));
   read_.clear();
+  const MappedReads mapped_reads;
+  std::uint64_t truncated_tokens = 0;
+  sampler_.locate(first_sample, next_pieces_);
   for (std::uint64_t row = 0; row < rows; ++row) {
-    sampler_.locate(first_sample + row, pieces_);
+    pieces_.swap(next_pieces_);
+    // The next row comes from memory while this one is written.
+    if (row + 1 < rows) {
+      sampler_.locate(first_sample + row + 1, next_pieces_);
+      if (!next_pieces_.empty())
+        open_shard(*next_pieces_[0].shard)->prefetch(next_pieces_[0].tokens);
+    }
     starts_.clear();
-    for (const Piece& piece : pieces_) add_piece(piece, writer);
+    for (const Piece& piece : pieces_) {
+      add_piece(piece, writer);
+      truncated_tokens += piece.truncated_tokens;
+    }
     writer.end_row(starts_);
   }
   check_shards_read();
-  return writer.finish();
+  TrainingBatch batch = writer.finish();
+  batch.truncated_tokens = truncated_tokens;
+  return batch;
 }
 
 void BatchBuilder::add_piece(const Piece& piece, RowWriter& writer) {

@@ -28,6 +28,7 @@ class BatchBuilder {
   Sampler sampler_;
   std::vector<std::shared_ptr<const OpenShard>> read_;  // Not yet checked for changes.
   std::vector<Piece> pieces_;
+  std::vector<Piece> next_pieces_;
   std::vector<std::uint64_t> stored_;
   std::vector<std::uint64_t> starts_;
   std::vector<std::uint64_t> scratch_;

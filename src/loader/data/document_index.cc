@@ -1,6 +1,7 @@
 #include "loader/data/document_index.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/quoting.h"
 #include "loader/order/permutation.h"
@@ -11,14 +12,30 @@ namespace {
 // How many documents a search looks at in one go.
 constexpr std::uint64_t kFileWindow = 256;
 constexpr std::uint64_t kTableWindow = 16;
+constexpr std::uint64_t kDocumentsAMark = 4;
 
 }  // namespace
 
 DocumentIndex::DocumentIndex(const RangeReader& file, const ShardLayout& layout,
                              TableBudget& budget)
-    : file_(&file), layout_(layout), budget_(&budget) {}
+    : file_(&file),
+      layout_(layout),
+      budget_(&budget),
+      mark_bits_(static_cast<int>(
+          std::bit_width(layout.tokens / ((layout.documents / kDocumentsAMark) + 1)))) {}
 
-DocumentIndex::~DocumentIndex() { *budget_ += std::span(table_).size_bytes(); }
+DocumentIndex::~DocumentIndex() {
+  if (has_table_) *budget_ += table_bytes();
+}
+
+std::int64_t DocumentIndex::table_bytes() const {
+  return static_cast<std::int64_t>((8 * (layout_.documents + 1)) +
+                                   (4 * ((layout_.tokens >> mark_bits_) + 2)));
+}
+
+void DocumentIndex::prefetch(std::uint64_t begin) const {
+  if (has_table_) __builtin_prefetch(&table_[marks_[begin >> mark_bits_]]);
+}
 
 std::span<const std::uint64_t> DocumentIndex::starts(std::uint64_t first, std::uint64_t count,
                                                      std::vector<std::uint64_t>& scratch) const {
@@ -37,6 +54,12 @@ std::uint64_t DocumentIndex::find(std::uint64_t begin, std::uint64_t end,
   std::uint64_t high = layout_.documents;
   std::uint64_t low_token = 0;
   std::uint64_t high_token = layout_.tokens;
+  if (has_table_) {
+    low = marks_[begin >> mark_bits_];
+    high = marks_[(begin >> mark_bits_) + 1] + 1;
+    low_token = table_[low];
+    high_token = table_[high];
+  }
   std::uint64_t first = 0;
   std::span<const std::uint64_t> seen;
   for (unsigned tries = 0;; ++tries) {
@@ -111,12 +134,18 @@ void DocumentIndex::read_sequences(std::uint64_t first, std::span<std::uint64_t>
 }
 
 void DocumentIndex::load_table() const {
-  const auto bytes = static_cast<std::int64_t>(8 * (layout_.documents + 1));
-  if (bytes > *budget_) return;
+  if (layout_.documents == 0 || table_bytes() > *budget_) return;
   std::vector<std::uint64_t> table(layout_.documents + 1);
   read(0, table);
+  marks_.resize((layout_.tokens >> mark_bits_) + 2);
+  std::uint32_t document = 0;
+  for (std::uint64_t mark = 0; mark < marks_.size(); ++mark) {
+    while (document + 1 < layout_.documents && table[document + 1] <= mark << mark_bits_)
+      ++document;
+    marks_[mark] = document;
+  }
   table_ = std::move(table);
-  *budget_ -= bytes;
+  *budget_ -= table_bytes();
   has_table_ = true;
 }
 

@@ -32,8 +32,11 @@ class DocumentIndex {
   // are before `end`. An empty document repeats a start.
   std::uint64_t find(std::uint64_t begin, std::uint64_t end, std::vector<std::uint64_t>& later,
                      std::vector<std::uint64_t>& scratch) const;
+  // A hint that find() comes next.
+  void prefetch(std::uint64_t begin) const;
 
  private:
+  [[nodiscard]] std::int64_t table_bytes() const;
   void read(std::uint64_t first, std::span<std::uint64_t> starts) const;
   void read_sequences(std::uint64_t first, std::span<std::uint64_t> starts) const;
   void load_table() const;
@@ -45,6 +48,9 @@ class DocumentIndex {
   mutable std::atomic<std::uint64_t> reads_ = 0;
   mutable std::atomic<bool> has_table_ = false;
   mutable std::vector<std::uint64_t> table_;
+  // The document at every 2^mark_bits_ tokens, and then the last. Made with the table.
+  mutable std::vector<std::uint32_t> marks_;
+  int mark_bits_;
 };
 
 }  // namespace tokenmill::loader

@@ -69,7 +69,8 @@ std::vector<std::string> stems_of(const fs::path& path) {
                      "`tokenmill prepare` first");
   }
   std::ranges::sort(stems);
-  stems.erase(std::ranges::unique(stems).begin(), stems.end());
+  // NOLINTNEXTLINE(modernize-use-ranges): clang 14, which builds the fuzzers, has no subrange.
+  stems.erase(std::unique(stems.begin(), stems.end()), stems.end());
   return stems;
 }
 

@@ -91,6 +91,12 @@ void OpenShard::read(Extent tokens, void* out) const {
                 {static_cast<char*>(out), tokens.length * width});
 }
 
+void OpenShard::prefetch(Extent tokens) const {
+  const std::uint64_t width = info_->layout.token_bytes();
+  if (index_) index_->prefetch(tokens.begin);
+  bin_->prefetch(info_->layout.header_bytes() + (tokens.begin * width), tokens.length * width);
+}
+
 std::optional<std::uint64_t> OpenShard::find(Extent tokens, const void* stored,
                                              std::vector<std::uint64_t>& later,
                                              std::vector<std::uint64_t>& scratch) const {

@@ -26,6 +26,8 @@ class OpenShard {
 
   // The tokens as stored. Call bin().check_unchanged() before trusting them.
   void read(Extent tokens, void* out) const;
+  // A hint that read() and find() come next.
+  void prefetch(Extent tokens) const;
 
   // As DocumentIndex::find(), for any division. `stored` is what read() gave for `tokens`.
   std::optional<std::uint64_t> find(Extent tokens, const void* stored,

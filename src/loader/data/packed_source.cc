@@ -57,7 +57,8 @@ void PackedSource::pieces(Pick pick, std::vector<Piece>& out) const {
   const std::size_t number = shard_holding(first_rows_, pick.row);
   const ShardInfo& shard = source().shards[number];
   const auto add = [&](Extent tokens) {
-    if (tokens.length != 0) out.push_back({&shard, tokens, true});
+    const std::uint64_t kept = std::min(tokens.length, capacity_);
+    if (kept != 0) out.push_back({&shard, {tokens.begin, kept}, true, tokens.length - kept});
   };
   if (index_) {
     std::ranges::for_each(index_->extents(pick.row), add);
@@ -66,7 +67,7 @@ void PackedSource::pieces(Pick pick, std::vector<Piece>& out) const {
   std::vector<std::uint64_t> scratch;
   const std::shared_ptr<const OpenShard> open = open_shard(shard);
   const auto starts = open->index()->starts(pick.row - first_rows_[number], 1, scratch);
-  add({starts[0], std::min(starts[1] - starts[0], capacity_)});
+  add({starts[0], starts[1] - starts[0]});
 }
 
 // The tokens form a ring, so that moving the cuts doesn't change the number of rows.

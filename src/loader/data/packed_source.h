@@ -17,6 +17,7 @@ struct Piece {
   const ShardInfo* shard = nullptr;
   Extent tokens;
   bool one_document = false;  // If not, the shard's index tells where they start.
+  std::uint64_t truncated_tokens = 0;
 };
 
 // The tokens that a row reads.

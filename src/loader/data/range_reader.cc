@@ -3,8 +3,11 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <atomic>
+
 #include "base/file.h"
 #include "base/quoting.h"
+#include "loader/data/guarded_mapping.h"
 
 namespace tokenmill::loader {
 namespace {
@@ -20,12 +23,25 @@ class FileReader final : public RangeReader {
   [[nodiscard]] std::uint64_t modified_ns() const override { return opened_.modified_ns; }
 
   void read_at(std::uint64_t offset, std::span<char> out) const override {
+    if (is_mapped_ && mapping_->copy(offset, out)) return;
     try {
       file_.read_at(offset, out);
     } catch (const Error&) {
       check_unchanged();
       throw;
     }
+    // Building an index, or summing a small file, is no sign that more reads follow.
+    if (!MappedReads::are_wanted() || out.size() == size()) return;
+    const std::uint64_t before = bytes_read_.fetch_add(out.size());
+    // One call alone gets past the size.
+    if (before <= size() && before + out.size() > size()) {
+      mapping_ = GuardedMapping::of(file_.descriptor(), size());
+      is_mapped_ = mapping_ != nullptr;
+    }
+  }
+
+  void prefetch(std::uint64_t offset, std::uint64_t size) const override {
+    if (is_mapped_) mapping_->prefetch(offset, size);
   }
 
   void check_unchanged() const override {
@@ -51,6 +67,9 @@ class FileReader final : public RangeReader {
 
   File file_;
   Stamp opened_;
+  mutable std::atomic<std::uint64_t> bytes_read_ = 0;
+  mutable std::atomic<bool> is_mapped_ = false;
+  mutable std::unique_ptr<GuardedMapping> mapping_;
 };
 
 }  // namespace

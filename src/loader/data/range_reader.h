@@ -20,6 +20,8 @@ class RangeReader {
 
   // Fills all of `out`.
   virtual void read_at(std::uint64_t offset, std::span<char> out) const = 0;
+  // A hint that these bytes are read next.
+  virtual void prefetch(std::uint64_t /*offset*/, std::uint64_t /*size*/) const {}
   // Throws unless all that was read so far is what the file held on opening.
   virtual void check_unchanged() const = 0;
 
@@ -29,8 +31,8 @@ class RangeReader {
   }
 };
 
-// Reads with pread. A mapping would turn a truncated file into SIGBUS, and cost a page fault for
-// each sample of a large corpus.
+// Reads with pread, since a mapping would cost a page fault for each sample of a large corpus. A
+// file that has been read through is being repeated, and is then mapped for use in MappedReads.
 std::unique_ptr<RangeReader> open_file(const std::filesystem::path& path);
 
 [[noreturn]] void throw_changed(const std::filesystem::path& path);

@@ -23,7 +23,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uint64_t kFileVersion = 1;
+constexpr std::uint64_t kFileVersion = 2;
 
 struct Entry {
   std::uint64_t extents_at;
@@ -56,10 +56,11 @@ fs::path default_cache_dir() {
   throw UsageError("HOME is not set, so give cache_dir, a folder for the packing index");
 }
 
-PackedRows one_a_row(std::span<const Extent> documents, std::uint64_t capacity) {
+// Their whole lengths, so that a reader knows how much it cuts off.
+PackedRows one_a_row(std::span<const Extent> documents) {
   PackedRows rows;
-  for (const auto [begin, length] : documents) {
-    rows.extents.push_back({begin, std::min(length, capacity)});
+  for (const Extent document : documents) {
+    rows.extents.push_back(document);
     rows.ends.push_back(rows.extents.size());
   }
   return rows;
@@ -123,7 +124,7 @@ void RowIndex::build(const Source& source, Packing packing, const fs::path& path
   for (std::uint64_t shard = 0; shard < shards_; ++shard) {
     const auto add_section = [&](std::span<const Extent> documents) {
       const PackedRows rows =
-          (packing == Packing::kPad ? one_a_row : best_fit)(documents, capacity_);
+          packing == Packing::kPad ? one_a_row(documents) : best_fit(documents, capacity_);
       const std::uint64_t extents_at = file.size();
       file.append(bytes_of(rows.extents.data(), rows.extents.size()));
       sections.push_back({shard, row, rows.ends.size(), file.size()});
