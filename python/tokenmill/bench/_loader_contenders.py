@@ -194,10 +194,13 @@ def measure(job: Job) -> dict[str, float]:
     found = {name: (values.shape, values.dtype.name) for name, values in first.items()}
     if found != dict.fromkeys(job.fields, (shape, "int64")):
         sys.exit(f"{job.name} gave {found}")
-    # An epoch, so that no timing pays for mapping the data.
-    for _ in islice(batches, len(job.blocks()) // job.batch_size):
+    # An epoch is timed apart, since it pays for reading or mapping the data.
+    steps, cpu = len(job.blocks()) // job.batch_size, time.process_time()
+    for _ in islice(batches, steps):
         pass
+    first_epoch = steps * job.batch_size * job.seq_len / (time.process_time() - cpu)
     return {
+        "first_epoch_tokens_per_cpu_second": first_epoch,
         "tokens_per_cpu_second": statistics.median(speed(batches, job) for _ in range(5)),
         "first_batch_seconds": first_batch_seconds,
         "memory_bytes": max(0, memory("RssAnon", "RssShmem") - before),

@@ -97,15 +97,15 @@ def markdown(results: dict[str, Any]) -> str:
         f"{', '.join(ALL_FIELDS)}:",
         "",
         "| Loader | M tokens a CPU-second | tokenmill's lead | Target | First batch | Memory "
-        "| input_ids alone: M tokens (lead) |",
-        "| --- | ---: | ---: | --- | ---: | ---: | ---: |",
+        "| First epoch: M tokens (lead) | input_ids alone: M tokens (lead) |",
+        "| --- | ---: | ---: | --- | ---: | ---: | ---: | ---: |",
     ]
     missing = []
     for name, found in results["loaders"].items():
         if found is None:
             missing.append(CONTENDERS[name].package)
             continue
-        speed, alone = found["tokens_per_cpu_second"], found["input_ids_per_cpu_second"]
+        speed = found["tokens_per_cpu_second"]
         lead = ours["tokens_per_cpu_second"] / speed
         cells = [
             f"{'memmap loop, NumPy' if name == 'memmap' else name} {found['version']}",
@@ -114,7 +114,10 @@ def markdown(results: dict[str, Any]) -> str:
             f"{LEADS[name]}x: {verdict(lead >= LEADS[name])}" if name in LEADS else "",
             f"{found['first_batch_seconds'] * 1e3:,.1f} ms",
             f"{found['memory_bytes'] / 1e6:,.1f} MB",
-            f"{alone / 1e6:,.1f} ({ours['input_ids_per_cpu_second'] / alone:.2f}x)",
+            *(
+                f"{found[key] / 1e6:,.1f} ({ours[key] / found[key]:.2f}x)"
+                for key in ("first_epoch_tokens_per_cpu_second", "input_ids_per_cpu_second")
+            ),
         ]
         lines.append(f"| {' | '.join(cells)} |")
     if missing:
