@@ -28,6 +28,11 @@ def write_corpus(out: Path, tokens: int) -> Path:
             file.write(b'{"text":"%s"}\n' % letters.tobytes())
     tokenmill.prepare([text], out, tokenizer="bytes", shard_size=8 * text.stat().st_size + 2**20)
     text.unlink()
+    # prepare leaves its output out of the page cache, and the first loader would pay for that.
+    for path in out.glob("train/*"):
+        with path.open("rb") as shard:
+            while shard.read(1 << 20):
+                pass
     return out
 
 
