@@ -32,6 +32,7 @@ nb::object bind_error(nb::module_& module, const char* name, nb::handle base, co
 }  // namespace
 
 NB_MODULE(_native, module) {
+  nb::set_leak_warnings(false);  // A daemon thread's objects outlive the interpreter.
   const nb::object error = bind_error<tokenmill::Error>(
       module, "Error", PyExc_Exception, "A failure; the message names the cause and the fix.");
   bind_error<tokenmill::UsageError>(module, "UsageError", error,

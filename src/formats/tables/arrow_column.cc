@@ -143,7 +143,7 @@ std::optional<ArrowColumn> ArrowColumn::find(const ArrowSchema& table, std::stri
 std::vector<std::string> ArrowColumn::list(const ArrowSchema& table) {
   std::vector<std::string> paths;
   gather(table, "", paths);
-  std::ranges::stable_partition(paths, [&table](const std::string& path) {
+  std::ranges::stable_sort(paths, std::greater{}, [&table](const std::string& path) {
     const std::optional<ArrowColumn> column = find(table, path);
     return column && column->holds_text();
   });
