@@ -525,3 +525,9 @@ def test_bench_loader_prints_its_tables(tmp_path):
     assert "not measured: pip install litdata" in done.stdout
     assert list(tmp_path.iterdir()) == []
     assert cli("bench", "loader", "--peers=other").returncode == 2
+
+
+def test_our_llmc_shards_are_not_taken_for_another_tools(tmp_path):
+    tokenmill.prepare([{"text": "one"}], tmp_path / "out", tokenizer="bytes", format="llmc")
+    with pytest.raises(tokenmill.Error, match="a shard of a prepared folder; give that folder"):
+        tokenmill.Loader(tmp_path / "out/train", seq_len=2, batch_size=1)

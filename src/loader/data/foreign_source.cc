@@ -96,6 +96,12 @@ ShardInfo describe(std::string stem, const LoaderOptions& options, Checksum& fin
     shard.index_modified_ns = index->modified_ns();
     add_sample(*index, fingerprint);
   } else if (const std::optional<ShardLayout> layout = llmc_layout(*bin)) {
+    // Ours end each document with the marker, so its boundaries would all be one token off.
+    if (!options.bos_id && fs::exists(shard.stem + ".ends", missing)) {
+      throw file_error(bin->path(),
+                       "it is a shard of a prepared folder; give that folder, or a Dataset for one "
+                       "split or domain");
+    }
     shard.layout = *layout;
     shard.marker =
         options.bos_id.value_or(layout->type == TokenType::kUint16 ? kGpt2Marker : kLlama3Marker);
