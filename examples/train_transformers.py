@@ -22,6 +22,7 @@ parser.add_argument("run", type=Path)
 parser.add_argument("--steps", type=int, default=100)
 parser.add_argument("--save-every", type=int, default=50)
 args = parser.parse_args()
+args.run.mkdir(parents=True, exist_ok=True)  # Every rank lists it, maybe before rank 0 makes it.
 
 training = TrainingArguments(
     args.run,

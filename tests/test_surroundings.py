@@ -75,6 +75,7 @@ def test_exit_while_a_daemon_thread_is_inside(call, tmp_path):
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=False).returncode == 0
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_document_that_the_tokenizer_fails_on_is_rejected(tmp_path):
     Tokenizer(models.WordLevel({"a": 0}, unk_token="absent")).save(str(tmp_path / "t.json"))
     path = write(tmp_path / "in.jsonl", (jsonl(["a", "stranger", "a"]) + b"{bad\n") * 3)

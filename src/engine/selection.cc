@@ -32,7 +32,7 @@ std::vector<ManifestShard> select_shards(std::vector<ManifestShard> shards,
                                          const std::filesystem::path& folder) {
   const auto& [split, domain] = selection;
   if (split != kTrain && split != kVal) {
-    throw UsageError("a split is \"train\" or \"val\", not " + printable(json_quoted(split)));
+    throw UsageError(R"(a split is "train" or "val", not )" + printable(json_quoted(split)));
   }
   if (std::ranges::find(shards, split, &ManifestShard::split) == shards.end()) {
     throw file_error(folder, "it has no " + split + " split; prepare it with a " +

@@ -64,7 +64,7 @@ TEST_F(Prepare, DamageToAnyByteOfAnIndexNeverMisleadsTheReader) {
 
 TEST_F(Prepare, AStopDoesNotWaitForAShardToBeFinished) {
   using std::chrono::milliseconds;
-  struct CtrlC {};
+  struct CtrlC : std::exception {};
   const Tokenizer tokenizer = Tokenizer::load("bytes");
   options().shard_size = 1 << 20;
   for (const Runner runner : {Runner::kSingle, Runner::kThreads}) {
