@@ -23,7 +23,7 @@ namespace fs = std::filesystem;
 nb::list list_options() {
   nb::list options;
   for (const OptionSpec& spec : option_specs()) {
-    options.append(nb::make_tuple(spec.name, spec.metavar, spec.help));
+    options.append(nb::make_tuple(spec.name, spec.metavar, spec.help, spec.repeats()));
   }
   return options;
 }

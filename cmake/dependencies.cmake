@@ -26,6 +26,10 @@ tokenmill_find_library(lzma lzma.h lzma liblzma-dev)
 tokenmill_find_library(bz2 bzlib.h bz2 libbz2-dev)
 tokenmill_find_library(pcre2 pcre2.h pcre2-8 libpcre2-dev)
 tokenmill_find_library(xxhash xxhash.h xxhash libxxhash-dev)
+tokenmill_find_library(utf8proc utf8proc.h utf8proc libutf8proc-dev)
+tokenmill_find_library(fasttext fasttext/fasttext.h fasttext libfasttext-dev)
+tokenmill_find_library(cld2_full cld2/public/compact_lang_det.h cld2_full libcld2-dev)
+tokenmill_find_library(cld2 cld2/public/compact_lang_det.h cld2 libcld2-dev)
 
 if(tokenmill_missing_packages)
   message(FATAL_ERROR "tokenmill needs libraries that are not installed. On Debian or Ubuntu:\n"

@@ -4,8 +4,8 @@ set -euo pipefail
 
 packages=(
   ca-certificates ccache cmake g++ git iproute2 make ninja-build python3-dev python3-venv zstd
-  libbz2-dev libgmock-dev libgtest-dev libisal-dev liblzma-dev libpcre2-dev libsimdjson-dev
-  libxxhash-dev libzstd-dev
+  libbz2-dev libcld2-dev libfasttext-dev libgmock-dev libgtest-dev libisal-dev liblzma-dev
+  libpcre2-dev libsimdjson-dev libutf8proc-dev libxxhash-dev libzstd-dev
   "$@"
 )
 

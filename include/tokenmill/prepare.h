@@ -40,6 +40,25 @@ struct PrepareOptions {
   double max_rejects = 0.01;  // A share of a file's records.
   OnBadFile on_bad_file = OnBadFile::kFail;
   bool overwrite = false;
+
+  // docs/curation.md describes these. A plain string holds names with commas between them.
+  std::string normalize;
+  std::string filter;
+  std::optional<std::uint64_t> min_chars;
+  std::optional<std::uint64_t> max_chars;
+  std::vector<std::string> drop_regex;
+  std::vector<std::string> keep_regex;
+  std::vector<std::string> block_words;  // Files.
+  std::vector<std::string> block_urls;   // Files.
+  std::string url_field;                 // Empty for "url".
+  std::vector<std::string> where;
+  std::string language;
+  std::vector<std::string> classifier;
+  std::vector<std::string> decontaminate;  // Files.
+  std::string dedup;
+  bool pii = false;
+  std::vector<std::string> set;  // Each is KEY=VALUE, or several with commas between them.
+  bool keep_dropped = false;
 };
 
 struct Progress {

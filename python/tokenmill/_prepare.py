@@ -6,7 +6,7 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from tokenmill import _native
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from tokenmill._inputs.objects import Given
 
 Path = str | os.PathLike[str]
-OptionValue = str | float | bool | list[str] | tuple[str, ...] | None
+OptionValue = Path | float | bool | Sequence[Path] | Mapping[str, str | float | bool] | None
 
 
 def prepare(
@@ -71,9 +71,7 @@ def run(
     on_warning: Callable[[str], None],
 ) -> dict[str, Any]:
     # Before the tokenizer, which may need a download.
-    parsed = _native.PrepareOptions.parse(
-        [(name, _spelled(name, value)) for name, value in options.items() if value is not None]
-    )
+    parsed = _native.PrepareOptions.parse(list(_as_flags(options)))
     native, library = None, ""
     if tokenizer != "none":
         loaded = tokenizer if isinstance(tokenizer, Tokenizer) else Tokenizer.load(tokenizer)
@@ -92,10 +90,25 @@ def run(
     return report
 
 
-def _spelled(name: str, value: OptionValue) -> str:
+def _as_flags(options: Mapping[str, OptionValue]) -> Iterator[tuple[str, str]]:
+    repeating = {name for name, _, _, repeats in _native.list_options() if repeats}
+    for name, value in options.items():
+        if isinstance(value, Mapping):
+            items = [f"{key}={_spelled(name, item)}" for key, item in value.items()]
+        elif isinstance(value, list | tuple):
+            items = [_spelled(name, item) for item in value]
+        else:
+            items = [] if value is None else [_spelled(name, value)]
+        if items:
+            yield from (
+                (name, item) for item in (items if name in repeating else [",".join(items)])
+            )
+
+
+def _spelled(name: str, value: object) -> str:
     """As on the command line."""
-    if isinstance(value, list | tuple):
-        value = ",".join(value)
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
     text = str(value).lower() if isinstance(value, bool) else str(value)
     try:
         text.encode()

@@ -41,7 +41,7 @@ inline std::string_view as_text(std::span<const char> bytes) {
 // A record that gave a text.
 struct Row {
   std::uint64_t line = 0;         // In the batch, from 0.
-  const char* dropped = nullptr;  // The reason, as a string literal; null while the row is kept.
+  const char* dropped = nullptr;  // The reason: a literal or interned(). Null while it is kept.
   bool repaired = false;
   bool rejected = false;  // Dropped, and counted as the Reject that stands for it.
   bool held_out = false;  // It goes to the val split.
@@ -52,11 +52,18 @@ struct Reject {
   std::uint64_t line = 0;       // In the batch, from 0.
   std::size_t rows_before = 0;  // Many records can start on one line, so that can't order them.
   std::string reason;
-  std::string_view record;  // Points into the batch.
-  bool truncated = false;   // `record` is only its start.
+  std::string_view record;  // Points into the batch, or into `copy`.
+  std::shared_ptr<const std::string> copy;
+  bool truncated = false;  // `record` is only its start.
   // Set when the record is sound but has no such text: the fields that it does have, the one with
   // the longest string first.
   std::vector<std::string> fields;
+};
+
+// The document that a duplicate matched.
+struct Original {
+  std::uint64_t input = 0;
+  std::uint64_t line = 0;  // In the whole input, from 1. 0 if the row is no duplicate.
 };
 
 struct ArrowRows;
@@ -81,12 +88,16 @@ struct Batch {
   Column<char> records;
   std::shared_ptr<const ArrowRows> table;
 
+  // Only under --dedup: a row's hashes while it is signed, and what it matched once that is known.
+  Column<std::uint64_t> keys;
+  std::vector<Original> originals;
+
   // Filled by the last stage. Empty for a dropped row; no rows at all without a tokenizer.
   Column<std::uint32_t> tokens;
 
   Buffer<char> scratch;  // For whichever step has the batch.
 
-  // For a stage that can't handle a row. Its text stands for the record.
+  // For a stage that can't handle a row. Its text, as it is now, stands for the record.
   void reject_row(std::size_t row, std::string reason) {
     rows[row].dropped = "rejected";
     rows[row].rejected = true;
@@ -95,7 +106,12 @@ struct Batch {
     reject.line = rows[row].line;
     reject.rows_before = row;
     reject.reason = std::move(reason);
-    reject.record = as_text(text.slice(row, row + 1));
+    reject.copy = std::make_shared<const std::string>(text_of(row));
+    reject.record = *reject.copy;
+  }
+
+  [[nodiscard]] std::string_view text_of(std::size_t row) const {
+    return as_text(text.slice(row, row + 1));
   }
 
   void clear() {
@@ -112,6 +128,8 @@ struct Batch {
     domains.clear();
     records.clear();
     table.reset();
+    keys.clear();
+    originals.clear();
     tokens.clear();
   }
 };

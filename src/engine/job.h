@@ -3,9 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <functional>
-#include <memory>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "base/file_stamp.h"
@@ -13,6 +11,7 @@
 #include "engine/output_folder.h"
 #include "engine/plan.h"
 #include "engine/shard_format.h"
+#include "stages/dedup_plan.h"
 #include "stages/stage.h"
 #include "tokenmill/prepare.h"
 
@@ -31,11 +30,6 @@ class Stopwatch {
 
  private:
   std::atomic<std::int64_t> nanoseconds_ = 0;
-};
-
-struct StageSpec {
-  std::string_view name;
-  std::function<std::unique_ptr<Stage>()> make;
 };
 
 // What workers add to as they go, for the progress bar and the report. The output doesn't use it.
@@ -65,6 +59,7 @@ struct Job {
   std::string libraries;  // As in EngineParts.
   ReadOptions reading;
   std::vector<StageSpec> stages;
+  DedupPlan dedup;
   unsigned token_bytes = 0;  // 0 if there is no tokenizer.
   ShardFormat format;
   Layout layout;

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <type_traits>
 
+#include "base/names.h"
 #include "base/quoting.h"
 
 namespace tokenmill {
@@ -32,6 +33,41 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
     {"text_split", "file|line|paragraph|SEPARATOR",
      "what makes a document in plain text (default: file)", &PrepareOptions::text_split,
      Effect::kOutput},
+    {"normalize", "NAME,...", "any of nfc, nfkc, control, lower, punct and space",
+     &PrepareOptions::normalize, Effect::kCuration},
+    {"filter", "NAME,...", "quality rules: any of gopher, c4 and fineweb", &PrepareOptions::filter,
+     Effect::kCuration},
+    {"min_chars", "N", "drop documents of fewer characters", &PrepareOptions::min_chars,
+     Effect::kCuration},
+    {"max_chars", "N", "drop documents of more characters", &PrepareOptions::max_chars,
+     Effect::kCuration},
+    {"drop_regex", "PATTERN", "drop documents that match; may be repeated",
+     &PrepareOptions::drop_regex, Effect::kCuration},
+    {"keep_regex", "PATTERN", "drop documents that don't match; may be repeated",
+     &PrepareOptions::keep_regex, Effect::kCuration},
+    {"block_words", "FILE...", "drop documents with a word or phrase that these files list",
+     &PrepareOptions::block_words, Effect::kCuration},
+    {"block_urls", "FILE...", "drop documents from a domain or URL that these files list",
+     &PrepareOptions::block_urls, Effect::kCuration},
+    {"url_field", "PATH", "the field that --block-urls looks at (default: url)",
+     &PrepareOptions::url_field, Effect::kCuration},
+    {"where", "CONDITION", "keep only records that meet it, such as 'score>=3'; may be repeated",
+     &PrepareOptions::where, Effect::kCuration},
+    {"language", "CODE,...", "keep only documents in these languages, such as en,de",
+     &PrepareOptions::language, Effect::kCuration},
+    {"classifier", "MODEL:CONDITION",
+     "keep only what a fastText model scores so, such as 'lid.176.bin:en>0.65'; may be repeated",
+     &PrepareOptions::classifier, Effect::kCuration},
+    {"decontaminate", "FILE...", "drop documents that share n-grams with these evaluation files",
+     &PrepareOptions::decontaminate, Effect::kCuration},
+    {"dedup", "NAME,...", "remove repeats across all inputs: any of exact, paragraphs and minhash",
+     &PrepareOptions::dedup, Effect::kCuration},
+    {"pii", "", "mask e-mail addresses and public IP addresses", &PrepareOptions::pii,
+     Effect::kCuration},
+    {"set", "KEY=VALUE", "change a threshold, such as gopher.min_words=30; may be repeated",
+     &PrepareOptions::set, Effect::kCuration},
+    {"keep_dropped", "", "write every dropped document to dropped.jsonl",
+     &PrepareOptions::keep_dropped, Effect::kCuration},
     {"format", "megatron|parquet|arrow|jsonl|tfrecord|llmc",
      "the shards' format (default: megatron; jsonl with --tokenizer none)", &PrepareOptions::format,
      Effect::kOutput},
@@ -51,8 +87,10 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
      &PrepareOptions::runner},
     {"workers", "N", "how many threads (default: the CPUs that the process may use)",
      &PrepareOptions::workers},
-    {"memory", "SIZE", "the most memory to shuffle in (default: 4G)", &PrepareOptions::memory},
-    {"tmp_dir", "DIR", "where shards wait to be uploaded (default: the system's temporary folder)",
+    {"memory", "SIZE", "the most memory to shuffle or deduplicate in (default: 4G)",
+     &PrepareOptions::memory},
+    {"tmp_dir", "DIR",
+     "where --dedup spills, and shards wait to be uploaded (default: the system's)",
      &PrepareOptions::tmp_dir},
     {"strict", "", "fail at the first bad record", &PrepareOptions::strict, Effect::kVerdict},
     {"max_rejects", "SHARE",
@@ -82,6 +120,11 @@ const char* parse(std::string_view text, bool& value) {
 
 const char* parse(std::string_view text, std::string& value) {
   value = text;
+  return nullptr;
+}
+
+const char* parse(std::string_view text, std::vector<std::string>& values) {
+  values.emplace_back(text);
   return nullptr;
 }
 
@@ -155,7 +198,11 @@ std::span<const OptionSpec> option_specs() { return kSpecs; }
 
 void set_option(PrepareOptions& options, std::string_view name, std::string_view value) {
   const auto* const spec = std::ranges::find(kSpecs, name, &OptionSpec::name);
-  if (spec == kSpecs.end()) throw UsageError("there is no option " + printable(name));
+  if (spec == kSpecs.end()) {
+    std::vector<std::string> names(kSpecs.size());
+    std::ranges::transform(kSpecs, names.begin(), &OptionSpec::name);
+    throw UsageError("there is no option " + printable(name) + suggestion(name, names));
+  }
   const char* const expected =
       std::visit([&](auto member) { return parse(value, options.*member); }, spec->member);
   if (expected == nullptr) return;
@@ -207,7 +254,12 @@ void write_recipe(const PrepareOptions& options, bool skipped_files, JsonWriter&
       continue;
     const auto write = [&]<typename T>(T PrepareOptions::* member) {
       const T& value = options.*member;
-      if constexpr (std::is_same_v<T, std::string>) {
+      if (spec.effect == Effect::kCuration && value == T{}) return;
+      if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+        json.begin_array(spec.name);
+        for (const std::string& item : value) json.text({}, item);
+        json.end();
+      } else if constexpr (std::is_same_v<T, std::string>) {
         value.empty() ? json.null(spec.name) : json.text(spec.name, value);
       } else if constexpr (std::is_same_v<T, Runner>) {
         json.text(spec.name, runner_name(value));

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "base/json_writer.h"
 #include "tokenmill/prepare.h"
@@ -14,8 +15,9 @@ namespace tokenmill {
 
 enum class Effect : std::uint8_t {
   kNone,
-  kOutput,   // It goes in the recipe, and work done with another value can't be kept.
-  kVerdict,  // It says what a bad file is, which shapes the output only if one is skipped.
+  kOutput,    // It goes in the recipe, and work done with another value can't be kept.
+  kCuration,  // The same, but it is left out of the recipe unless it is given.
+  kVerdict,   // It says what a bad file is, which shapes the output only if one is skipped.
 };
 
 // The one declaration of an option: its Python keyword and recipe key, its flag (the same with
@@ -29,9 +31,14 @@ struct OptionSpec {
   std::string_view help;
   std::variant<Member<bool>, Member<std::string>, Member<unsigned>, Member<std::uint64_t>,
                Member<std::optional<std::uint64_t>>, Member<double>, Member<Runner>,
-               Member<OnBadFile>>
+               Member<OnBadFile>, Member<std::vector<std::string>>>
       member;
   Effect effect = Effect::kNone;
+
+  // Whether each value that it is given adds to those before.
+  [[nodiscard]] bool repeats() const {
+    return std::holds_alternative<Member<std::vector<std::string>>>(member);
+  }
 };
 
 std::span<const OptionSpec> option_specs();

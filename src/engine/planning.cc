@@ -74,7 +74,7 @@ void warn_of_stray_text(const Job& job, const PrepareCallbacks& callbacks) {
 
 PlannedInputs plan_inputs(const std::vector<std::string>& arguments, const fs::path& out,
                           const EngineParts& parts, const PrepareCallbacks& callbacks, Job& job) {
-  Host* const host = job.reading.host = parts.host;
+  Host* const host = parts.host;
   check_read_options(job.reading);
   if (auto given = host != nullptr ? host->given_input(fields_used(job.reading)) : std::nullopt) {
     return plan_given(std::move(*given), job);

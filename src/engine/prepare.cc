@@ -21,6 +21,7 @@
 #include "engine/report.h"
 #include "engine/shuffle/merge.h"
 #include "engine/task_run.h"
+#include "stages/curation.h"
 #include "tokenizer/eos.h"
 
 namespace tokenmill {
@@ -84,12 +85,13 @@ class Run {
     job_.reading.encoding = options.encoding;
     job_.reading.text_split = options.text_split;
     job_.reading.batch_bytes = parts.batch_bytes;
-    job_.stages.push_back({"drop_empty", drop_empty_stage});
+    job_.reading.host = parts.host;
+    request_fields(options, token_bytes(), job_.reading);
+    add_curating();
     if (const double fraction = options.val_fraction; fraction > 0) {
       job_.stages.push_back({"hold_out", [fraction] { return hold_out_stage(fraction); }});
     }
     model_ != nullptr ? add_tokenizing() : refuse_token_options(options);
-    request_fields(options, job_.token_bytes, job_.reading);
   }
 
   PrepareReport run(const std::vector<std::string>& arguments, const fs::path& out) {
@@ -153,13 +155,32 @@ class Run {
     }
   }
 
+  [[nodiscard]] unsigned token_bytes() const {
+    if (model_ == nullptr) return 0;
+    return model_->info().vocab_size <= std::size_t{1} << 16 ? 2 : 4;
+  }
+
+  void add_library(const std::string& library) {
+    if (!job_.libraries.empty() && !library.empty()) job_.libraries += ", ";
+    job_.libraries += library;
+  }
+
+  void add_curating() {
+    Curation curation{
+        .options = &job_.options, .reading = &job_.reading, .warn = callbacks_.on_warning};
+    add_curation(curation, parts_->user_stages);
+    job_.stages = std::move(curation.stages);
+    job_.dedup = curation.dedup;
+    for (const std::string& library : curation.libraries) add_library(library);
+  }
+
   void add_tokenizing() {
     const EosChoice eos = choose_eos(*model_, job_.options.eos);
     if (!eos.warning.empty()) warn(eos.warning);
     if (model_->info().vocab_size > std::size_t{1} << 31) {
       throw UsageError("the tokenizer has ids of 2^31 or more, which the shards can't hold");
     }
-    job_.token_bytes = model_->info().vocab_size <= std::size_t{1} << 16 ? 2 : 4;
+    job_.token_bytes = token_bytes();
     const EncodeOptions encoding{.parse_special_tokens = job_.options.parse_special_tokens};
     job_.stages.push_back(
         {"tokenize", [=, model = model_] { return tokenize_stage(*model, encoding, eos.id); }});
@@ -184,8 +205,7 @@ class Run {
     }
     job_.format = choose_shard_format(job_.options, job_.token_bytes, job_.plan, job_.reading);
     manifest_.format = job_.format.name;
-    if (!job_.libraries.empty() && !job_.format.libraries.empty()) job_.libraries += ", ";
-    job_.libraries += job_.format.libraries;
+    add_library(job_.format.libraries);
     return std::move(planned.local_files);
   }
 

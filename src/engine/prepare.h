@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <string>
+#include <vector>
 
 #include "base/storage.h"
 #include "formats/source.h"
+#include "stages/stage.h"
 #include "tokenmill/prepare.h"
 
 namespace tokenmill {
@@ -16,6 +18,7 @@ struct EngineParts {
   // The names and versions of the Python libraries that shape the output, for a resume to check.
   std::string libraries;
   Host* host = nullptr;  // Without one, only local files of text formats can be read.
+  std::vector<StageSpec> user_stages{};  // They follow the built-in filters.
 };
 
 // `tokenizer` is null to write the text.

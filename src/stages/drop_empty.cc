@@ -27,7 +27,7 @@ class DropEmpty final : public Stage {
   void run(Batch& batch) override {
     for (std::size_t i = 0; i < batch.rows.size(); ++i) {
       Row& row = batch.rows[i];
-      if (row.dropped == nullptr && is_blank(as_text(batch.text.slice(i, i + 1)))) {
+      if (row.dropped == nullptr && is_blank(batch.text_of(i))) {
         row.dropped = "empty";
       }
     }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
+#include <string_view>
 
 #include "base/batch.h"
 #include "tokenizer/model.h"
@@ -14,6 +16,11 @@ class Stage {
  public:
   virtual ~Stage() = default;
   virtual void run(Batch& batch) = 0;
+};
+
+struct StageSpec {
+  std::string_view name;  // For report.json.
+  std::function<std::unique_ptr<Stage>()> make;
 };
 
 // Drops texts that hold only white space, as "empty".

@@ -15,7 +15,7 @@ class Tokenize final : public Stage {
     texts_.clear();
     ends_.clear();
     for (std::size_t i = 0; i < batch.rows.size(); ++i) {
-      if (batch.rows[i].dropped == nullptr) texts_.push_back(as_text(batch.text.slice(i, i + 1)));
+      if (batch.rows[i].dropped == nullptr) texts_.push_back(batch.text_of(i));
     }
     try {
       if (!texts_.empty()) encoder_->encode(texts_, options_, eos_, batch.tokens.values, ends_);
@@ -39,7 +39,7 @@ class Tokenize final : public Stage {
     ends_.clear();
     for (std::size_t i = 0; i < batch.rows.size(); ++i) {
       if (batch.rows[i].dropped != nullptr) continue;
-      const std::string_view text = as_text(batch.text.slice(i, i + 1));
+      const std::string_view text = batch.text_of(i);
       const std::size_t before = ids.size();
       try {
         encoder_->encode({&text, 1}, options_, eos_, ids, ends_);

@@ -6,7 +6,7 @@ from tokenmill._inputs import Readers
 
 from ._tokenizer import Tokenizer
 
-def list_options() -> list[tuple[str, str, str]]: ...
+def list_options() -> list[tuple[str, str, str, bool]]: ...
 
 class PrepareOptions:
     @staticmethod

@@ -9,7 +9,7 @@ from tokenmill.cli.text import as_utf8, printable, totals
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    (formats,) = (metavar for name, metavar, _ in _native.list_options() if name == "format")
+    (formats,) = (metavar for name, metavar, *_ in _native.list_options() if name == "format")
     parser.add_argument("source", metavar="FOLDER", help="a folder that `tokenmill prepare` wrote")
     parser.add_argument("-o", dest="out", required=True, metavar="OUT", help="the new folder")
     parser.add_argument("--format", metavar=formats, help="the new format (default: the same)")

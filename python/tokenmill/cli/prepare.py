@@ -28,16 +28,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="a hub id such as gpt2, a tokenizer.json, a folder that holds one, bytes, or none",
     )
-    for name, metavar, help_text in _native.list_options():
+    for name, metavar, help_text, repeats in _native.list_options():
         flag, escaped = "--" + name.replace("_", "-"), help_text.replace("%", "%%")
-        if metavar:
+        if metavar == "FILE...":
+            parser.add_argument(flag, action="extend", nargs="+", metavar="FILE", help=escaped)
+        elif repeats:
+            parser.add_argument(flag, action="append", metavar=metavar, help=escaped)
+        elif metavar:
             parser.add_argument(flag, metavar=metavar, help=escaped)
         else:
             parser.add_argument(flag, action="store_true", help=escaped)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    options = {name: getattr(arguments, name) for name, _, _ in _native.list_options()}
+    options = {name: getattr(arguments, name) for name, *_ in _native.list_options()}
     with ProgressBar() as bar:
         report = _prepare.run(
             arguments.inputs,

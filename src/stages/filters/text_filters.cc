@@ -1,0 +1,7 @@
+#include "stages/curation.h"
+
+namespace tokenmill {
+
+void add_text_filters(Curation& /*curation*/) {}
+
+}  // namespace tokenmill
