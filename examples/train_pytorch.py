@@ -7,6 +7,7 @@ DATA is a prepared folder. A run may be resumed with another number of processes
 """
 
 import argparse
+import gc
 import json
 import os
 from pathlib import Path
@@ -91,4 +92,7 @@ for batch in loader:
 if rank == 0:
     print(f"waited for data {loader.stats()['wait_share']:.1%} of the time")
 if world_size > 1:
+    # The model goes first: if it is the last to hold a gloo group, torch can deadlock freeing it.
+    del trained
+    gc.collect()
     torch.distributed.destroy_process_group()

@@ -7,6 +7,7 @@ DATA is a prepared folder.
 """
 
 import argparse
+import gc
 import json
 from pathlib import Path
 
@@ -55,4 +56,7 @@ config = LlamaConfig(
 trainer = Trainer(LlamaForCausalLM(config), training, train_dataset=loader.samples())
 trainer.train(resume_from_checkpoint=get_last_checkpoint(args.run))
 if torch.distributed.is_initialized():
+    # The model goes first: if it is the last to hold a gloo group, torch can deadlock freeing it.
+    del trainer
+    gc.collect()
     torch.distributed.destroy_process_group()

@@ -1,6 +1,7 @@
 """Runs the training examples, on one process and on two."""
 
 import functools
+import gc
 import json
 import multiprocessing
 import os
@@ -9,6 +10,7 @@ import runpy
 import shutil
 import socket
 import sys
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +47,16 @@ def run_example(command, environment, seen):
             print(json.dumps(input_ids.tolist()), file=file)
         return forward(self, input_ids, **rest)
 
+    destroy = torch.distributed.destroy_process_group
+
+    def destroy_as_last_holder():
+        # Otherwise the process hangs as it ends, now and then.
+        group = weakref.ref(torch.distributed.group.WORLD)
+        assert torch.nn.parallel.DistributedDataParallel not in map(type, gc.get_objects())
+        destroy()
+        assert group() is None
+
+    torch.distributed.destroy_process_group = destroy_as_last_holder
     LlamaForCausalLM.forward = watched
     torch.set_num_threads(1)
     os.environ.update(environment)
