@@ -5,6 +5,8 @@
 namespace tokenmill {
 namespace {
 
+std::string draft_key(SideLog log) { return std::string(kSideLogNames[log]) + "_bytes"; }
+
 void write_tally(const Tally& tally, JsonWriter& json) {
   json.begin_object();
   json.number("input", tally.input);
@@ -73,7 +75,7 @@ std::string to_json(const CommitRecord& record) {
   json.begin_array("tallies");
   for (const Tally& tally : record.tallies) write_tally(tally, json);
   json.end();
-  json.number("rejects_bytes", record.rejects_bytes);
+  for (const SideLog log : kSideLogs) json.number(draft_key(log), record.draft_bytes[log]);
   json.boolean("ends_task", record.ends_task);
   return json.finish();
 }
@@ -86,7 +88,9 @@ CommitRecord read_commit_record(Storage& storage, const std::filesystem::path& p
     for (const Json stored : array_in(root, "tallies")) {
       record.tallies.push_back(read_tally(stored));
     }
-    record.rejects_bytes = number_in(root, "rejects_bytes");
+    for (const SideLog log : kSideLogs) {
+      record.draft_bytes[log] = number_in(root, draft_key(log).c_str());
+    }
     record.ends_task = root["ends_task"].get_bool();
     return record;
   });

@@ -8,6 +8,7 @@
 
 #include "base/json_writer.h"
 #include "engine/shard.h"
+#include "engine/side_logs.h"
 #include "tokenmill/prepare.h"
 
 namespace tokenmill {
@@ -41,7 +42,7 @@ struct CommitRecord {
   // One for each range that the part drew on, counted from the start of the range. So the last
   // says where the task stopped, and all that it needs to go on from there.
   std::vector<Tally> tallies;
-  std::uint64_t rejects_bytes = 0;  // The size of its draft of rejects, if it has one.
+  BySideLog<std::uint64_t> draft_bytes{};  // 0 where it has no draft.
   bool ends_task = false;
 };
 

@@ -207,8 +207,12 @@ class Conversion {
   }
 
   void copy_side_files(const OutputFolder& folder) {
-    for (const fs::path& path : {source_.rejects(), source_.tokenizer(), source_.config()}) {
-      if (!fs::exists(path) || (before_.token_bytes == 0 && path != source_.rejects())) continue;
+    std::vector paths{source_.rejects()};
+    for (const FileSummary& log : before_.logs) paths.push_back(source_.root / log.name);
+    if (before_.token_bytes != 0)
+      paths.insert(paths.end(), {source_.tokenizer(), source_.config()});
+    for (const fs::path& path : paths) {
+      if (!fs::exists(path)) continue;
       StagedFile copy(folder.staging(), folder.layout().root / path.filename());
       for (ForwardFile file(path); file.left() > 0;)
         copy.append(file.take(ShardReader::kBatchBytes));

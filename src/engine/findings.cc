@@ -34,7 +34,8 @@ Error no_documents(const Job& job, const Ledger& ledger) {
     cause += ' ' + std::to_string(count) + " were dropped as \"" + reason + "\" and";
   }
   if (counts.records_read > 0) {
-    cause += ' ' + std::to_string(counts.rejected) + " were rejected; check --text-field";
+    cause += ' ' + std::to_string(counts.rejected) + " were rejected; check " +
+             (job.curates ? "the filters" : "--text-field");
   }
   const std::size_t others = job.plan.inputs.size() - 1;
   return file_error(job.plan.inputs.front().path,

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "base/quoting.h"
+#include "engine/side_logs.h"
 #include "formats/host.h"
 #include "formats/scan.h"
 
@@ -80,7 +81,9 @@ bool is_bookkeeping(const fs::path& file, const Exists& exists) {
   constexpr auto kNames =
       std::to_array<std::string_view>({"manifest.json", "report.json", "rejects.jsonl"});
   const auto is_there = [&](std::string_view other) { return exists(file.parent_path() / other); };
-  return std::ranges::count(kNames, name) > 0 && std::ranges::all_of(kNames, is_there);
+  const bool is_log =
+      file.extension() == ".jsonl" && std::ranges::count(kSideLogNames, file.stem().native()) > 0;
+  return (is_log || std::ranges::count(kNames, name) > 0) && std::ranges::all_of(kNames, is_there);
 }
 
 template <typename Exists>

@@ -52,7 +52,8 @@ struct Meters {
 // All that a task needs. Doesn't change while tasks run.
 struct Job {
   Plan plan;
-  std::vector<FileStamp> stamps;  // Of the inputs, when the run began.
+  std::vector<FileStamp> stamps;   // Of the inputs, when the run began.
+  std::vector<std::string> names;  // Of the inputs, as the manifest has them.
   SkippedInputs skipped;
   PrepareOptions options;
   unsigned workers = 1;
@@ -60,6 +61,7 @@ struct Job {
   ReadOptions reading;
   std::vector<StageSpec> stages;
   DedupPlan dedup;
+  bool curates = false;      // It has a step that a plain run lacks.
   unsigned token_bytes = 0;  // 0 if there is no tokenizer.
   ShardFormat format;
   Layout layout;

@@ -30,8 +30,10 @@ bool is_whole(const CommitRecord& record, const std::string& name, const Job& jo
       if (!job.storage().has_file(job.layout.file_of(shard, file), file.bytes)) return false;
     }
   }
-  return record.rejects_bytes == 0 ||
-         job.storage().has_file(job.layout.rejects_of(name), record.rejects_bytes);
+  return std::ranges::all_of(kSideLogs, [&](SideLog log) {
+    const std::uint64_t bytes = record.draft_bytes[log];
+    return bytes == 0 || job.storage().has_file(job.layout.draft_of(name, log), bytes);
+  });
 }
 
 // A shard with a tally for a skipped file is void even with none of its documents, since the first
@@ -89,7 +91,8 @@ void commit_record(const Job& job, const std::string& name, const CommitRecord& 
 
 void add_files_of(const Layout& layout, const std::string& name, const CommitRecord& record,
                   std::set<fs::path>& files) {
-  files.insert({layout.commit_record(name), layout.rejects_of(name)});
+  files.insert(layout.commit_record(name));
+  for (const SideLog log : kSideLogs) files.insert(layout.draft_of(name, log));
   for (const ManifestShard& shard : record.shards) {
     for (const FileSummary& file : shard.files) files.insert(layout.file_of(shard, file));
   }

@@ -56,6 +56,7 @@ Manifest read_version_1(Json root) {
     manifest.skipped_files.push_back({text_in(file, "name"), text_in(file, "reason")});
   }
   manifest.shards = read_shards(root);
+  if (root["logs"].error() == simdjson::SUCCESS) manifest.logs = read_files(root, "logs");
   const simdjson::dom::object recipe = root["recipe"].get_object();
   for (const auto [name, value] : recipe)
     manifest.recipe.emplace_back(name, simdjson::minify(value));
@@ -99,6 +100,7 @@ bool is_consistent(const Manifest& manifest) {
   if (has_tokens == manifest.tokenizer.checksum.empty() || (kind.is_flat() && !has_tokens)) {
     return false;
   }
+  if (!std::ranges::all_of(manifest.logs, is_plain_name, &FileSummary::name)) return false;
   const std::uint64_t most_ids = std::uint64_t{1} << (manifest.token_bytes == 2 ? 16 : 31);
   if (manifest.tokenizer.vocab_size > most_ids) return false;
   std::uint64_t documents = manifest.counts.documents;
@@ -127,6 +129,13 @@ void write_option(std::string_view name, const std::string& spelled, JsonWriter&
     json.number(name, value.get_uint64());
   } else if (value.is_number()) {
     json.exact(name, value.get_double());
+  } else if (value.is_array()) {
+    json.begin_array(name);
+    const simdjson::dom::array items = value.get_array();
+    for (const Json item : items) {
+      json.text({}, item.is_string() ? item.get_string().value() : simdjson::minify(item));
+    }
+    json.end();
   } else {
     json.text(name, value.is_string() ? value.get_string().value() : spelled);
   }
@@ -160,6 +169,7 @@ std::string manifest_json(const Manifest& manifest, bool by_domain,
   }
   json.end();
   write_shards(manifest.shards, json);
+  if (!manifest.logs.empty()) write_files(manifest.logs, "logs", json);
   return json.finish();
 }
 

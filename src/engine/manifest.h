@@ -51,6 +51,7 @@ struct Manifest {
   std::vector<ManifestInput> inputs;
   std::vector<SkippedFile> skipped_files;
   std::vector<ManifestShard> shards;
+  std::vector<FileSummary> logs;  // The side logs but rejects.jsonl.
   // Only in one that was read: each option's name and its value as JSON.
   std::vector<std::pair<std::string, std::string>> recipe;
 

@@ -82,6 +82,25 @@ void refuse_users_tokenizer(const Layout& layout, Storage& storage, const fs::pa
   }
 }
 
+// A finished run's manifest lists its logs, so another file under such a name is the user's.
+void refuse_users_logs(const Layout& layout, Storage& storage) {
+  if (!storage.find(layout.manifest())) return;
+  simdjson::dom::parser parser;
+  simdjson::dom::array listed;
+  std::set<std::string_view> names;
+  const auto root = parser.parse(storage.read_all(layout.manifest()));
+  if (root["logs"].get(listed) == simdjson::SUCCESS) {
+    for (const simdjson::dom::element file : listed) {
+      if (std::string_view name; file["name"].get(name) == simdjson::SUCCESS) names.insert(name);
+    }
+  }
+  for (const SideLog log : kSideLogs) {
+    const fs::path path = layout.log(log);
+    const bool is_ours = log == kRejectsLog || names.contains(path.filename().native());
+    if (!is_ours && storage.find(path)) throw in_the_way(path);
+  }
+}
+
 fs::path resolved(const fs::path& path) {
   std::error_code unresolved;
   return is_remote(path) ? path : fs::weakly_canonical(path, unresolved);
@@ -144,6 +163,7 @@ OutputFolder::Holds OutputFolder::survey(const std::vector<fs::path>& inputs) co
 // that could be taken for the next run's work.
 void OutputFolder::clear() {
   refuse_users_tokenizer(layout_, storage(), layout_.manifest());
+  refuse_users_logs(layout_, storage());
   storage().make_folder(layout_.unfinished());
   if (remote_) note(layout_.marker(), "");
   storage().sync_folder(layout_.root);
@@ -215,8 +235,9 @@ void OutputFolder::remove_unfinished() const {
 
 std::vector<fs::path> OutputFolder::files_with_our_names() const {
   std::vector<fs::path> files = shard_files(layout_, storage());
-  for (const fs::path& file : {layout_.manifest(), layout_.report(), layout_.rejects(),
-                               layout_.tokenizer(), layout_.config()}) {
+  std::vector named{layout_.manifest(), layout_.report(), layout_.tokenizer(), layout_.config()};
+  for (const SideLog log : kSideLogs) named.push_back(layout_.log(log));
+  for (const fs::path& file : named) {
     if (storage().find(file)) files.push_back(file);
   }
   return files;

@@ -12,6 +12,7 @@
 #include "base/scratch_folder.h"
 #include "base/staged_file.h"
 #include "engine/shard.h"
+#include "engine/side_logs.h"
 
 namespace tokenmill {
 
@@ -24,7 +25,10 @@ struct Layout {
 
   [[nodiscard]] std::filesystem::path manifest() const { return root / "manifest.json"; }
   [[nodiscard]] std::filesystem::path report() const { return root / "report.json"; }
-  [[nodiscard]] std::filesystem::path rejects() const { return root / "rejects.jsonl"; }
+  [[nodiscard]] std::filesystem::path log(SideLog log) const {
+    return root / (std::string(kSideLogNames[log]) + ".jsonl");
+  }
+  [[nodiscard]] std::filesystem::path rejects() const { return log(kRejectsLog); }
   [[nodiscard]] std::filesystem::path tokenizer() const { return root / "tokenizer.json"; }
   [[nodiscard]] std::filesystem::path config() const { return root / "tokenizer_config.json"; }
   [[nodiscard]] std::filesystem::path file_of(const ManifestShard& shard,
@@ -46,8 +50,8 @@ struct Layout {
   [[nodiscard]] std::filesystem::path spill_of(const std::string& shard) const {
     return unfinished() / (shard + kSpill);
   }
-  [[nodiscard]] std::filesystem::path rejects_of(const std::string& shard) const {
-    return unfinished() / (shard + ".rejects");
+  [[nodiscard]] std::filesystem::path draft_of(const std::string& shard, SideLog log) const {
+    return unfinished() / (shard + '.').append(kSideLogNames[log]);
   }
 };
 

@@ -10,6 +10,7 @@
 #include "base/stoppable_storage.h"
 #include "engine/attempt.h"
 #include "engine/bad_files.h"
+#include "engine/drop_log.h"
 #include "engine/earlier_run.h"
 #include "engine/findings.h"
 #include "engine/identity.h"
@@ -17,7 +18,6 @@
 #include "engine/manifest.h"
 #include "engine/options.h"
 #include "engine/planning.h"
-#include "engine/rejects.h"
 #include "engine/report.h"
 #include "engine/shuffle/merge.h"
 #include "engine/task_run.h"
@@ -171,6 +171,7 @@ class Run {
     add_curation(curation, parts_->user_stages);
     job_.stages = std::move(curation.stages);
     job_.dedup = curation.dedup;
+    job_.curates = job_.stages.size() > 1 || job_.dedup.is_on();
     for (const std::string& library : curation.libraries) add_library(library);
   }
 
@@ -191,12 +192,12 @@ class Run {
   // Returns the inputs that are local files.
   std::vector<fs::path> plan(const std::vector<std::string>& arguments, const fs::path& out) {
     PlannedInputs planned = plan_inputs(arguments, out, *parts_, callbacks_, job_);
-    names_ = std::move(planned.names);
+    job_.names = std::move(planned.names);
     facts_.passed_over = std::move(planned.passed_over);
-    for (std::size_t i = 0; i < names_.size(); ++i) {
+    for (std::size_t i = 0; i < job_.names.size(); ++i) {
       const FileStamp& stamp = job_.stamps[i];
       manifest_.inputs.push_back(
-          {.name = names_[i], .bytes = stamp.bytes, .sample = stamp.sample, .counts = {}});
+          {.name = job_.names[i], .bytes = stamp.bytes, .sample = stamp.sample, .counts = {}});
     }
     if (read_once() != nullptr && job_.options.on_bad_file == OnBadFile::kSkip) {
       throw UsageError("--on-bad-file skip may read an input again, and " +
@@ -265,17 +266,11 @@ class Run {
       manifest_.inputs[i].counts = ledger.inputs[i].counts;
     }
     for (const auto& [input, tally] : job_.skipped) {
-      manifest_.skipped_files.push_back({names_[input], why_bad(tally, job_.options)});
+      manifest_.skipped_files.push_back({job_.names[input], why_bad(tally, job_.options)});
     }
     const Layout& layout = job_.layout;
-    StagedFile rejects(job_.staging, layout.rejects());
-    for (const auto& [name, record, line_offset] : ledger.parts) {
-      if (record.rejects_bytes > 0) {
-        copy_from_draft(job_.storage(), layout.rejects_of(name), names_, line_offset, rejects);
-      }
-    }
+    manifest_.logs = publish_logs(job_, ledger);
     std::ranges::sort(manifest_.shards, {}, &ManifestShard::name);
-    rejects.commit();
     if (model_ == nullptr) return;
     const TokenizerFiles& files = model_->info().files;
     commit_file(job_.staging, layout.tokenizer(), files.json);
@@ -293,7 +288,6 @@ class Run {
   Clock::time_point start_ = Clock::now();
   Job job_;
   Manifest manifest_;
-  std::vector<std::string> names_;
   RunFacts facts_;
   Progress shown_;
 };

@@ -31,28 +31,6 @@ void write_splits(const SplitTotals& splits, JsonWriter& json) {
   json.end();
 }
 
-void write_files(const std::vector<FileSummary>& files, JsonWriter& json) {
-  json.begin_array("files");
-  for (const FileSummary& file : files) {
-    json.begin_object();
-    json.text("name", file.name);
-    json.number("bytes", file.bytes);
-    json.text("xxh3", file.checksum);
-    json.end();
-  }
-  json.end();
-}
-
-std::vector<FileSummary> read_files(Json object) {
-  std::vector<FileSummary> files;
-  for (const Json file : array_in(object, "files")) {
-    files.push_back({.name = text_in(file, "name"),
-                     .bytes = number_in(file, "bytes"),
-                     .checksum = text_in(file, "xxh3")});
-  }
-  return files;
-}
-
 }  // namespace
 
 void add_counts(const Counts& more, Counts& sum) {
@@ -87,6 +65,28 @@ Counts read_counts(Json object) {
   return counts;
 }
 
+void write_files(const std::vector<FileSummary>& files, const char* key, JsonWriter& json) {
+  json.begin_array(key);
+  for (const FileSummary& file : files) {
+    json.begin_object();
+    json.text("name", file.name);
+    json.number("bytes", file.bytes);
+    json.text("xxh3", file.checksum);
+    json.end();
+  }
+  json.end();
+}
+
+std::vector<FileSummary> read_files(Json object, const char* key) {
+  std::vector<FileSummary> files;
+  for (const Json file : array_in(object, key)) {
+    files.push_back({.name = text_in(file, "name"),
+                     .bytes = number_in(file, "bytes"),
+                     .checksum = text_in(file, "xxh3")});
+  }
+  return files;
+}
+
 void write_shards(const std::vector<ManifestShard>& shards, JsonWriter& json) {
   json.begin_array("shards");
   for (const ManifestShard& shard : shards) {
@@ -97,7 +97,7 @@ void write_shards(const std::vector<ManifestShard>& shards, JsonWriter& json) {
     json.number("documents", shard.documents);
     json.number("tokens", shard.tokens);
     json.number("line_offset", shard.line_offset);
-    write_files(shard.files, json);
+    write_files(shard.files, "files", json);
     json.end();
   }
   json.end();
@@ -113,7 +113,7 @@ std::vector<ManifestShard> read_shards(Json object) {
                       .documents = number_in(shard, "documents"),
                       .tokens = number_in(shard, "tokens"),
                       .line_offset = number_in(shard, "line_offset"),
-                      .files = read_files(shard)});
+                      .files = read_files(shard, "files")});
   }
   return shards;
 }

@@ -40,16 +40,14 @@ auto parse_stored_json(const std::string& json, const std::filesystem::path& pat
   }
 }
 
-template <typename Read>
-auto read_json_file(const std::filesystem::path& path, const Read& read) {
-  return parse_stored_json(read_file(path), path, read);
-}
-
 void add_counts(const Counts& more, Counts& sum);
 
 // As members of the current object.
 void write_counts(const Counts& counts, JsonWriter& json);
 Counts read_counts(Json object);
+
+void write_files(const std::vector<FileSummary>& files, const char* key, JsonWriter& json);
+std::vector<FileSummary> read_files(Json object, const char* key);
 
 // As the member "shards".
 void write_shards(const std::vector<ManifestShard>& shards, JsonWriter& json);

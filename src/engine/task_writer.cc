@@ -6,7 +6,6 @@
 #include "engine/kept_work.h"
 #include "engine/open_shards.h"
 #include "engine/planning.h"
-#include "engine/rejects.h"
 #include "engine/shuffle/spill.h"
 
 namespace tokenmill {
@@ -93,7 +92,9 @@ void TaskWriter::count(const Batch& batch, std::size_t row) {
   if (batch.rows[row].repaired) ++counts.repaired;
   if (const char* const reason = batch.rows[row].dropped) {
     const auto known = counts.dropped.find(reason);
-    ++(known != counts.dropped.end() ? known->second : counts.dropped[reason]);
+    std::uint64_t& dropped = known != counts.dropped.end() ? known->second : counts.dropped[reason];
+    const std::uint64_t line = tally_.lines + batch.rows[row].line + 1;
+    drafts().add_dropped(batch, row, range_->input, line, ++dropped);
     return;
   }
   if (batch.ids.length(row) > 0) ++tally_.with_id;
@@ -108,8 +109,7 @@ void TaskWriter::set_aside(const Reject& reject) {
     tally_.reject_reason = reject.reason;
   }
   if (tally_.fields.empty()) tally_.fields = reject.fields;
-  if (!rejects_) rejects_.emplace(job_->staging, job_->layout.rejects_of(name()));
-  append_to_draft(reject, range_->input, line, *rejects_);
+  drafts().add(reject, range_->input, line);
 }
 
 void TaskWriter::write_rows(const Batch& batch, std::size_t begin, std::size_t end) {
@@ -143,10 +143,7 @@ void TaskWriter::end_range() {
 
 void TaskWriter::commit_part(bool ends_task) {
   if (shards_) record_.shards = shards_->commit();
-  if (rejects_) {
-    record_.rejects_bytes = rejects_->commit().bytes;
-    job_->storage().sync_folder(job_->layout.unfinished());
-  }
+  if (drafts_) record_.draft_bytes = drafts_->commit();
   record_.basis = basis_;
   record_.ends_task = ends_task;
   commit_record(*job_, name(), record_);
@@ -155,7 +152,7 @@ void TaskWriter::commit_part(bool ends_task) {
   record_ = {};
   part_bytes_ = 0;
   shards_.reset();
-  rejects_.reset();
+  drafts_.reset();
 }
 
 }  // namespace tokenmill

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "engine/commit_record.h"
+#include "engine/drop_log.h"
 #include "engine/job.h"
 #include "engine/part_writer.h"
 #include "engine/scheduler.h"
@@ -44,6 +45,7 @@ class TaskWriter {
   void set_aside(const Reject& reject);
   void write_rows(const Batch& batch, std::size_t begin, std::size_t end);
   void judge(const Tally& tally, bool ends_range) const;
+  LogDrafts& drafts() { return drafts_ ? *drafts_ : drafts_.emplace(*job_, name()); }
   void end_range();
   void commit_part(bool ends_task);
   [[nodiscard]] std::string name() const { return shard_name(task_->number, part_); }
@@ -63,7 +65,7 @@ class TaskWriter {
   CommitRecord record_;
   std::uint64_t part_bytes_ = 0;  // As --shard-size counts them.
   std::unique_ptr<PartWriter> shards_;
-  std::optional<StagedFile> rejects_;
+  std::optional<LogDrafts> drafts_;
 };
 
 }  // namespace tokenmill

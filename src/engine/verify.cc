@@ -55,6 +55,11 @@ class Verifier {
     const bool shards_are_sound = report.damaged.empty();
     note(layout_.manifest().filename(), problem_of([&] { check_counts(shards_are_sound); }));
     note(layout_.rejects().filename(), problem_of([&] { check_rejects(); }));
+    for (const FileSummary& log : manifest_.logs) {
+      const fs::path path = layout_.root / log.name;
+      // People delete these to save space.
+      if (fs::exists(path)) note(log.name, problem_of([&] { check_file(path, log.checksum); }));
+    }
     note(layout_.tokenizer().filename(), problem_of([&] { check_tokenizer(); }));
     for (const fs::path& file : whole_ ? strays() : std::set<fs::path>()) {
       note(file.lexically_relative(layout_.root),
@@ -143,10 +148,13 @@ class Verifier {
   }
 
   void check_tokenizer() const {
-    if (manifest_.token_bytes == 0) return;
+    if (manifest_.token_bytes != 0) check_file(layout_.tokenizer(), manifest_.tokenizer.checksum);
+  }
+
+  void check_file(const fs::path& path, const std::string& expected) const {
     Checksum checksum;
-    for_chunks(layout_.tokenizer(), [&](std::string_view chunk) { checksum.add(chunk); });
-    if (checksum.hex() != manifest_.tokenizer.checksum) throw wrong_checksum(layout_.tokenizer());
+    for_chunks(path, [&](std::string_view chunk) { checksum.add(chunk); });
+    if (checksum.hex() != expected) throw wrong_checksum(path);
   }
 
   [[nodiscard]] std::set<fs::path> strays() const {
