@@ -8,6 +8,7 @@ void bind_tokenizer(nanobind::module_& module);
 void bind_engine(nanobind::module_& module);
 void bind_folders(nanobind::module_& module);
 void bind_loader(nanobind::module_& module);
+void bind_minhash(nanobind::module_& module);
 void bind_remote_storage();
 
 }  // namespace tokenmill

@@ -43,5 +43,6 @@ NB_MODULE(_native, module) {
   tokenmill::bind_engine(module);
   tokenmill::bind_folders(module);
   tokenmill::bind_loader(module);
+  tokenmill::bind_minhash(module);
   tokenmill::bind_remote_storage();
 }

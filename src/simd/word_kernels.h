@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "simd/kernels.h"
+
+namespace tokenmill::simd {
+
+// MinHash takes its permutations in groups of this many.
+inline constexpr std::size_t kPermutationGroup = 8;
+
+// One instruction set's kernels for hashing words. All sets give the same results.
+struct WordKernels {
+  // Writes fold_ascii_byte() of each byte before the first digit or non-ASCII byte, and returns
+  // how many that is. It may write kPadding bytes more, but reads only `size`.
+  std::size_t (*fold_ascii)(const char* in, std::size_t size, char* out);
+
+  // Writes where each run of non-zero bytes starts and ends, and returns the end of that list.
+  // kPadding zeros must follow the text, and `out` needs room for `size` + kPadding.
+  std::uint32_t* (*word_edges)(const char* text, std::size_t size, std::uint32_t* out);
+
+  // Lowers minima[i] to the least permuted(shingle, multipliers[i]).
+  void (*lower_minima)(std::span<const std::uint64_t> shingles,
+                       std::span<const std::uint32_t> multipliers, std::uint32_t* minima);
+};
+
+// A letter in lower case, and zero for anything else.
+constexpr char fold_ascii_byte(char byte) {
+  const auto lower = static_cast<std::uint8_t>(byte | 0x20);
+  return static_cast<std::uint8_t>(lower - 'a') < 26 ? static_cast<char>(lower) : '\0';
+}
+
+// For a random shingle, the values under two multipliers are independent but for their lowest
+// bits. With a 32-bit hash each would decide the other, which shows in long documents.
+constexpr std::uint32_t permuted(std::uint64_t shingle, std::uint32_t multiplier) {
+  return (static_cast<std::uint32_t>(shingle) * multiplier) +
+         static_cast<std::uint32_t>(shingle >> 32);
+}
+
+// For the same instruction set as `set`.
+const WordKernels& word_kernels(const Kernels& set = active());
+
+// Null where the CPU has no AVX2.
+const WordKernels* avx2_word_kernels();
+
+}  // namespace tokenmill::simd
