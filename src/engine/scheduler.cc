@@ -19,6 +19,11 @@ constexpr auto kTick = std::chrono::milliseconds(100);
 // No more is read past this, so that a run of huge documents is not held once for every slot.
 constexpr std::size_t kMostBytesInFlight = std::size_t{256} << 20;
 
+// A table's reader decodes pages of many megabytes at once. When no other task is left to turn to,
+// the other workers live meanwhile on parcels that were read ahead, up to these limits.
+constexpr std::size_t kBytesAhead = std::size_t{24} << 20;
+constexpr std::size_t kParcelsAhead = 192;
+
 struct Slot {
   Parcel parcel;
   std::exception_ptr error;  // Waits for the slot's turn to commit.
@@ -30,6 +35,9 @@ struct OpenTask {
   std::size_t number = 0;
   std::unique_ptr<TaskRun> run;
   std::deque<Slot*> in_flight;  // In reading order.
+  std::deque<Slot> ahead;       // Read, and to follow those.
+  std::size_t bytes_ahead = 0;
+  bool is_table = false;
   bool reading = false;
   bool committing = false;
   bool all_read = false;
@@ -53,7 +61,11 @@ class Scheduler {
  public:
   // One task can keep all workers busy past a slow parcel, yet leaves slots for the next task.
   Scheduler(const Work& work, std::size_t workers)
-      : work_(&work), window_((2 * workers) + 4), slots_(window_ + workers), end_(work.tasks) {
+      : work_(&work),
+        has_company_(workers > 1),
+        window_((2 * workers) + 4),
+        slots_(window_ + workers),
+        end_(work.tasks) {
     for (Slot& slot : slots_) free_.push_back(&slot);
   }
 
@@ -63,7 +75,7 @@ class Scheduler {
       Processor process;
       Lock lock(mutex_);
       while (OpenTask* task = wait_for_reader(lock)) {
-        carry_parcel(*task, process, lock);
+        should_read_ahead(*task) ? read_ahead(*task, lock) : carry_parcel(*task, process, lock);
         lock.unlock();
         if (between) between();
         lock.lock();
@@ -105,13 +117,18 @@ class Scheduler {
     if (is_over()) over_.notify_all();
   }
 
-  // The earliest task that can be read now. Null once the work is over.
+  [[nodiscard]] bool should_read_ahead(const OpenTask& task) const {
+    return task.is_table && has_company_ && next_ >= end_ && !task.reading && !task.all_read &&
+           task.bytes_ahead < kBytesAhead && task.ahead.size() < kParcelsAhead;
+  }
+
+  // The earliest task that has a parcel to give. Null once the work is over.
   OpenTask* wait_for_reader(Lock& lock) {
     for (; !is_over(); changed_.wait(lock)) {
       if (free_.empty() || bytes_in_flight_ > kMostBytesInFlight) continue;
       for (OpenTask& task : open_) {
-        const bool busy = task.reading || task.in_flight.size() == window_;
-        if (task.number < end_ && !task.all_read && !busy) return &task;
+        const bool has_parcel = !task.ahead.empty() || (!task.reading && !task.all_read);
+        if (task.number < end_ && has_parcel && task.in_flight.size() < window_) return &task;
       }
       if (next_ < end_) {
         auto run = work_->open(next_);
@@ -124,22 +141,48 @@ class Scheduler {
     return nullptr;
   }
 
-  void carry_parcel(OpenTask& task, Processor& process, Lock& lock) {
-    Slot& slot = *free_.back();  // The one most likely to be in a cache.
-    free_.pop_back();
-    task.in_flight.push_back(&slot);
-
+  void read(OpenTask& task, Slot& slot, Lock& lock) {
     task.reading = true;
     bool more = false;
     unlocked(lock, slot.error, [&] {
       slot.parcel.batch.clear();
+      slot.parcel.table_bytes = 0;
       more = task.run->read(slot.parcel);
     });
-    slot.bytes = slot.parcel.batch.raw.size();
-    bytes_in_flight_ += slot.bytes;
+    slot.bytes = slot.parcel.batch.raw.size() + slot.parcel.table_bytes;
+    task.is_table = slot.parcel.table_bytes > 0;
     task.reading = false;
     task.all_read = !more;
     if (more) changed_.notify_one();
+  }
+
+  void read_ahead(OpenTask& task, Lock& lock) {
+    Slot slot;
+    read(task, slot, lock);
+    task.bytes_ahead += slot.bytes;
+    task.ahead.push_back(std::move(slot));
+  }
+
+  void take_from_ahead(OpenTask& task, Slot& slot) {
+    Slot& waiting = task.ahead.front();
+    std::swap(slot, waiting);
+    if (Batch& batch = slot.parcel.batch; batch.rows.empty()) {
+      // The large buffers stay in use, and so in the cache.
+      waiting.parcel.batch.clear();
+      std::swap(batch.text, waiting.parcel.batch.text);
+      std::swap(batch.tokens, waiting.parcel.batch.tokens);
+    }
+    task.bytes_ahead -= slot.bytes;
+    task.ahead.pop_front();
+    if (!task.ahead.empty()) changed_.notify_one();
+  }
+
+  void carry_parcel(OpenTask& task, Processor& process, Lock& lock) {
+    Slot& slot = *free_.back();  // The one most likely to be in a cache.
+    free_.pop_back();
+    task.in_flight.push_back(&slot);
+    task.ahead.empty() ? read(task, slot, lock) : take_from_ahead(task, slot);
+    bytes_in_flight_ += slot.bytes;
 
     if (!slot.error && task.number < end_) {
       unlocked(lock, slot.error, [&] {
@@ -172,13 +215,14 @@ class Scheduler {
       held_all_back ? changed_.notify_all() : changed_.notify_one();
     }
     task.committing = false;
-    if (task.all_read && task.in_flight.empty()) {
+    if (task.all_read && task.in_flight.empty() && task.ahead.empty()) {
       open_.remove_if([&task](const OpenTask& other) { return &other == &task; });
       notify();
     }
   }
 
   const Work* work_;
+  bool has_company_;
   std::size_t window_;
   std::vector<Slot> slots_;
 

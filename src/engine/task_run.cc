@@ -62,6 +62,7 @@ class PrepareRun final : public TaskRun {
     if (!source_) source_ = open_source(*parcel.input, range.begin, range.end, job_->reading);
     parcel.parser = source_->parser();
     const bool more = source_->read(parcel.batch);
+    if (parcel.batch.table) parcel.table_bytes = source_->decoded_bytes(parcel.batch);
     if (is_catching_up()) pass_over_kept(parcel);
     if (!is_catching_up()) {
       meters_->decoded_bytes += source_->decoded_bytes(parcel.batch);

@@ -27,6 +27,7 @@ struct Script {
   std::vector<std::size_t> parcels;
   std::vector<std::vector<std::uint64_t>> committed;
   std::size_t parcel_bytes = 0;
+  std::size_t table_bytes = 0;
   Hook on_read = [](const Parcel&) {};
   Hook on_process = [](const Parcel&) {};
   Hook on_commit = [](const Parcel&) {};
@@ -43,6 +44,7 @@ class ScriptedRun final : public TaskRun {
     parcel.range = task_;
     parcel.batch.lines = next_++;
     parcel.batch.raw.resize(script_->parcel_bytes);
+    parcel.table_bytes = script_->table_bytes;
     script_->on_read(parcel);
     return next_ < script_->parcels[task_];
   }
@@ -137,6 +139,40 @@ TEST(SchedulerOverlap, ReadsManyTasksAtOnceAndSharesOutOne) {
   one.on_process = [&](const Parcel&) { processing.arrive_and_wait(); };
   one.run(4);
   EXPECT_EQ(one.committed[0], first_numbers(4));
+}
+
+// The read of parcel 40 returns only once the parcels before it have been processed by another
+// thread, and none of those is until that read has begun.
+TEST(SchedulerOverlap, WorksOnWhatWasReadAheadWhileATablePageIsDecoded) {
+  std::latch decoding(1);
+  std::latch processed(40);
+  Script script({300});
+  script.table_bytes = std::size_t{256} << 10;
+  script.on_read = [&](const Parcel& parcel) {
+    if (parcel.batch.lines != 40) return;
+    decoding.count_down();
+    processed.wait();
+  };
+  script.on_process = [&](const Parcel& parcel) {
+    decoding.wait();
+    if (parcel.batch.lines < 40) processed.count_down();
+  };
+  script.run(2);
+  EXPECT_EQ(script.committed[0], first_numbers(300));
+}
+
+TEST_P(Scheduler, ReadsATableOnlySoFarAheadAndKeepsItsOrder) {
+  std::atomic<unsigned> held = 0;
+  Script script({400});
+  script.table_bytes = std::size_t{1} << 20;
+  script.on_read = [&](const Parcel& parcel) {
+    EXPECT_LE(++held, 24 + (2 * GetParam()) + 6);
+    if (parcel.batch.lines == 350) throw Error("350");
+  };
+  script.on_process = dawdle;
+  script.on_commit = [&](const Parcel&) { --held; };
+  EXPECT_THAT([&] { script.run(GetParam()); }, ThrowsMessage<Error>(testing::StrEq("350")));
+  EXPECT_EQ(script.committed[0], first_numbers(350));
 }
 
 TEST(Scheduler, HoldsFewHugeParcelsAtOnce) {
