@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/string_view.h>
 
 #include <functional>
 
@@ -15,7 +16,7 @@ inline std::function<void(const Progress&)> calling(const nanobind::callable& on
     const WithGil locked;
     // Python runs signal handlers only when asked: this is where Ctrl-C stops a run.
     if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
-    on_progress(now.bytes_read, now.bytes_total, now.documents, now.tokens);
+    on_progress(now.bytes_read, now.bytes_total, now.documents, now.tokens, now.phase);
   };
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tokenmill/tokenizer.h"
@@ -66,6 +67,8 @@ struct Progress {
   std::uint64_t bytes_total = 0;
   std::uint64_t documents = 0;
   std::uint64_t tokens = 0;
+  std::string_view
+      phase{};  // Such as "signing", in a run of several. The counts restart with each.
 };
 
 // Both are optional, and are called only on the thread that called prepare().

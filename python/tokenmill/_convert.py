@@ -38,7 +38,7 @@ def run(
     drop_fields: bool,
     overwrite: bool,
     *,
-    on_progress: Callable[[int, int, int, int], None],
+    on_progress: Callable[[int, int, int, int, str], None],
 ) -> dict[str, Any]:
     report = _native.convert(source, out, format or "", merge, drop_fields, overwrite, on_progress)
     return dict(zip(("format", "shards", "documents", "tokens"), report, strict=True))

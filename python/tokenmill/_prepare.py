@@ -67,7 +67,7 @@ def run(
     tokenizer: Path | Tokenizer,
     options: Mapping[str, OptionValue],
     *,
-    on_progress: Callable[[int, int, int, int], None],
+    on_progress: Callable[[int, int, int, int, str], None],
     on_warning: Callable[[str], None],
 ) -> dict[str, Any]:
     # Before the tokenizer, which may need a download.

@@ -23,7 +23,7 @@ def verify(folder: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def run(
-    folder: str | os.PathLike[str], *, on_progress: Callable[[int, int, int, int], None]
+    folder: str | os.PathLike[str], *, on_progress: Callable[[int, int, int, int, str], None]
 ) -> dict[str, Any]:
     shards, documents, tokens, damaged = _native.verify(folder, on_progress)
     return {

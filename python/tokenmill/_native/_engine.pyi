@@ -19,6 +19,6 @@ def prepare(
     options: PrepareOptions,
     libraries: str,
     readers: Readers,
-    on_progress: Callable[[int, int, int, int], None],
+    on_progress: Callable[[int, int, int, int, str], None],
     on_warning: Callable[[str], None],
 ) -> str: ...

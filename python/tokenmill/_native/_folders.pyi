@@ -11,14 +11,14 @@ def convert(
     merge: bool,
     drop_fields: bool,
     overwrite: bool,
-    on_progress: Callable[[int, int, int, int], None],
+    on_progress: Callable[[int, int, int, int, str], None],
 ) -> tuple[str, int, int, int]: ...
 def count_documents(folder: StrPath, split: str, domain: str | None) -> int: ...
 def read_document(
     folder: StrPath, split: str, domain: str | None, index: int
 ) -> tuple[str, int, str, list[int], str, str]: ...
 def verify(
-    folder: StrPath, on_progress: Callable[[int, int, int, int], None]
+    folder: StrPath, on_progress: Callable[[int, int, int, int, str], None]
 ) -> tuple[int, int, int, list[tuple[str, str]]]: ...
 
 class Dataset:

@@ -27,7 +27,9 @@ class ProgressBar:
         if self._bar is not None:
             self._bar.stop()
 
-    def update(self, bytes_read: int, bytes_total: int, _documents: int, tokens: int) -> None:
+    def update(
+        self, bytes_read: int, bytes_total: int, _documents: int, tokens: int, _phase: str
+    ) -> None:
         if self._bar is None:
             if time.monotonic() < self._due or bytes_read in (0, bytes_total):
                 return

@@ -49,7 +49,13 @@ def table(rows: Mapping[str, str]) -> str:
 
 def count_rows(run: Mapping[str, Any]) -> dict[str, str]:
     """What a manifest or a report says of the records and the tokenizer."""
-    reasons = ", ".join(f"{reason}: {count:,}" for reason, count in run["dropped"].items())
+    ranked = sorted(run["dropped"].items(), key=lambda item: -item[1])
+    reasons = [f"{reason}: {count:,}" for reason, count in ranked]
+    dropped = f"{sum(run['dropped'].values()):,}"
+    if len(reasons) > 2:
+        dropped = some_of([dropped, *reasons], "dropped in manifest.json")
+    elif reasons:
+        dropped += f" ({', '.join(reasons)})"
     tokenizer = run["tokenizer"]
     skipped = [f"{file['name']}: {file['reason']}" for file in run["skipped_files"]]
     rows = {
@@ -57,7 +63,8 @@ def count_rows(run: Mapping[str, Any]) -> dict[str, str]:
         "documents": f"{run['documents']:,}",
         "tokens": f"{run['tokens']:,}",
         **_part_rows(run),
-        "dropped": f"{sum(run['dropped'].values()):,}" + (f" ({reasons})" if reasons else ""),
+        "dropped": dropped,
+        **({"cut": counted(run["paragraphs_cut"], "paragraph")} if "paragraphs_cut" in run else {}),
         "rejected": f"{run['rejected']:,}" + (" (in rejects.jsonl)" if run["rejected"] else ""),
         "repaired": f"{run['repaired']:,}",
         **({"skipped": some_of(skipped, "skipped_files in manifest.json")} if skipped else {}),
