@@ -72,3 +72,10 @@ def real_texts(shared):
                 rows = map(json.loads, stream.read().splitlines())
             texts += [row[key] for row in rows for key in TEXT_FIELDS if key in row]
     return texts
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """Where the Loader keeps its packing indexes."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return tmp_path / "cache/tokenmill"

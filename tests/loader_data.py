@@ -4,12 +4,14 @@ import random
 import struct
 from itertools import accumulate
 
+import loader_oracle
 import numpy as np
 from prepared import jsonl, manifest_of, prepare, write
 
 import tokenmill
 
 EOS = 256  # Of the tokenizer `bytes`.
+PACKINGS = ["concat", "best_fit", "pad"]
 MEGATRON_TYPES = {"uint8": 1, "int8": 2, "int16": 3, "int32": 4, "int64": 5, "uint16": 8}
 
 
@@ -80,3 +82,15 @@ def ranks(world_size, *arguments, **options):
         tokenmill.Loader(*arguments, rank=rank, world_size=world_size, **options)
         for rank in range(world_size)
     ]
+
+
+def random_documents(count, seed=0, shortest=1):
+    rng = random.Random(seed)
+    return [rng.choices(range(1, 100), k=rng.randint(shortest, 40)) for _ in range(count)]
+
+
+def assert_reads_as(source, shards, packing, **options):
+    expected = loader_oracle.samples([shards], 24, padding=0, packing=packing, epochs=2)
+    assert rows_of(tokenmill.Loader(source, 24, 1, packing=packing, epochs=2, **options)) == list(
+        expected
+    )

@@ -1,18 +1,11 @@
-"""What the Loader reads, how it packs that, and what it does about bad files and arguments."""
+"""What the Loader reads, at what scale, and what it says to wrong arguments."""
 
-import gc
 import json
 import os
-import random
 import re
-import resource
-import signal
 import subprocess
 import sys
-import time
-import warnings
-from concurrent.futures import ThreadPoolExecutor
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 
 import loader_oracle
@@ -21,115 +14,28 @@ import pytest
 from loader_data import (
     EOS,
     MEGATRON_TYPES,
+    PACKINGS,
+    assert_reads_as,
     ids_of,
     numbered,
     prepared,
+    random_documents,
     rows_of,
     shards_of,
     write_llmc,
     write_megatron,
 )
-from prepared import cli, jsonl, prepare, write
+from prepared import cli, prepare, write
 
 import tokenmill
 from tokenmill import Dataset, Loader
 from tokenmill.bench._loader_contenders import Job, with_fields
 from tokenmill.bench._loader_data import write_sparse_sources
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*drops the ends of documents")
-
-PACKINGS = ["concat", "best_fit", "pad"]
-
-
-@pytest.fixture(autouse=True)
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    return tmp_path / "cache/tokenmill"
-
-
-def random_documents(count, seed=0, shortest=1):
-    rng = random.Random(seed)
-    return [rng.choices(range(1, 100), k=rng.randint(shortest, 40)) for _ in range(count)]
-
-
-def assert_reads_as(source, shards, packing, **options):
-    expected = loader_oracle.samples([shards], 24, padding=0, packing=packing, epochs=2)
-    assert rows_of(Loader(source, 24, 1, packing=packing, epochs=2, **options)) == list(expected)
-
-
-def test_the_fields_of_a_batch(tmp_path):
-    source = write_megatron(tmp_path / "x", [[1, 2, 3], [4], [5, 6, 7, 8, 9, 10]])
-    fields = ["input_ids", "labels", "position_ids", "cu_seqlens"]
-
-    def only_batch(**options):
-        (batch,) = Loader(source, 4, 3, shuffle="none", drop_last=False, fields=fields, **options)
-        assert [batch[name].dtype for name in fields] == ["int64"] * 3 + ["int32"]
-        return [np.ravel(values).tolist() for values in batch.values()]
-
-    no = -100
-    assert only_batch() == [
-        [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 0, 0],
-        [no, 2, 3, no, no, 6, 7, 8, no, 10, no, no],
-        [0, 1, 2, 0, 0, 1, 2, 3, 0, 1, 0, 1],
-        [0, 3, 4, 8, 10, 12],
-        [4],
-    ]
-    assert only_batch(shift_labels=True)[1] == [2, 3, no, no, 6, 7, 8, 9, 10, no, no, no]
-    assert only_batch(packing="best_fit")[0] == [5, 6, 7, 8, 1, 2, 3, 4, 9, 10, 0, 0]
-    assert only_batch(packing="pad")[0] == [1, 2, 3, 0, 4, 0, 0, 0, 5, 6, 7, 8]
-    assert list(next(iter(Loader(source, 4, 1, fields=["input_ids"])))) == ["input_ids"]
-
-
-@pytest.mark.parametrize("shift_labels", [False, True])
-@pytest.mark.parametrize("packing", PACKINGS)
-def test_cu_seqlens_are_where_positions_restart(tmp_path, packing, shift_labels):
-    options = {"packing": packing, "shift_labels": shift_labels, "drop_last": False}
-    fields = ["input_ids", "position_ids", "cu_seqlens"]
-    for batch in Loader(prepared(tmp_path / "data"), 21, 7, fields=fields, **options):
-        starts = np.flatnonzero(batch["position_ids"] == 0)
-        assert batch["cu_seqlens"].tolist() == [*starts, 21 * 7]
-        assert batch["max_seqlen"] == batch["position_ids"].max() + 1
-
-
-def test_best_fit_keeps_documents_whole_and_wastes_little(tmp_path):
-    documents = random_documents(3000)
-    fields = ["input_ids", "cu_seqlens"]
-    loader = Loader(
-        write_megatron(tmp_path / "x", documents), 64, 1, packing="best_fit", fields=fields
-    )
-    parts = [b["input_ids"][0, i:j].tolist() for b in loader for i, j in pairwise(b["cu_seqlens"])]
-    assert sorted(part for part in parts if part[0] != 0) == sorted(documents)
-    assert sum(map(len, documents)) > 0.99 * 64 * len(loader)
-
-
-def test_a_shard_of_over_a_million_documents_is_packed_in_groups(tmp_path):
-    count = 2**20 + 4
-    source = write_llmc(tmp_path / "x.bin", np.tile([50256, 7, 8], count))
-    view = Loader(source, 9, 1, packing="best_fit", shuffle="none").samples()
-    assert [np.count_nonzero(view[n]["input_ids"]) for n in range(-4, 0)] == [9, 3, 9, 3]
-    assert len(Loader(source, 9, 1, packing="pad")) == count
-
-
-def test_the_packing_index_is_built_once_and_checked(tmp_path, cache):
-    data = prepared(tmp_path / "data")
-
-    def rows(_=None):
-        return rows_of(Loader(data, 50, 1, packing="best_fit"))
-
-    with ThreadPoolExecutor(4) as pool:
-        expected, *others = pool.map(rows, range(4))
-    assert others == [expected] * 3
-    (index,) = cache.glob("*.rows")
-    sound, inode = index.read_bytes(), index.stat().st_ino
-    assert (rows(), index.stat().st_ino) == (expected, inode)
-    for content in (b"", sound[:-1], sound[:-20] + b"\xff" + sound[-19:]):
-        index.write_bytes(content)
-        assert rows() == expected
-    index.write_bytes(b"\xff" + sound[1:])
-    with pytest.raises(tokenmill.Error, match="packing index is damaged; delete it"):
-        rows()
-    with pytest.raises(tokenmill.Error, match="another cache_dir"):
-        Loader(data, 50, 1, packing="best_fit", cache_dir=index / "folder")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:.*drops the ends of documents"),
+    pytest.mark.usefixtures("cache"),
+]
 
 
 def test_domains_and_splits_are_sources(tmp_path):
@@ -240,155 +146,9 @@ def test_what_is_no_source_is_named(tmp_path):
             list(Loader(tmp_path / name, 8, 1))
 
 
-@pytest.mark.parametrize("form", ["megatron", "llmc"])
-def test_any_damage_to_a_small_prepared_shard_is_an_error(tmp_path, form):
-    data, rng = prepared(tmp_path / "data", 12, format=form), random.Random(0)
-    for path in data.glob("train/*"):
-        if path.suffix == ".origins":
-            continue
-        sound = path.read_bytes()
-        at = rng.randrange(len(sound))
-        for content in (
-            sound[:at],
-            sound + b"\0\0",
-            sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1 :],
-            None,
-        ):
-            path.unlink() if content is None else path.write_bytes(content)
-            with pytest.raises(tokenmill.Error, match=path.name):
-                list(Loader(data, 1, 1))
-        path.write_bytes(sound)
-
-
-@pytest.mark.parametrize("packing", PACKINGS)
-def test_damage_to_another_tools_index_never_gives_wrong_tokens(tmp_path, packing):
-    source = write_megatron(tmp_path / "x", random_documents(4), sentence=15)
-    index = tmp_path / "x.idx"
-    sound = index.read_bytes()
-    expected = rows_of(Loader(source, 8, 1, packing=packing))
-    # The high bit, since a boundary that moved by one sequence would leave a sound index.
-    for at in range(len(sound)):
-        for content in (sound[:at], sound[:at] + bytes([sound[at] ^ 0x40]) + sound[at + 1 :]):
-            index.write_bytes(content)
-            with pytest.raises(tokenmill.Error, match=r"x\.idx"):
-                list(Loader(source, 8, 1, packing=packing))
-    index.write_bytes(sound)
-    assert rows_of(Loader(source, 8, 1, packing=packing)) == expected
-
-
-def overwrite(path):
-    with path.open("r+b") as file:
-        file.write(b"a\0" * 100)
-
-
-@pytest.mark.parametrize("change", [overwrite, lambda path: os.truncate(path, 4096)])
-@pytest.mark.parametrize("batches_before", [0, 3])
-@pytest.mark.parametrize("foreign", [False, True])
-def test_a_shard_that_changes_under_the_loader_is_an_error(
-    tmp_path, foreign, batches_before, change
-):
-    prepare([write(tmp_path / "in.jsonl", jsonl(["x" * 1000] * 600))], tmp_path / "out")
-    loader = Loader(tmp_path / ("out/train" if foreign else "out"), 64, 2)
-    list(islice(loader, batches_before))
-    (path,) = tmp_path.glob("out/train/*.bin")
-    change(path)
-    os.utime(path, ns=(0, time.time_ns()))  # The file system's clock is coarse.
-    for _ in range(2):
-        with pytest.raises(tokenmill.Error, match=r"\.bin: it (changed|has 4096 bytes)"):
-            list(loader)
-        assert loader.step <= batches_before + 4
-
-
-MAPPED_THEN_CUT = """
-import faulthandler, mmap, os, signal, sys, tokenmill
-path, before, after = sys.argv[1:]
-exec(before)
-loader = tokenmill.Loader(path, 512, 2, stop="repeat", prefetch=int(os.environ["PREFETCH"]))
-batches = iter(loader)
-for _ in range(200):
-    next(batches)
-assert path in open("/proc/self/maps").read()
-own = mmap.mmap(os.open(path, os.O_RDONLY), 0, prot=mmap.PROT_READ)
-os.truncate(path, 100)
-exec(after)
-for _ in range(3):
-    try:
-        for batch in loader:
-            assert batch["input_ids"].min() == 7
-    except tokenmill.Error as error:
-        print(error, flush=True)
-own[-1]
-"""
-
-
-@pytest.mark.parametrize(
-    ("prefetch", "before", "after"),
-    [
-        (0, "", ""),
-        (4, "", ""),
-        (4, "faulthandler.enable()", ""),
-        (0, "", "faulthandler.enable()"),
-        (0, "", "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGBUS])"),
-    ],
-)
-def test_a_mapped_shard_that_is_cut_is_an_error_and_other_faults_stay_fatal(
-    tmp_path, prefetch, before, after
-):
-    path = f"{write_megatron(tmp_path / 'a', [[7] * 1000] * 50)}.bin"
-    done = subprocess.run(
-        [sys.executable, "-c", MAPPED_THEN_CUT, path, before, after],
-        env=os.environ | {"PREFETCH": str(prefetch)},
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)),
-        capture_output=True,
-        text=True,
-        check=False,
-        timeout=60,
-    )
-    assert done.stdout.count("a.bin: it changed after the Loader was made") == 3
-    assert done.returncode == -signal.SIGBUS
-    assert ("Bus error" in done.stderr) == ("faulthandler" in before + after)
-
-
-def test_a_mapped_shard_that_is_overwritten_is_an_error(tmp_path):
-    path = Path(f"{write_megatron(tmp_path / 'a', [[7] * 1000] * 50)}.bin")
-    loader = Loader(path, 512, 2, stop="repeat", prefetch=0)
-    list(islice(loader, 40))
-    assert str(path) not in Path("/proc/self/maps").read_text()
-    list(islice(loader, 20))
-    assert str(path) in Path("/proc/self/maps").read_text()
-    overwrite(path)
-    os.utime(path, ns=(0, 1))
-    with pytest.raises(tokenmill.Error, match="it changed"):
-        next(iter(loader))
-    del loader
-    gc.collect()
-    assert str(path) not in Path("/proc/self/maps").read_text()
-
-
-@pytest.mark.parametrize("form", ["megatron", "llmc"])
-def test_pad_warns_once_if_it_cuts_a_document(tmp_path, form):
-    documents = [[50256, *[1] * length] for length in (3, 8, 8, 8)]
-    if form == "llmc":
-        source = write_llmc(tmp_path / "a.bin", [token for ids in documents for token in ids])
-    else:
-        source = write_megatron(tmp_path / "a", documents)
-    for seq_len, shift_labels, count in [(9, False, 0), (8, True, 0), (8, False, 1)]:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            list(Loader(source, seq_len, 1, packing="pad", shift_labels=shift_labels))
-        assert ["drops the ends" in str(warning.message) for warning in caught] == [True] * count
-
-
 def test_a_run_without_a_step_warns(tmp_path):
     with pytest.warns(UserWarning, match="its 5 samples don't fill one of 6.*drop_last=False"):
         assert list(Loader(numbered(tmp_path, 5), 1, 3, rank=0, world_size=2)) == []
-
-
-def test_a_folder_that_is_prepared_again_is_an_error(tmp_path):
-    loader = Loader(prepared(tmp_path / "data"), 8, 1)
-    prepared(tmp_path / "data", seed=1, overwrite=True)
-    with pytest.raises(tokenmill.Error, match="data: it changed after the Loader was made"):
-        list(loader)
 
 
 def test_thousands_of_shards_need_few_file_handles(tmp_path):
