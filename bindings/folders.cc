@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
+#include "engine/overview/overview.h"
 #include "engine/selection.h"
 #include "engine/stored_checks.h"
 #include "engine/stored_document.h"
@@ -61,6 +62,12 @@ nb::tuple read_document(const fs::path& folder, const std::string& split,
   return nb::make_tuple(file, line, id, document.tokens, document.text, document.fields);
 }
 
+std::string overview(const fs::path& folder, const Tokenizer* tokenizer, std::uint64_t sample,
+                     const nb::callable& on_progress) {
+  const WithoutGil unlocked;
+  return overview_json(folder, tokenizer, sample, calling(on_progress));
+}
+
 std::uint64_t count_documents(const fs::path& folder, const std::string& split,
                               const std::optional<std::string>& domain) {
   std::uint64_t documents = 0;
@@ -94,6 +101,8 @@ void bind_folders(nb::module_& module) {
   module.def("convert", &run_convert, "source"_a, "out"_a, "format"_a, "merge"_a, "drop_fields"_a,
              "overwrite"_a, "on_progress"_a);
   module.def("count_documents", &count_documents, "folder"_a, "split"_a, "domain"_a.none());
+  module.def("check_manifest", [](const fs::path& folder) { open_manifest(folder); }, "folder"_a);
+  module.def("overview", &overview, "folder"_a, "tokenizer"_a.none(), "sample"_a, "on_progress"_a);
   module.def("read_document", &read_document, "folder"_a, "split"_a, "domain"_a.none(), "index"_a);
   module.def("verify", &run_verify, "folder"_a, "on_progress"_a);
 

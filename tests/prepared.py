@@ -63,10 +63,6 @@ def origins_in(out):
     return [data.origin(i) for i in range(len(data))]
 
 
-def rejects_in(out):
-    return [json.loads(line) for line in (out / "rejects.jsonl").read_bytes().splitlines()]
-
-
 def manifest_of(out):
     return json.loads((out / "manifest.json").read_bytes())
 
@@ -74,3 +70,11 @@ def manifest_of(out):
 def snapshot(out):
     files = (path for path in out.rglob("*") if path.is_file() and path.name != "report.json")
     return {str(path.relative_to(out)): path.read_bytes() for path in files}
+
+
+def log_in(out, name):
+    return [json.loads(line) for line in (out / f"{name}.jsonl").read_bytes().splitlines()]
+
+
+def rejects_in(out):
+    return log_in(out, "rejects")

@@ -5,8 +5,9 @@
 #include <map>
 
 #include "base/quoting.h"
-#include "base/utf8.h"
+#include "base/text_start.h"
 #include "formats/json_string.h"
+#include "stages/pii.h"
 
 namespace tokenmill {
 namespace {
@@ -28,11 +29,6 @@ bool writes(const Job& job, SideLog log) {
       return job.options.keep_dropped;
   }
   return false;
-}
-
-std::string_view start_of(std::string_view text, std::size_t bytes) {
-  while (bytes < text.size() && utf8::is_continuation(text[bytes])) --bytes;
-  return text.substr(0, bytes);
 }
 
 // Calls `take(input, line, rest)` for each entry. `rest` runs from the comma to the newline.
@@ -144,7 +140,7 @@ void LogDrafts::end_entry(SideLog log) {
 std::string_view LogDrafts::masked(std::string_view text) {
   if (!job_->options.pii) return text;
   masked_.clear();
-  masked_.append(text);
+  append_masked(text, masked_);
   return as_text(masked_);
 }
 

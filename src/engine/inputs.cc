@@ -83,7 +83,8 @@ bool is_bookkeeping(const fs::path& file, const Exists& exists) {
   const auto is_there = [&](std::string_view other) { return exists(file.parent_path() / other); };
   const bool is_log =
       file.extension() == ".jsonl" && std::ranges::count(kSideLogNames, file.stem().native()) > 0;
-  return (is_log || std::ranges::count(kNames, name) > 0) && std::ranges::all_of(kNames, is_there);
+  return (is_log || name == "report.html" || std::ranges::count(kNames, name) > 0) &&
+         std::ranges::all_of(kNames, is_there);
 }
 
 template <typename Exists>

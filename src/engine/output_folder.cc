@@ -58,6 +58,13 @@ bool holds_our_manifest(const Layout& layout, Storage& storage) {
   return root["tokenmill_version"].error() == simdjson::SUCCESS;
 }
 
+// `tokenmill report` signs its page, which a new run makes stale.
+bool holds_our_page(const Layout& layout, Storage& storage) {
+  constexpr std::string_view kStart = "<!doctype html><!-- tokenmill report -->";
+  const std::optional<StorageEntry> entry = storage.find(layout.page());
+  return entry && !entry->is_folder && storage.read(entry->path, 0, kStart.size()) == kStart;
+}
+
 Error in_the_way(const fs::path& file) {
   return file_error(file,
                     "it is in the way, and no run here is known to have written it; "
@@ -237,6 +244,7 @@ std::vector<fs::path> OutputFolder::files_with_our_names() const {
   std::vector<fs::path> files = shard_files(layout_, storage());
   std::vector named{layout_.manifest(), layout_.report(), layout_.tokenizer(), layout_.config()};
   for (const SideLog log : kSideLogs) named.push_back(layout_.log(log));
+  if (holds_our_page(layout_, storage())) files.push_back(layout_.page());
   for (const fs::path& file : named) {
     if (storage().find(file)) files.push_back(file);
   }

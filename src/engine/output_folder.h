@@ -25,6 +25,7 @@ struct Layout {
 
   [[nodiscard]] std::filesystem::path manifest() const { return root / "manifest.json"; }
   [[nodiscard]] std::filesystem::path report() const { return root / "report.json"; }
+  [[nodiscard]] std::filesystem::path page() const { return root / "report.html"; }
   [[nodiscard]] std::filesystem::path log(SideLog log) const {
     return root / (std::string(kSideLogNames[log]) + ".jsonl");
   }

@@ -26,17 +26,20 @@ StoredDocument read_record(const fs::path& folder, const Manifest& manifest,
   if (manifest.token_bytes != 0) {
     const auto tokens = batch.tokens.slice(row, row + 1);
     document.tokens.assign(tokens.begin(), tokens.end());
-  } else if (const std::string_view text =
-                 find_field(document.fields, manifest.option("text_field"));
-             text.starts_with('"')) {
-    Buffer<char> decoded;
-    append_decoded(text, decoded);
-    document.text = as_text(decoded);
+  } else {
+    document.text = text_of_record(document.fields, manifest);
   }
   return document;
 }
 
 }  // namespace
+
+std::string text_of_record(std::string_view record, const Manifest& manifest) {
+  const std::string_view text = find_field(record, manifest.option("text_field"));
+  Buffer<char> decoded;
+  if (text.starts_with('"')) append_decoded(text, decoded);
+  return {decoded.begin(), decoded.end()};
+}
 
 StoredDocument stored_document(const fs::path& folder, const Selection& selection,
                                std::uint64_t index) {

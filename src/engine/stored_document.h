@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/manifest.h"
 #include "tokenmill/dataset.h"
 
 namespace tokenmill {
@@ -20,5 +21,8 @@ struct StoredDocument {
 // a few: a shard of records is read up to it.
 StoredDocument stored_document(const std::filesystem::path& folder, const Selection& selection,
                                std::uint64_t index);
+
+// For a folder that holds text. Empty if the record was written without it.
+std::string text_of_record(std::string_view record, const Manifest& manifest);
 
 }  // namespace tokenmill

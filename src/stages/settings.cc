@@ -38,7 +38,7 @@ void Settings::refuse_unknown() const {
     if (std::ranges::find(known_, key) != known_.end()) continue;
     const std::string hint = suggestion(key, known_);
     throw UsageError("--set has no key \"" + printable(key) + '"' +
-                     (hint.empty() ? "; docs/curation.md lists them" : hint));
+                     (hint.empty() ? "; docs/curation.md leads to their lists" : hint));
   }
 }
 

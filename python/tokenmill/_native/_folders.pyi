@@ -4,6 +4,8 @@ import numpy as np
 from _typeshed import StrPath
 from numpy.typing import NDArray
 
+from ._tokenizer import Tokenizer
+
 def convert(
     source: StrPath,
     out: StrPath,
@@ -14,6 +16,13 @@ def convert(
     on_progress: Callable[[int, int, int, int, str], None],
 ) -> tuple[str, int, int, int]: ...
 def count_documents(folder: StrPath, split: str, domain: str | None) -> int: ...
+def check_manifest(folder: StrPath) -> None: ...
+def overview(
+    folder: StrPath,
+    tokenizer: Tokenizer | None,
+    sample: int,
+    on_progress: Callable[[int, int, int, int, str], None],
+) -> str: ...
 def read_document(
     folder: StrPath, split: str, domain: str | None, index: int
 ) -> tuple[str, int, str, list[int], str, str]: ...

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 
 from tokenmill import Error, UsageError
-from tokenmill.cli import bench, convert, inspect, prepare, verify
+from tokenmill.cli import bench, convert, inspect, prepare, report, verify
 from tokenmill.cli.text import printable
 
 TYPE_CHECKING = False
@@ -77,6 +77,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     for name, module in {
         "prepare": prepare,
         "inspect": inspect,
+        "report": report,
         "verify": verify,
         "bench": bench,
         "convert": convert,

@@ -1,0 +1,50 @@
+"""Write one HTML page on what a run kept and dropped, and why."""
+
+import argparse
+import json
+import os
+
+from tokenmill import Error, UsageError
+from tokenmill.cli.progress import ProgressBar
+from tokenmill.cli.text import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("out", metavar="OUT", help="a folder that `tokenmill prepare` wrote")
+    parser.add_argument(
+        "-o", dest="page", metavar="FILE", help="where to write it (default: OUT/report.html)"
+    )
+    parser.add_argument(
+        "--sample",
+        type=int,
+        default=20_000,
+        metavar="N",
+        help="about how many documents to decode for lengths and languages (default: 20000)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from pathlib import Path
+
+    from tokenmill._report import facts, page
+
+    if not 0 < arguments.sample < 1 << 62:
+        raise UsageError("--sample takes a whole number from 1")
+    folder = Path(arguments.out)
+    with ProgressBar() as bar:
+        found = facts.gather(folder, arguments.sample, bar.update)
+    goal = Path(arguments.page or folder / "report.html")
+    try:
+        if goal.is_file() and goal.stat().st_size > 0:
+            with goal.open("rb") as earlier:
+                if earlier.read(len(page.SIGNATURE)) != page.SIGNATURE.encode():
+                    raise Error(
+                        f"{goal}: it is no earlier report; move it, or name another with -o"
+                    )
+        goal.write_bytes(page.render(found).encode())
+    except OSError as error:
+        raise Error(f"{goal}: cannot write it: {error.strerror}; name another with -o") from None
+    if arguments.json:
+        print(json.dumps({"page": os.fspath(goal), "funnel": found.funnel()} | found.overview))
+    else:
+        print(f"Wrote {printable(os.fspath(goal))}")
