@@ -42,6 +42,7 @@ std::string identity_json(const Job& job, const Manifest& manifest) {
   json.text("libraries", job.libraries);
   write_tokenizer(manifest.tokenizer, json);
   write_recipe(job.options, !manifest.skipped_files.empty(), json);
+  if (!manifest.stages.empty()) json.text("stages", manifest.stages);
   json.begin_array("inputs");
   for (std::size_t i = 0; i < job.stamps.size(); ++i) {
     json.begin_object();
@@ -64,6 +65,7 @@ Identity parse_identity(const std::string& json, const std::filesystem::path& pa
     if (root["libraries"].error() == simdjson::SUCCESS) {
       identity.libraries = text_in(root, "libraries");
     }
+    if (root["stages"].error() == simdjson::SUCCESS) identity.stages = text_in(root, "stages");
     identity.tokenizer_name = "none";
     if (const Json tokenizer = root["tokenizer"]; !tokenizer.is_null()) {
       identity.tokenizer_name = text_in(tokenizer, "name");
@@ -108,6 +110,7 @@ std::string recipe_change(const Identity& before, const Identity& now) {
     if (spelled(before, option) == spelled(now, option)) continue;
     return was_and_is(flag_of(option), spelled(before, option), spelled(now, option));
   }
+  if (before.stages != now.stages) return was_and_is("stages=", before.stages, now.stages);
   if (before.eos != now.eos) return was_and_is("the tokenizer's EOS", before.eos, now.eos);
   return list_change(before.names, now.names);
 }

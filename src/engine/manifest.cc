@@ -57,6 +57,7 @@ Manifest read_version_1(Json root) {
   }
   manifest.shards = read_shards(root);
   if (root["logs"].error() == simdjson::SUCCESS) manifest.logs = read_files(root, "logs");
+  if (root["stages"].error() == simdjson::SUCCESS) manifest.stages = text_in(root, "stages");
   const simdjson::dom::object recipe = root["recipe"].get_object();
   for (const auto [name, value] : recipe)
     manifest.recipe.emplace_back(name, simdjson::minify(value));
@@ -157,6 +158,7 @@ std::string manifest_json(const Manifest& manifest, bool by_domain,
   write_totals(manifest.shards, by_domain, json);
   write_tokenizer(manifest.tokenizer, json);
   write_recipe(json);
+  if (!manifest.stages.empty()) json.text("stages", manifest.stages);
   write_skipped_files(manifest, json);
   json.begin_array("inputs");
   for (const ManifestInput& input : manifest.inputs) {

@@ -48,6 +48,7 @@ struct Manifest {
   unsigned token_bytes = 0;  // 0, with an empty `tokenizer`, if the shards hold text.
   Counts counts;
   ManifestTokenizer tokenizer;
+  std::string stages;  // The names and fingerprints of users' own, if there are any.
   std::vector<ManifestInput> inputs;
   std::vector<SkippedFile> skipped_files;
   std::vector<ManifestShard> shards;

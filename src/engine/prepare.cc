@@ -78,6 +78,7 @@ class Run {
     check_options(options);
     job_.options = options;
     job_.libraries = parts.libraries;
+    manifest_.stages = parts.user_stages_record;
     job_.reading.text_field = options.text_field;
     job_.reading.id_field = options.id_field;
     job_.reading.domain_field = options.domain_field;

@@ -19,6 +19,7 @@ struct EngineParts {
   std::string libraries;
   Host* host = nullptr;  // Without one, only local files of text formats can be read.
   std::vector<StageSpec> user_stages{};  // They follow the built-in filters.
+  std::string user_stages_record{};      // What tells them from others.
 };
 
 // `tokenizer` is null to write the text.
