@@ -11,6 +11,7 @@
 #include "progress.h"
 #include "python_host.h"
 #include "tokenmill/prepare.h"
+#include "user_stages.h"
 
 namespace nb = nanobind;
 using nb::literals::operator""_a;
@@ -38,14 +39,21 @@ PrepareOptions parse_options(const std::vector<std::pair<std::string, std::strin
 std::string run_prepare(const std::vector<fs::path>& inputs, const fs::path& out,
                         const Tokenizer* tokenizer, const PrepareOptions& options,
                         const std::string& libraries, const nb::object& readers,
-                        const nb::callable& on_progress, const nb::callable& on_warning) {
+                        const nb::list& stages, const nb::callable& on_progress,
+                        const nb::callable& on_warning) {
   PythonHost host(readers);
+  UserStages user_stages(stages);
+  const EngineParts parts{.libraries = libraries,
+                          .host = &host,
+                          .user_stages = user_stages.specs(),
+                          .user_stages_record = user_stages.record()};
   PrepareCallbacks callbacks;
-  callbacks.on_progress = [&host, show = calling(on_progress)](const Progress& now) {
+  callbacks.on_progress = [&host, &user_stages, show = calling(on_progress)](const Progress& now) {
     try {
       show(now);
     } catch (...) {
       host.stop();
+      user_stages.stop();
       throw;
     }
   };
@@ -54,9 +62,7 @@ std::string run_prepare(const std::vector<fs::path>& inputs, const fs::path& out
     on_warning(message);
   };
   const WithoutGil unlocked;
-  return prepare({inputs.begin(), inputs.end()}, out, tokenizer, options, callbacks,
-                 {.libraries = libraries, .host = &host})
-      .json;
+  return prepare({inputs.begin(), inputs.end()}, out, tokenizer, options, callbacks, parts).json;
 }
 
 }  // namespace
@@ -65,7 +71,7 @@ void bind_engine(nb::module_& module) {
   module.def("list_options", &list_options);
   nb::class_<PrepareOptions>(module, "PrepareOptions").def_static("parse", &parse_options);
   module.def("prepare", &run_prepare, "inputs"_a, "out"_a, "tokenizer"_a.none(), "options"_a,
-             "libraries"_a, "readers"_a, "on_progress"_a, "on_warning"_a);
+             "libraries"_a, "readers"_a, "stages"_a, "on_progress"_a, "on_warning"_a);
 }
 
 }  // namespace tokenmill

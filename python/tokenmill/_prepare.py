@@ -11,6 +11,7 @@ from functools import partial
 
 from tokenmill import _native
 from tokenmill._inputs import Readers
+from tokenmill._recipe import Recipe, spelled
 from tokenmill.tokenizer import Tokenizer
 
 TYPE_CHECKING = False
@@ -18,13 +19,20 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tokenmill._inputs.objects import Given
+    from tokenmill._stages import StageFunction, UserStage
 
 Path = str | os.PathLike[str]
-OptionValue = Path | float | bool | Sequence[Path] | Mapping[str, str | float | bool] | None
+OptionValue = Path | float | bool | Sequence[Path] | Mapping[str, object] | None
 
 
 def prepare(
-    inputs: object, out: Path, *, tokenizer: Path | Tokenizer, **options: OptionValue
+    inputs: object,
+    out: Path,
+    *,
+    tokenizer: Path | Tokenizer | None = None,
+    recipe: Path | None = None,
+    stages: Sequence[StageFunction] | None = None,
+    **options: OptionValue,
 ) -> dict[str, Any]:
     """Tokenize `inputs` into the folder `out`.
 
@@ -35,9 +43,23 @@ def prepare(
     `shard_size="500M"` or `strict=True`. Returns what report.json holds. Raises `tokenmill.Error`
     on failure, and reports what it set aside or repaired through `warnings`. Called again on
     the same files, it goes on from the shards that were finished.
+
+    `recipe` is "web" or a YAML file of options, which may name the tokenizer. Keywords win over
+    it, and False switches one of its options off.
+
+    Each function in `stages` takes a list of texts and returns, for each, a string to put in its
+    place, True to keep it, or None or False to drop it. Several threads may call it at once.
     """
-    sorted_out = _paths_or_given(inputs, options)
-    return run(sorted_out, out, tokenizer, options, on_progress=lambda *_: None, on_warning=_warn)
+    chosen = Recipe(recipe, {"tokenizer": tokenizer, **options})
+    own = []
+    if stages is not None:
+        from tokenmill._stages import user_stages
+
+        own = user_stages(stages)
+    sorted_out = _paths_or_given(inputs, chosen.options)
+    return run_recipe(
+        sorted_out, out, chosen, stages=own, on_progress=lambda *_: None, on_warning=_warn
+    )
 
 
 def _warn(message: str) -> None:
@@ -61,12 +83,37 @@ def _paths_or_given(inputs: object, options: Mapping[str, OptionValue]) -> list[
     return paths_or_given(inputs, options, _warn)
 
 
+def run_recipe(
+    inputs: list[Path] | Given,
+    out: Path,
+    recipe: Recipe,
+    *,
+    stages: Sequence[UserStage] = (),
+    on_progress: Callable[[int, int, int, int, str], None],
+    on_warning: Callable[[str], None],
+) -> dict[str, Any]:
+    try:
+        return run(
+            inputs,
+            out,
+            recipe.tokenizer,
+            recipe.options,
+            stages=stages,
+            on_progress=on_progress,
+            on_warning=recipe.without_idle_warnings(on_warning),
+        )
+    except _native.UsageError as error:
+        recipe.locate(error)
+        raise
+
+
 def run(
     inputs: list[Path] | Given,
     out: Path,
     tokenizer: Path | Tokenizer,
     options: Mapping[str, OptionValue],
     *,
+    stages: Sequence[UserStage] = (),
     on_progress: Callable[[int, int, int, int, str], None],
     on_warning: Callable[[str], None],
 ) -> dict[str, Any]:
@@ -77,12 +124,15 @@ def run(
         loaded = tokenizer if isinstance(tokenizer, Tokenizer) else Tokenizer.load(tokenizer)
         native, library = loaded._native, loaded._library
     paths, readers = (inputs, Readers()) if isinstance(inputs, list) else ([], inputs.readers)
-    engine = partial(_native.prepare, paths, out, native, parsed, library, readers)
+    engine = partial(_native.prepare, paths, out, native, parsed, library, readers, [*stages])
     try:
         if isinstance(inputs, list):
             result = engine(on_progress, on_warning)
         else:
             here = inputs.thread
+            if options.get("runner") == "single":
+                for stage in stages:
+                    stage.move_to(here)
             result = here.serve(partial(engine, here.relay(on_progress), here.relay(on_warning)))
     finally:
         readers.close()
@@ -93,25 +143,11 @@ def run(
 def _as_flags(options: Mapping[str, OptionValue]) -> Iterator[tuple[str, str]]:
     repeating = {name for name, _, _, repeats in _native.list_options() if repeats}
     for name, value in options.items():
-        if isinstance(value, Mapping):
-            items = [f"{key}={_spelled(name, item)}" for key, item in value.items()]
-        elif isinstance(value, list | tuple):
-            items = [_spelled(name, item) for item in value]
+        if isinstance(value, list | tuple):
+            items = [spelled(name, item) for item in value]
         else:
-            items = [] if value is None else [_spelled(name, value)]
+            items = [] if value is None else [spelled(name, value)]
         if items:
             yield from (
                 (name, item) for item in (items if name in repeating else [",".join(items)])
             )
-
-
-def _spelled(name: str, value: object) -> str:
-    """As on the command line."""
-    if isinstance(value, os.PathLike):
-        value = os.fspath(value)
-    text = str(value).lower() if isinstance(value, bool) else str(value)
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        raise _native.UsageError(f"the value of --{name.replace('_', '-')} is not UTF-8") from None
-    return text

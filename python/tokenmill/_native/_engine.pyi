@@ -3,6 +3,7 @@ from collections.abc import Callable, Sequence
 from _typeshed import StrPath
 
 from tokenmill._inputs import Readers
+from tokenmill._stages import UserStage
 
 from ._tokenizer import Tokenizer
 
@@ -19,6 +20,7 @@ def prepare(
     options: PrepareOptions,
     libraries: str,
     readers: Readers,
+    stages: list[UserStage],
     on_progress: Callable[[int, int, int, int, str], None],
     on_warning: Callable[[str], None],
 ) -> str: ...

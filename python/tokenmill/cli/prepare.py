@@ -6,6 +6,7 @@ import argparse
 import json
 
 from tokenmill import _native, _prepare
+from tokenmill._recipe import Recipe, flag_of
 from tokenmill.cli.progress import ProgressBar
 from tokenmill.cli.text import count_rows, counted, printable, some_of, table
 
@@ -24,12 +25,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", dest="out", required=True, metavar="OUT", help="the output folder")
     parser.add_argument(
         "--tokenizer",
-        required=True,
         metavar="NAME",
-        help="a hub id such as gpt2, a tokenizer.json, a folder that holds one, bytes, or none",
+        help="a hub id such as gpt2, a tokenizer.json, a folder that holds one, bytes, or none "
+        "(required, unless the recipe names one)",
+    )
+    parser.add_argument(
+        "--recipe",
+        metavar="web|FILE.yaml",
+        help="FineWeb's steps, or a file of options; flags win over it, and --no-FLAG, such as "
+        "--no-dedup, switches one of its options off",
     )
     for name, metavar, help_text, repeats in _native.list_options():
-        flag, escaped = "--" + name.replace("_", "-"), help_text.replace("%", "%%")
+        flag, escaped = flag_of(name), help_text.replace("%", "%%")
+        parser.add_argument(
+            flag_of("no_" + name),
+            dest="off",
+            action="append_const",
+            const=name,
+            help=argparse.SUPPRESS,
+        )
         if metavar == "FILE...":
             parser.add_argument(flag, action="extend", nargs="+", metavar="FILE", help=escaped)
         elif repeats:
@@ -37,17 +51,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         elif metavar:
             parser.add_argument(flag, metavar=metavar, help=escaped)
         else:
-            parser.add_argument(flag, action="store_true", help=escaped)
+            parser.add_argument(flag, action="store_true", default=None, help=escaped)
 
 
 def run(arguments: argparse.Namespace) -> None:
     options = {name: getattr(arguments, name) for name, *_ in _native.list_options()}
+    for name in arguments.off or ():
+        if options[name] not in (None, False):
+            raise _native.UsageError(f"pass {flag_of(name)} or {flag_of('no_' + name)}, not both")
+        options[name] = False
+    recipe = Recipe(arguments.recipe, {"tokenizer": arguments.tokenizer, **options})
     with ProgressBar() as bar:
-        report = _prepare.run(
+        report = _prepare.run_recipe(
             arguments.inputs,
             arguments.out,
-            arguments.tokenizer,
-            options,
+            recipe,
             on_progress=bar.update,
             on_warning=lambda message: bar.print(f"tokenmill: warning: {printable(message)}"),
         )
