@@ -46,8 +46,8 @@ class RecipeFile:
             line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
             problem = ", ".join(filter(None, [error.context, error.problem]))
             raise _native.UsageError(
-                f"{self._path}{line}: not valid YAML ({problem}); indent with spaces, and put "
-                "'single quotes' around a pattern or condition"
+                f"{self._path}{line}: not valid YAML ({problem}); use plain spaces, not tabs or "
+                "no-break ones, and put 'single quotes' around a pattern or condition"
             ) from None
         except (yaml.YAMLError, RecursionError):
             raise _native.UsageError(f"{self._path}: not YAML in UTF-8 or UTF-16") from None
@@ -139,6 +139,8 @@ class RecipeFile:
             raise self._error(node, f'YAML takes the ! in "{name}" for a tag; {quote}')
         if node.style is None and not text:
             raise self._error(node, f'"{name}" has no value; give it one, or `false` to unset it')
+        if node.style is None and node.end_mark.line > node.start_mark.line:
+            raise self._error(node, f'"{name}" runs on into the next line; check its indentation')
         if node.style is None and re.fullmatch("[“”„‘’].*[“”‘’]", text):
             raise self._error(node, f'"{name}" has curly quotes around it; use straight ones')
         if node.style == '"' and "\b" in text:
