@@ -41,6 +41,7 @@ NB_MODULE(_native, module) {
                                               "The tokenizer has a part that is not native.");
   tokenmill::bind_tokenizer(module);
   tokenmill::bind_engine(module);
+  tokenmill::bind_filters(module);
   tokenmill::bind_folders(module);
   tokenmill::bind_loader(module);
   tokenmill::bind_minhash(module);

@@ -1,5 +1,6 @@
 # The native module's types, with a file for each of bindings/.
 from ._engine import *  # noqa: F403
+from ._filters import *  # noqa: F403
 from ._folders import *  # noqa: F403
 from ._loader import *  # noqa: F403
 from ._minhash import *  # noqa: F403
