@@ -23,13 +23,8 @@ nb::bytes packed(const Hashes& hashes) { return nb::bytes(hashes.data(), hashes.
 std::vector<Hashes> word_hashes(const std::vector<std::string_view>& texts) {
   WordHasher hasher;
   std::vector<Hashes> all;
-  for (const std::string_view text : texts) {
-    Hashes& hashes = all.emplace_back();
-    hasher.each_window(text, 0, [&hashes](std::span<const Word> words) {
-      hashes.insert(hashes.end(), words.begin(), words.end());
-      return true;
-    });
-  }
+  all.reserve(texts.size());
+  for (const std::string_view text : texts) all.push_back(hasher.all(text));
   return all;
 }
 

@@ -83,6 +83,7 @@ TOKENMILL_AVX2 void lower_groups(std::span<const std::uint64_t> shingles,
     __m256i least;
   };
   std::array<Group, kGroups> groups{};
+#pragma GCC unroll 8
   for (std::size_t i = 0; i < kGroups; ++i) groups[i].least = load(minima + (8 * i));
   for (const std::uint64_t& shingle : shingles) {
     const auto* halves = reinterpret_cast<const char*>(&shingle);
@@ -94,6 +95,7 @@ TOKENMILL_AVX2 void lower_groups(std::span<const std::uint64_t> shingles,
       groups[i].least = _mm256_min_epu32(groups[i].least, _mm256_add_epi32(product, high));
     }
   }
+#pragma GCC unroll 8
   for (std::size_t i = 0; i < kGroups; ++i) store(minima + (8 * i), groups[i].least);
 }
 

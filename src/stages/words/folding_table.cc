@@ -135,11 +135,10 @@ Folding folding_of(char32_t code) {
 
 }  // namespace
 
-const FoldingTable::Page* FoldingTable::fill_page(char32_t number) {
-  auto page = std::make_unique<Page>();
-  for (char32_t i = 0; i < kPageSize; ++i) (*page)[i] = folding_of((number * kPageSize) + i);
-  pages_[number] = std::move(page);
-  return pages_[number].get();
+const Folding& FoldingTable::fill(char32_t code) {
+  std::unique_ptr<Page>& page = pages_[code / kPageSize];
+  if (!page) page = std::make_unique<Page>();
+  return (*page)[code % kPageSize] = folding_of(code);
 }
 
 std::string folding_library() { return std::string("utf8proc ") + utf8proc_version(); }

@@ -17,6 +17,7 @@ enum class Script : std::uint8_t { kSpaced, kHan, kKana, kSouthEastAsian };
 // What a character becomes in folded text, where zero bytes separate the words.
 struct Folding {
   enum class Kind : std::uint8_t {
+    kUnknown,  // Not worked out yet.
     kPlain,
     kDigit,
     kPart,      // Of a word, in a script without spaces. Its last byte is a separator.
@@ -25,16 +26,16 @@ struct Folding {
 
   std::array<char, 14> bytes{};
   std::uint8_t size = 0;
-  Kind kind = Kind::kPlain;
+  Kind kind = Kind::kUnknown;
 };
 
-// One worker's. It is filled a page at a time, since most texts use few.
+// One worker's. It is filled as characters are met, since most texts use few.
 class FoldingTable {
  public:
   const Folding& operator[](char32_t code) {
     const Page* page = pages_[code / kPageSize].get();
-    if (page == nullptr) [[unlikely]] {
-      page = fill_page(code / kPageSize);
+    if (page == nullptr || (*page)[code % kPageSize].kind == Folding::Kind::kUnknown) [[unlikely]] {
+      return fill(code);
     }
     return (*page)[code % kPageSize];
   }
@@ -43,7 +44,7 @@ class FoldingTable {
   static constexpr char32_t kPageSize = 256;
   using Page = std::array<Folding, kPageSize>;
 
-  const Page* fill_page(char32_t number);
+  const Folding& fill(char32_t code);
 
   std::vector<std::unique_ptr<Page>> pages_{utf8::kCodePoints / kPageSize};
 };

@@ -56,9 +56,19 @@ std::uint64_t hash_word(const char* word, std::size_t size) {
 
 }  // namespace
 
+std::vector<Word> WordHasher::all(std::string_view text) {
+  std::vector<Word> all;
+  each_window(text, 0, [&all](std::span<const Word> words) {
+    all.insert(all.end(), words.begin(), words.end());
+    return true;
+  });
+  return all;
+}
+
 std::size_t WordHasher::advance(std::string_view text, std::size_t overlap) {
   if (words_.size() > overlap) {
-    std::memmove(words_.data(), words_.end() - overlap, overlap * sizeof(Word));
+    const std::size_t first = words_.size() - overlap;
+    for (std::size_t i = 0; i < overlap; ++i) words_[i] = words_[first + i];
     words_.resize(overlap);
   }
   const std::size_t size = window_size(text);

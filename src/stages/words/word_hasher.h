@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "base/buffer.h"
 #include "simd/word_kernels.h"
@@ -31,6 +32,8 @@ class WordHasher {
       if (!use(std::span<const Word>(words_.data(), words_.size()))) return;
     }
   }
+
+  [[nodiscard]] std::vector<Word> all(std::string_view text);
 
  private:
   // Moves the window on, and returns how much of the text that took.
