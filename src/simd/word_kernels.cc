@@ -1,6 +1,7 @@
 #include "simd/word_kernels.h"
 
 #include <algorithm>
+#include <array>
 
 #include "simd/kernel_sets.h"
 
@@ -43,8 +44,16 @@ std::uint32_t* word_edges(const char* text, std::size_t size, std::uint32_t* out
 void lower_minima(std::span<const std::uint64_t> shingles,
                   std::span<const std::uint32_t> multipliers, std::uint32_t* __restrict minima) {
   for (const std::uint64_t shingle : shingles) {
-    for (std::size_t i = 0; i < multipliers.size(); ++i) {
-      minima[i] = std::min(minima[i], permuted(shingle, multipliers[i]));
+    std::array<std::uint32_t, kPermutationGroup> halves{};
+    for (std::size_t i = 0; i < halves.size(); ++i) {
+      halves[i] = static_cast<std::uint32_t>(shingle >> (i % 2 * 32));
+    }
+    for (std::size_t group = 0; group < multipliers.size(); group += halves.size()) {
+#pragma GCC unroll 1
+      for (std::size_t i = 0; i < halves.size(); ++i) {
+        const std::uint32_t least = minima[group + i];
+        minima[group + i] = std::min(least, halves[i] * multipliers[group + i]);
+      }
     }
   }
 }

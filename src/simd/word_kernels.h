@@ -21,7 +21,8 @@ struct WordKernels {
   // kPadding zeros must follow the text, and `out` needs room for `size` + kPadding.
   std::uint32_t* (*word_edges)(const char* text, std::size_t size, std::uint32_t* out);
 
-  // Lowers minima[i] to the least permuted(shingle, multipliers[i]).
+  // Lowers minima[i] to the least product, modulo 2^32, of multipliers[i] and a shingle's half:
+  // the low one for an even i, and the high one for an odd i.
   void (*lower_minima)(std::span<const std::uint64_t> shingles,
                        std::span<const std::uint32_t> multipliers, std::uint32_t* minima);
 };
@@ -30,13 +31,6 @@ struct WordKernels {
 constexpr char fold_ascii_byte(char byte) {
   const auto lower = static_cast<std::uint8_t>(byte | 0x20);
   return static_cast<std::uint8_t>(lower - 'a') < 26 ? static_cast<char>(lower) : '\0';
-}
-
-// For a random shingle, the values under two multipliers are independent but for their lowest
-// bits. With a 32-bit hash each would decide the other, which shows in long documents.
-constexpr std::uint32_t permuted(std::uint64_t shingle, std::uint32_t multiplier) {
-  return (static_cast<std::uint32_t>(shingle) * multiplier) +
-         static_cast<std::uint32_t>(shingle >> 32);
 }
 
 // For the same instruction set as `set`.

@@ -85,14 +85,12 @@ TOKENMILL_AVX2 void lower_groups(std::span<const std::uint64_t> shingles,
   std::array<Group, kGroups> groups{};
 #pragma GCC unroll 8
   for (std::size_t i = 0; i < kGroups; ++i) groups[i].least = load(minima + (8 * i));
-  for (const std::uint64_t& shingle : shingles) {
-    const auto* halves = reinterpret_cast<const char*>(&shingle);
-    const __m256i low = _mm256_broadcastd_epi32(_mm_loadu_si32(halves));
-    const __m256i high = _mm256_broadcastd_epi32(_mm_loadu_si32(halves + 4));
+  for (const std::uint64_t shingle : shingles) {
+    const __m256i halves = _mm256_set1_epi64x(static_cast<std::int64_t>(shingle));
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < kGroups; ++i) {
-      const __m256i product = _mm256_mullo_epi32(low, load(multipliers + (8 * i)));
-      groups[i].least = _mm256_min_epu32(groups[i].least, _mm256_add_epi32(product, high));
+      const __m256i product = _mm256_mullo_epi32(halves, load(multipliers + (8 * i)));
+      groups[i].least = _mm256_min_epu32(groups[i].least, product);
     }
   }
 #pragma GCC unroll 8

@@ -12,7 +12,8 @@ Signature::Signature(std::size_t bands, std::size_t rows, const simd::WordKernel
   constexpr std::size_t kGroup = simd::kPermutationGroup;
   const std::size_t count = ((bands * rows) + kGroup - 1) / kGroup * kGroup;
   for (std::size_t i = 1; i <= count; ++i) {
-    multipliers_.push_back(static_cast<std::uint32_t>(mixed(i) >> 32));
+    multipliers_.push_back(static_cast<std::uint32_t>(mixed(i) >> 32) |
+                           1U);  // Odd, so a bijection.
   }
   minima_.resize(count);
   clear();
