@@ -39,7 +39,7 @@ class UserStage final : public Stage {
       const std::string_view text = batch.text_of(i);
       if (batch.rows[i].dropped == nullptr) texts.append(nb::str(text.data(), text.size()));
     }
-    if (texts.size() == 0) return;
+    if (nb::len(texts) == 0) return;
     const nb::list results = all_->call(stage_, texts);
     std::size_t next = 0;
     rewriter_.run(batch, [&](std::size_t row, Buffer<char>& out) {

@@ -51,6 +51,17 @@ def test_a_mixed_text_goes_by_shares(tmp_path):
     assert cleaned(tmp_path, texts, language="de", set="language.min_share=0.2")[0] == mixed
 
 
+def test_a_long_text_is_sampled_all_through(tmp_path):
+    inside = ENGLISH * 100 + GERMAN * 600 + ENGLISH * 100
+    rare_words = "0 " * 2000 + GERMAN + "0 " * 100_000
+    at_the_ends = GERMAN * 3 + "0 " * 2000 + ENGLISH * 30 + "0 " * 100_000 + GERMAN * 3
+    texts = [inside, rare_words, at_the_ends]
+    assert cleaned(tmp_path, texts, language="de") == texts
+    assert cleaned(tmp_path, texts, language="de", set="language.sample_bytes=0")[2] is None
+    chinese = [SAMPLES["zh"] * 100 + "." * extra for extra in range(9)]
+    assert cleaned(tmp_path, chinese, language="zh") == chinese
+
+
 def test_best_effort_guesses_at_short_texts(tmp_path):
     texts = [ENGLISH, *ENGLISH.split(), *GERMAN.split()]
     _, unsure = outcome(tmp_path, texts, language="en")

@@ -16,6 +16,7 @@
 
 #include "base/names.h"
 #include "base/quoting.h"
+#include "base/utf8.h"
 #include "stages/curation.h"
 
 namespace CLD2 {
@@ -101,28 +102,34 @@ void refuse_unknown(const std::vector<std::string>& codes) {
 struct Rule {
   double min_share = 0.5;
   bool best_effort = false;
+  std::size_t sample_bytes = 4096;  // 0 for the whole text.
 };
+
+// Eight pieces, spread evenly from the start to the end.
+std::string sample_of(std::string_view text, std::size_t bytes) {
+  constexpr std::size_t kPieces = 8;
+  const auto boundary = [text](std::size_t at) {
+    while (at < text.size() && utf8::is_continuation(text[at])) ++at;
+    return at;
+  };
+  const std::size_t length = bytes / kPieces;
+  std::string sample;
+  for (std::size_t i = 0; i < kPieces; ++i) {
+    const std::size_t at = (text.size() - length) * i / (kPieces - 1);
+    sample.append(text, boundary(at), boundary(at + length) - boundary(at)).push_back(' ');
+  }
+  return sample;
+}
 
 // A text's three largest languages.
 class Mixture {
  public:
-  Mixture(std::string_view text, const Rule& rule) : min_share_(rule.min_share) {
-    // CLD2 looks at a character past the end.
-    std::string padded;
-    padded.reserve(text.size() + 4);
-    padded.append(text).append(4, '\0');
-    const CLD2::CLDHints no_hints{nullptr, nullptr, CLD2::UNKNOWN_ENCODING, CLD2::UNKNOWN_LANGUAGE};
-    std::array<CLD2::Language, 3> languages{};
-    std::array<double, 3> scores{};
-    int letter_bytes = 0;
-    bool reliable = false;
-    // Its own verdict is not used: that takes English for boilerplate if a sixth of the text is in
-    // another language. What it is unsure of, it has already left out of the three.
-    CLD2::ExtDetectLanguageSummary(padded.data(), static_cast<int>(text.size()), true, &no_hints,
-                                   rule.best_effort ? CLD2::kCLDFlagBestEffort : 0,
-                                   languages.data(), percents_.data(), scores.data(), nullptr,
-                                   &letter_bytes, &reliable);
-    std::ranges::transform(languages, codes_.begin(), code_of);
+  Mixture(std::string_view text, const Rule& rule) : rule_(rule) {
+    if (rule.sample_bytes != 0 && text.size() > rule.sample_bytes) {
+      detect(sample_of(text, rule.sample_bytes));
+      if (language() != kUnknown) return;
+    }
+    detect(std::string(text));
   }
 
   template <typename Chosen>
@@ -131,7 +138,7 @@ class Mixture {
     for (std::size_t i = 0; i < codes_.size(); ++i) {
       if (codes_[i] != kUnknown && chosen(codes_[i])) percent += percents_[i];
     }
-    return percent > 0 && percent / 100.0 >= min_share_;
+    return percent > 0 && percent / 100.0 >= rule_.min_share;
   }
 
   [[nodiscard]] std::string_view language() const {
@@ -142,7 +149,23 @@ class Mixture {
   }
 
  private:
-  double min_share_;
+  void detect(std::string text) {
+    const auto size = static_cast<int>(text.size());
+    text.append(4, '\0');  // CLD2 looks at a character past the end.
+    const CLD2::CLDHints no_hints{nullptr, nullptr, CLD2::UNKNOWN_ENCODING, CLD2::UNKNOWN_LANGUAGE};
+    std::array<CLD2::Language, 3> languages{};
+    std::array<double, 3> scores{};
+    int letter_bytes = 0;
+    bool reliable = false;
+    // Its own verdict is not used: that takes English for boilerplate if a sixth of the text is in
+    // another language. What it is unsure of, it has already left out of the three.
+    CLD2::ExtDetectLanguageSummary(
+        text.data(), size, true, &no_hints, rule_.best_effort ? CLD2::kCLDFlagBestEffort : 0,
+        languages.data(), percents_.data(), scores.data(), nullptr, &letter_bytes, &reliable);
+    std::ranges::transform(languages, codes_.begin(), code_of);
+  }
+
+  Rule rule_;
   std::array<std::string_view, 3> codes_;
   std::array<int, 3> percents_{};
 };
@@ -183,10 +206,11 @@ void add_language(Curation& curation) {
   Rule rule;
   rule.min_share = settings.share("min_share", rule.min_share);
   rule.best_effort = settings.flag("best_effort", rule.best_effort);
+  rule.sample_bytes = settings.count("sample_bytes", rule.sample_bytes);
   if (codes.empty()) return;
   refuse_unknown(codes);
-  static const std::string version =
-      CLD2::DetectLanguageVersion();  // Not safe to call twice at once.
+  // Asked for once, since CLD2 writes it to a static buffer.
+  static const std::string version = CLD2::DetectLanguageVersion();
   curation.libraries.push_back("CLD2 " + version);
   curation.stages.push_back(
       {"language", [codes, rule] { return std::make_unique<LanguageFilter>(codes, rule); }});

@@ -104,7 +104,7 @@ void Reshaper::append(std::string_view valid_utf8, Buffer<char>& out) const {
       }
     } else if (stays(fates[code]) != 0) {
       const bool final_sigma = code == U'Σ' && steps_.lower && ends_word(valid_utf8, at);
-      to = utf8::encode(final_sigma ? U'ς' : fates[code].becomes, to);
+      to = utf8::encode(final_sigma ? u'ς' : fates[code].becomes, to);
       if (code == U'İ' && steps_.lower) to = utf8::encode(U'\u0307', to);
     }
     at += length;
