@@ -21,57 +21,9 @@ std::uint64_t bytes_done(const Task& task, const std::vector<CommitRecord>& reco
   return bytes;
 }
 
-}  // namespace
-
-Attempt::Attempt(Job& job, OutputFolder& folder, Meters& meters)
-    : job_(&job), folder_(&folder), meters_(&meters), kept_(job.plan.tasks.size(), SIZE_MAX) {
-  take_stock();
-}
-
-Ledger Attempt::finish(const RunTasks& run_tasks) {
-  Ledger ledger = run_pass(run_tasks);
-  while (skip_bad_inputs(ledger)) {
-    folder_->note(job_->layout.skipped(), to_json(job_->skipped));
-    take_stock();
-    ledger = run_pass(run_tasks);
-  }
-  return ledger;
-}
-
-std::size_t Attempt::kept_shards() const {
-  return kept_shuffled_ > 0 ? kept_shuffled_ : std::reduce(kept_.begin(), kept_.end());
-}
-
-void Attempt::take_stock() {
-  std::vector<LedgerPart> spilled;
-  std::set<std::filesystem::path> files;
-  meters_->stored_bytes = meters_->documents = meters_->tokens = 0;
-  job_->plan.tasks.front().budget = Budget::of(job_->options);
-  bool can_keep = true;
-  for (const Task& task : job_->plan.tasks) {
-    const auto records = can_keep ? kept_records(*job_, task) : std::vector<CommitRecord>();
-    std::size_t shards = 0;
-    for (std::size_t part = 0; part < records.size(); ++part) {
-      const std::string name = shard_name(task.number, part);
-      add_files_of(job_->layout, name, records[part], files);
-      if (job_->options.shuffle) spilled.push_back({name, records[part]});
-      for (const ManifestShard& shard : records[part].shards) {
-        ++shards;
-        meters_->documents += shard.documents;
-        meters_->tokens += shard.tokens;
-      }
-    }
-    meters_->stored_bytes += bytes_done(task, records);
-    kept_[task.number] = std::min(kept_[task.number], shards);
-    if (task.budget.is_limited()) can_keep = hand_on_budget(task, records);
-  }
-  if (!spilled.empty()) kept_shuffled_ = ShuffleMerge(*job_, spilled).kept_shards(files).size();
-  folder_->keep_only(files);
-}
-
 // Returns whether the task is done and the run goes on after it.
-bool Attempt::hand_on_budget(const Task& task, const std::vector<CommitRecord>& records) const {
-  std::vector<Task>& tasks = job_->plan.tasks;
+bool hand_on_budget(std::vector<Task>& tasks, const Task& task,
+                    const std::vector<CommitRecord>& records) {
   if (records.empty() || !records.back().ends_task || records.back().tallies.back().cut ||
       task.number + 1 == tasks.size()) {
     return false;
@@ -80,24 +32,137 @@ bool Attempt::hand_on_budget(const Task& task, const std::vector<CommitRecord>& 
   return true;
 }
 
-Ledger Attempt::run_pass(const RunTasks& run_tasks) const {
+std::vector<Task> signing_tasks(const Job& job) {
+  if (!job.dedup.is_on()) return {};
+  std::vector<Task> tasks = job.plan.tasks;
+  for (Task& task : tasks) task.signs = true;
+  // Which documents count towards --max-tokens is not known until all are signed.
+  tasks.front().budget = {.records = Budget::of(job.options).records};
+  return tasks;
+}
+
+}  // namespace
+
+Attempt::Attempt(Job& job, OutputFolder& folder, Meters& meters)
+    : job_(&job),
+      folder_(&folder),
+      meters_(&meters),
+      signing_tasks_(signing_tasks(job)),
+      signing_{&signing_tasks_, std::vector(signing_tasks_.size(), SIZE_MAX)},
+      writing_{&job.plan.tasks, std::vector(job.plan.tasks.size(), SIZE_MAX)} {
+  job.plan.tasks.front().budget = Budget::of(job.options);
+  take_stock();
+}
+
+Ledger Attempt::finish(const Runner& runner) {
+  for (;;) {
+    if (!job_->dedup.is_on() || deduplicate(runner)) {
+      Ledger ledger = run_pass(job_->plan.tasks, runner);
+      if (!skip_bad_inputs(ledger)) return ledger;
+    }
+    folder_->note(job_->layout.skipped(), to_json(job_->skipped));
+    take_stock();
+  }
+}
+
+std::size_t Attempt::kept_shards() const {
+  if (kept_shuffled_ > 0) return kept_shuffled_;
+  const std::size_t written = std::reduce(writing_.kept.begin(), writing_.kept.end());
+  return written > 0 ? written : std::reduce(signing_.kept.begin(), signing_.kept.end());
+}
+
+void Attempt::take_stock() {
+  Files files;
+  if (job_->dedup.is_on() && !take_stock_of_signing(files)) {
+    std::ranges::fill(writing_.kept, 0);
+    kept_shuffled_ = 0;
+    folder_->keep_only(files);
+    return;
+  }
+  std::vector<LedgerPart> spilled;
+  take_stock_of(writing_, files, [&](const Task& task, const std::vector<CommitRecord>& records) {
+    for (std::size_t part = 0; part < records.size(); ++part) {
+      if (job_->options.shuffle) spilled.push_back({task.part_name(part), records[part]});
+    }
+  });
+  if (!spilled.empty()) kept_shuffled_ = ShuffleMerge(*job_, spilled).kept_shards(files).size();
+  folder_->keep_only(files);
+}
+
+// Returns whether all is signed, and then gives the job its resolver.
+bool Attempt::take_stock_of_signing(Files& files) {
+  job_->resolver.reset();
+  SignedCorpus corpus;
+  bool done = true;
+  take_stock_of(signing_, files, [&](const Task&, const std::vector<CommitRecord>& records) {
+    done = done && !records.empty() && records.back().ends_task;
+    if (done) corpus.add_task(*job_, records);
+  });
+  if (!done) return false;
+  job_->resolver = std::make_shared<Resolver>(*job_, std::move(corpus));
+  job_->resolver->add_kept_files(files);
+  return true;
+}
+
+// Visits the tasks up to the first whose budget isn't known.
+void Attempt::take_stock_of(Pass& pass, Files& files, const Visit& visit) {
+  meters_->stored_bytes = meters_->documents = meters_->tokens = 0;
+  bool can_keep = true;
+  for (const Task& task : *pass.tasks) {
+    std::size_t& kept = pass.kept[task.number];
+    if (!can_keep) {
+      kept = 0;
+      continue;
+    }
+    const std::vector<CommitRecord> records = kept_records(*job_, task);
+    std::size_t shards = 0;
+    for (std::size_t part = 0; part < records.size(); ++part) {
+      add_files_of(job_->layout, task.part_name(part), records[part], files);
+      const std::size_t listed = records[part].shards.size();
+      shards += task.signs ? std::min<std::size_t>(listed, 1) : listed;
+    }
+    for (const auto& [input, tally] : latest_tallies(records)) {
+      meters_->documents += tally.counts.documents;
+      meters_->tokens += tally.counts.tokens;
+    }
+    meters_->stored_bytes += bytes_done(task, records);
+    kept = std::min(kept, shards);
+    visit(task, records);
+    if (task.budget.is_limited()) can_keep = hand_on_budget(*pass.tasks, task, records);
+  }
+}
+
+// Returns false if an input turns out to be bad, since it must have no say in what is a duplicate.
+bool Attempt::deduplicate(const Runner& runner) {
+  if (skip_bad_inputs(run_pass(signing_tasks_, runner))) return false;
+  if (!job_->resolver) take_stock();
+  if (!job_->resolver) {
+    throw file_error(job_->layout.unfinished(), "files vanished from it; run the command again");
+  }
+  for (const ResolveStep step : job_->resolver->steps()) {
+    runner.resolve(job_->resolver->tasks(step));
+    job_->resolver->take_up(step);
+  }
+  return true;
+}
+
+Ledger Attempt::run_pass(std::vector<Task>& tasks, const Runner& runner) const {
   try {
-    const std::span<const Task> tasks = job_->plan.tasks;
     if (tasks.front().budget.is_limited()) {
       // Where a task must stop depends on those before it. Its batches still run in parallel.
       for (const Task& task : tasks) {
-        run_tasks({&task, 1});
-        if (!hand_on_budget(task, kept_records(*job_, task))) break;
+        runner.run({&task, 1});
+        if (!hand_on_budget(tasks, task, kept_records(*job_, task))) break;
       }
     } else {
-      run_tasks(tasks);
+      runner.run(tasks);
     }
   } catch (const BadRange& bad) {
-    Tally tally = read_ledger(*job_, bad.task).inputs[bad.tally.input];
+    Tally tally = read_ledger(*job_, std::span(tasks).first(bad.task)).inputs[bad.tally.input];
     tally.extend(bad.tally);
     fail_on(tally);
   }
-  return read_ledger(*job_, job_->plan.tasks.size());
+  return read_ledger(*job_, tasks);
 }
 
 // Returns whether there were any.

@@ -13,6 +13,7 @@ void write_tally(const Tally& tally, JsonWriter& json) {
   json.number("lines", tally.lines);
   write_counts(tally.counts, json);
   json.number("with_id", tally.with_id);
+  json.number("paragraphs_cut", tally.paragraphs_cut);
   json.number("leading_rejects", tally.leading_rejects);
   json.number("reject_line", tally.reject_line);
   json.text("reject_reason", tally.reject_reason);
@@ -31,6 +32,7 @@ Tally read_tally(Json stored) {
   tally.lines = number_in(stored, "lines");
   tally.counts = read_counts(stored);
   tally.with_id = number_in(stored, "with_id");
+  tally.paragraphs_cut = number_in(stored, "paragraphs_cut");
   tally.leading_rejects = number_in(stored, "leading_rejects");
   tally.reject_line = number_in(stored, "reject_line");
   tally.reject_reason = text_in(stored, "reject_reason");
@@ -57,6 +59,7 @@ void Tally::extend(const Tally& next) {
   cut = next.cut;
   lines += next.lines;
   with_id += next.with_id;
+  paragraphs_cut += next.paragraphs_cut;
   add_counts(next.counts, counts);
 }
 
@@ -68,7 +71,7 @@ std::map<std::uint64_t, Tally> latest_tallies(const std::vector<CommitRecord>& r
   return latest;
 }
 
-std::string to_json(const CommitRecord& record) {
+std::string to_stored(const CommitRecord& record) {
   JsonWriter json;
   json.text("basis", record.basis);
   write_shards(record.shards, json);
@@ -77,11 +80,15 @@ std::string to_json(const CommitRecord& record) {
   json.end();
   for (const SideLog log : kSideLogs) json.number(draft_key(log), record.draft_bytes[log]);
   json.boolean("ends_task", record.ends_task);
-  return json.finish();
+  const std::string text = json.finish();
+  return Checksum::of(text) + '\n' + text;
 }
 
 CommitRecord read_commit_record(Storage& storage, const std::filesystem::path& path) {
-  return parse_stored_json(storage.read_all(path), path, [](Json root) {
+  const std::string stored_text = storage.read_all(path);
+  const std::string text = stored_text.substr(stored_text.find('\n') + 1);
+  if (!stored_text.starts_with(Checksum::of(text))) throw damaged(path, "it is damaged");
+  return parse_stored_json(text, path, [](Json root) {
     CommitRecord record;
     record.basis = text_in(root, "basis");
     record.shards = read_shards(root);

@@ -18,7 +18,8 @@ struct Tally {
   std::uint64_t input = 0;
   std::uint64_t lines = 0;
   Counts counts;
-  std::uint64_t with_id = 0;          // Documents that have the id field.
+  std::uint64_t with_id = 0;  // Documents that have the id field.
+  std::uint64_t paragraphs_cut = 0;
   std::uint64_t leading_rejects = 0;  // Those before the first sound record.
 
   // The first reject, to explain a failure with.
@@ -49,7 +50,8 @@ struct CommitRecord {
 // The last tally of each input in a task's records, by the input's number.
 std::map<std::uint64_t, Tally> latest_tallies(const std::vector<CommitRecord>& records);
 
-std::string to_json(const CommitRecord& record);
+// JSON, after a line with its checksum.
+std::string to_stored(const CommitRecord& record);
 CommitRecord read_commit_record(Storage& storage, const std::filesystem::path& path);
 
 // The inputs that are left out, by number, each with the tally that showed it to be bad.

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -16,6 +18,8 @@
 #include "tokenmill/prepare.h"
 
 namespace tokenmill {
+
+class Resolver;
 
 // The time that all workers together spent in one step.
 class Stopwatch {
@@ -47,6 +51,12 @@ struct Meters {
   std::vector<Stopwatch> stages;
   Stopwatch write;
   Stopwatch shuffle;
+
+  // Only under --dedup.
+  Stopwatch spool;
+  Stopwatch resolve;
+  std::atomic<std::uint64_t> resolved_bytes = 0;  // Read by the present step.
+  std::atomic<std::uint64_t> spilled_bytes = 0;   // To --tmp-dir.
 };
 
 // All that a task needs. Doesn't change while tasks run.
@@ -60,12 +70,15 @@ struct Job {
   std::string libraries;  // As in EngineParts.
   ReadOptions reading;
   std::vector<StageSpec> stages;
-  DedupPlan dedup;
-  bool curates = false;      // It has a step that a plain run lacks.
-  unsigned token_bytes = 0;  // 0 if there is no tokenizer.
+  DedupPlan dedup;  // If it is on, the signing stage is the one after its `stages_before`.
+  std::shared_ptr<Resolver> resolver;  // Once all is signed.
+  bool curates = false;                // It has a step that a plain run lacks.
+  unsigned token_bytes = 0;            // 0 if there is no tokenizer.
   ShardFormat format;
   Layout layout;
   Staging staging;
+  // For long steps to call often, on any thread. Throws once the run is being stopped.
+  std::function<void()> pulse = [] {};
 
   [[nodiscard]] Storage& storage() const { return *staging.storage; }
   // As --shard-size counts them.

@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "engine/bad_files.h"
+#include "engine/dedup/resolver.h"
 #include "engine/shuffle/spill.h"
 
 namespace tokenmill {
@@ -51,6 +52,7 @@ std::string task_basis(const Job& job, const Task& task) {
   Checksum basis;
   basis.add(bytes_of(&task.budget));
   if (job.options.shuffle) basis.add(std::to_string(shuffle_buckets(job)));
+  if (job.dedup.is_on() && !task.signs) basis.add(job.resolver->corpus().basis());
   for (const Range& range : task.ranges) {
     const FileStamp& stamp = job.stamps[range.input];
     for (const std::uint64_t number :
@@ -64,7 +66,7 @@ std::string task_basis(const Job& job, const Task& task) {
 
 std::vector<CommitRecord> kept_records(const Job& job, const Task& task) {
   std::vector<CommitRecord> records = whole_records(
-      job, task_basis(job, task), [&task](std::uint64_t i) { return shard_name(task.number, i); });
+      job, task_basis(job, task), [&task](std::uint64_t i) { return task.part_name(i); });
   const auto outdated = std::ranges::find_if(
       records, [&](const CommitRecord& record) { return !is_current(record, job, task); });
   records.erase(outdated, records.end());
@@ -85,7 +87,7 @@ std::vector<CommitRecord> whole_records(
 }
 
 void commit_record(const Job& job, const std::string& name, const CommitRecord& record) {
-  commit_file(job.staging, job.layout.commit_record(name), to_json(record));
+  commit_file(job.staging, job.layout.commit_record(name), to_stored(record));
   job.storage().sync_folder(job.layout.unfinished());
 }
 

@@ -11,7 +11,7 @@
 
 namespace tokenmill {
 
-// A checksum of the task's ranges and of their files' stamps.
+// A checksum of the task's ranges and of their files' stamps, and of what --dedup has signed.
 std::string task_basis(const Job& job, const Task& task);
 
 // The commit records of the task's first shards, up to one that is not there, is not whole, or is

@@ -4,15 +4,14 @@
 
 namespace tokenmill {
 
-Ledger read_ledger(const Job& job, std::size_t tasks) {
-  const Plan& plan = job.plan;
+Ledger read_ledger(const Job& job, std::span<const Task> tasks) {
   Ledger ledger;
-  ledger.inputs.resize(plan.inputs.size());
-  for (const Task& task : std::span(plan.tasks).first(tasks)) {
+  ledger.inputs.resize(job.plan.inputs.size());
+  for (const Task& task : tasks) {
     const std::uint64_t line_offset = ledger.inputs[task.ranges.front().input].lines;
     std::vector<CommitRecord> records;
     while (records.empty() || !records.back().ends_task) {
-      const std::string name = shard_name(task.number, records.size());
+      const std::string name = task.part_name(records.size());
       records.push_back(read_commit_record(job.storage(), job.layout.commit_record(name)));
     }
     for (const auto& [input, tally] : latest_tallies(records)) {
@@ -21,8 +20,7 @@ Ledger read_ledger(const Job& job, std::size_t tasks) {
     }
     for (std::size_t part = 0; part < records.size(); ++part) {
       records[part].tallies = std::vector<Tally>();
-      ledger.parts.push_back(
-          {shard_name(task.number, part), std::move(records[part]), line_offset});
+      ledger.parts.push_back({task.part_name(part), std::move(records[part]), line_offset});
     }
     if (ledger.total.cut) break;
   }

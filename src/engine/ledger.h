@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,8 +25,8 @@ struct Ledger {
   Tally total;
 };
 
-// Covers the plan's first `tasks` tasks, or those up to the one where a limit was reached.
-Ledger read_ledger(const Job& job, std::size_t tasks);
+// Covers a phase's first tasks, or those up to the one where a limit was reached.
+Ledger read_ledger(const Job& job, std::span<const Task> tasks);
 
 std::vector<ManifestShard> shards_in(const Ledger& ledger);
 

@@ -33,6 +33,9 @@ Manifest read_version_1(Json root) {
   Manifest manifest;
   manifest.format = text_in(root, "format");
   manifest.counts = read_counts(root);
+  if (root["paragraphs_cut"].error() == simdjson::SUCCESS) {
+    manifest.paragraphs_cut = number_in(root, "paragraphs_cut");
+  }
   if (const Json tokenizer = root["tokenizer"]; !tokenizer.is_null()) {
     const std::string dtype = text_in(root, "dtype");
     if (dtype == "uint16") manifest.token_bytes = 2;
@@ -155,6 +158,7 @@ std::string manifest_json(const Manifest& manifest, bool by_domain,
     json.text("dtype", manifest.token_bytes == 2 ? "uint16" : "int32");
   }
   write_counts(manifest.counts, json);
+  if (manifest.paragraphs_cut) json.number("paragraphs_cut", *manifest.paragraphs_cut);
   write_totals(manifest.shards, by_domain, json);
   write_tokenizer(manifest.tokenizer, json);
   write_recipe(json);

@@ -47,6 +47,7 @@ struct Manifest {
   std::string format;
   unsigned token_bytes = 0;  // 0, with an empty `tokenizer`, if the shards hold text.
   Counts counts;
+  std::optional<std::uint64_t> paragraphs_cut;  // Only under --dedup paragraphs.
   ManifestTokenizer tokenizer;
   std::string stages;  // The names and fingerprints of users' own, if there are any.
   std::vector<ManifestInput> inputs;

@@ -17,6 +17,10 @@ std::string six_digits(std::uint64_t number) {
 
 }  // namespace
 
+std::string Task::part_name(std::uint64_t part) const {
+  return (signs ? "signed-" : "") + shard_name(number, part);
+}
+
 std::uint64_t Plan::bytes() const {
   std::uint64_t sum = 0;
   for (const InputFile& input : inputs) sum += input.bytes;

@@ -24,7 +24,9 @@ struct Task {
   std::uint64_t number = 0;
   std::vector<Range> ranges;  // Of consecutive inputs.
   Budget budget{};            // What the tasks before it have left.
+  bool signs = false;         // It is of the first phase of --dedup, and writes no shards.
 
+  [[nodiscard]] std::string part_name(std::uint64_t part) const;
   // Not below ranges.size() for an input that the task doesn't read.
   [[nodiscard]] std::size_t range_of(std::uint64_t input) const {
     return input - ranges.front().input;

@@ -1,8 +1,10 @@
 #include "engine/prepare.h"
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <iostream>
+#include <thread>
 #include <utility>
 
 #include "base/cpus.h"
@@ -20,8 +22,11 @@
 #include "engine/planning.h"
 #include "engine/report.h"
 #include "engine/shuffle/merge.h"
+#include "engine/side_by_side.h"
 #include "engine/task_run.h"
 #include "stages/curation.h"
+#include "stages/dedup/paragraphs.h"
+#include "stages/dedup/signer.h"
 #include "tokenizer/eos.h"
 
 namespace tokenmill {
@@ -67,6 +72,9 @@ std::uint64_t bytes_expected(const Progress& now, const Budget& budget) {
   return static_cast<std::uint64_t>(read / done);
 }
 
+// Not an Error. The caller sees what stopped the run instead.
+struct Stopped : std::exception {};
+
 // One call of prepare(): plan, run the tasks, publish.
 class Run {
  public:
@@ -88,6 +96,7 @@ class Run {
     job_.reading.batch_bytes = parts.batch_bytes;
     job_.reading.host = parts.host;
     request_fields(options, token_bytes(), job_.reading);
+    job_.pulse = [this] { pulse(); };
     add_curating();
     if (const double fraction = options.val_fraction; fraction > 0) {
       job_.stages.push_back({"hold_out", [fraction] { return hold_out_stage(fraction); }});
@@ -132,7 +141,10 @@ class Run {
     }
 
     const Ledger ledger = run_all_tasks(folder, meters);
-    if (ledger.total.counts.documents == 0) throw no_documents(job_, ledger);
+    if (ledger.total.counts.documents == 0) {
+      if (job_.dedup.is_on()) folder.keep_only({});  // Or the next try would need --overwrite.
+      throw no_documents(job_, ledger);
+    }
     manifest_.shards = job_.options.shuffle ? shuffle(ledger, meters) : shards_in(ledger);
     publish(ledger);
     PrepareReport result = report(meters);
@@ -151,9 +163,35 @@ class Run {
     try {
       callbacks_.on_progress(now);
     } catch (...) {
+      stopping_ = true;
       job_.storage().interrupt();
       throw;
     }
+  }
+
+  // Where the calling thread is the worker, nothing else shows progress during a long step.
+  void pulse() {
+    if (stopping_) throw Stopped();
+    if (std::this_thread::get_id() != caller_ || !tick_ || Clock::now() < next_tick_) return;
+    next_tick_ = Clock::now() + std::chrono::milliseconds(100);
+    try {
+      tick_();
+    } catch (const Error& error) {
+      throw SystemError(error);  // Or it could be taken for a fault of the input being read.
+    }
+  }
+
+  void run_phase(std::string_view phase, const Work& work) {
+    const Clock::time_point start = Clock::now();
+    if (job_.dedup.is_on()) work.tick();  // A phase may be over before the first that is due.
+    tick_ = work.tick;
+    run_tasks(work, threads());
+    tick_ = nullptr;
+    if (!job_.dedup.is_on() && !job_.options.shuffle) return;
+    auto& phases = facts_.phase_seconds;
+    auto known = std::ranges::find(phases, phase, [](const auto& entry) { return entry.first; });
+    if (known == phases.end()) known = phases.emplace(known, phase, 0);
+    known->second += std::chrono::duration<double>(Clock::now() - start).count();
   }
 
   [[nodiscard]] unsigned token_bytes() const {
@@ -174,6 +212,16 @@ class Run {
     job_.dedup = curation.dedup;
     job_.curates = job_.stages.size() > 1 || job_.dedup.is_on();
     for (const std::string& library : curation.libraries) add_library(library);
+    if (job_.dedup.is_on()) add_deduplicating();
+  }
+
+  void add_deduplicating() {
+    const DedupPlan plan = job_.dedup;
+    std::vector<StageSpec> added{{"dedup_sign", [plan] { return sign_stage(plan); }}};
+    if (plan.paragraphs) added.push_back({"dedup_cut", cut_paragraphs_stage});
+    job_.stages.insert(job_.stages.begin() + plan.stages_before, added.begin(), added.end());
+    // Now, and not when it is first needed, hours in.
+    if (!job_.options.tmp_dir.empty()) const ScratchFolder usable(job_.options.tmp_dir);
   }
 
   void add_tokenizing() {
@@ -237,32 +285,48 @@ class Run {
       warn("resuming an unfinished run in " + printable(job_.layout.root.native()) + ": keeping " +
            counted(attempt.kept_shards(), "shard"));
     }
-    const auto tick = [&, total = job_.plan.bytes()] {
+    const auto tick = [&, total = job_.plan.bytes()](bool signs) {
       Progress now{meters.stored_bytes, total, meters.documents, meters.tokens};
       now.bytes_total = bytes_expected(now, Budget::of(job_.options));
+      if (job_.dedup.is_on()) now.phase = signs ? "signing" : "writing";
       show(now);
     };
-    Ledger ledger = attempt.finish([&](std::span<const Task> tasks) {
-      run_tasks(work_for(job_, tasks, meters, tick), threads());
-    });
-    tick();
+    const auto run = [&](std::span<const Task> tasks) {
+      const bool signs = tasks.front().signs;
+      run_phase(signs ? "sign" : "write",
+                work_for(job_, tasks, meters, [tick, signs] { tick(signs); }));
+    };
+    Ledger ledger = attempt.finish({run, [&](auto tasks) { resolve(tasks, meters); }});
+    tick(false);
     facts_.kept_shards = attempt.kept_shards();
     return ledger;
+  }
+
+  void resolve(std::span<const ResolveTask> tasks, Meters& meters) {
+    const Resolver& resolver = *job_.resolver;
+    const ResolveStep step = tasks.front().step;
+    meters.resolved_bytes = 0;
+    const auto tick = [&, total = resolver.bytes_to_read(step)] {
+      show({.bytes_read = meters.resolved_bytes, .bytes_total = total, .phase = doing(step)});
+    };
+    const auto run = [&](std::size_t i) { resolver.run(tasks[i], meters); };
+    run_phase("resolve", calls(tasks.size(), run, tick));
   }
 
   std::vector<ManifestShard> shuffle(const Ledger& ledger, Meters& meters) {
     const ShuffleMerge merge(job_, ledger.parts);
     meters.stored_bytes = meters.documents = meters.tokens = 0;
     const auto tick = [&, total = merge.spilled_bytes()] {
-      show({meters.stored_bytes, total, meters.documents, meters.tokens});
+      show({meters.stored_bytes, total, meters.documents, meters.tokens, "shuffling"});
     };
-    run_tasks(merge.work(meters, tick), threads());
+    run_phase("shuffle", merge.work(meters, tick));
     return merge.shards();
   }
 
   // Fills in the manifest, and writes the files that go beside it.
   void publish(const Ledger& ledger) {
     manifest_.counts = ledger.total.counts;
+    if (job_.dedup.paragraphs) manifest_.paragraphs_cut = ledger.total.paragraphs_cut;
     for (std::size_t i = 0; i < ledger.inputs.size(); ++i) {
       manifest_.inputs[i].counts = ledger.inputs[i].counts;
     }
@@ -291,6 +355,10 @@ class Run {
   Manifest manifest_;
   RunFacts facts_;
   Progress shown_;
+  std::thread::id caller_ = std::this_thread::get_id();
+  std::function<void()> tick_;  // That of the phase under way.
+  Clock::time_point next_tick_;
+  std::atomic<bool> stopping_ = false;
 };
 
 }  // namespace

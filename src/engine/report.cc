@@ -37,6 +37,7 @@ std::string report_json(const Job& job, const Manifest& manifest, const Meters& 
   };
 
   write_counts(manifest.counts, json);
+  if (manifest.paragraphs_cut) json.number("paragraphs_cut", *manifest.paragraphs_cut);
   write_totals(manifest.shards, !job.options.domain_field.empty(), json);
   json.text("format", manifest.format);
   json.number("shards", manifest.shards.size());
@@ -56,11 +57,20 @@ std::string report_json(const Job& job, const Manifest& manifest, const Meters& 
   json.text("simd", simd::active().name);
   write_speed(facts.seconds);
   json.number("peak_memory_bytes", peak_memory_bytes());
+  if (job.dedup.is_on()) json.number("spilled_bytes", meters.spilled_bytes);
+  if (!facts.phase_seconds.empty()) {
+    json.begin_object("phase_seconds");
+    for (const auto& [phase, seconds] : facts.phase_seconds) json.decimal(phase, seconds);
+    json.end();
+  }
   json.begin_object("stages");
   write_stage("read", meters.read);
   write_stage("parse", meters.parse);
   for (std::size_t i = 0; i < job.stages.size(); ++i) {
     write_stage(job.stages[i].name, meters.stages[i]);
+    if (!job.dedup.is_on() || i != job.dedup.stages_before) continue;
+    write_stage("dedup_spool", meters.spool);
+    write_stage("dedup_resolve", meters.resolve);
   }
   write_stage("write", meters.write);
   if (job.options.shuffle) write_stage("shuffle", meters.shuffle);

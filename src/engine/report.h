@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <filesystem>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "engine/job.h"
@@ -13,6 +15,7 @@ namespace tokenmill {
 struct RunFacts {
   unsigned workers = 0;
   double seconds = 0;
+  std::vector<std::pair<std::string_view, double>> phase_seconds;  // If there are several.
   std::size_t kept_shards = 0;
   bool already_finished = false;
   std::vector<std::filesystem::path> passed_over;

@@ -123,7 +123,10 @@ ShardFormat shard_format(const ShardKind& kind, unsigned token_bytes,
   return {.name = std::string(kind.name),
           .libraries = is_table(kind) ? table_library().version() : "",
           .new_sink = new_sink,
-          .record_of = record_of};
+          .record_of = record_of,
+          .fields_of = [columns](const Batch& batch, std::size_t row) {
+            return fields_of(batch, row, columns->shape());
+          }};
 }
 
 std::unique_ptr<ShardReader> shard_reader(const ShardKind& kind, const fs::path& stem,

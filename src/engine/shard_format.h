@@ -29,6 +29,8 @@ struct ShardFormat {
   // For a caller that holds rows back: what the sinks need in Batch::records for a kept row, even
   // if it came in a table. Call it in input order. Valid as the result of fields_of() is.
   std::function<std::string_view(const Batch&, std::size_t row)> record_of;
+  // The same in any order, for a caller that gives its first kept row to `record_of` too.
+  std::function<std::string_view(const Batch&, std::size_t row)> fields_of;
   // The kept fields that the first records lack. Later ones may have them.
   std::vector<std::string> unsampled{};
   // In place of that, where the input can't be read ahead. It sees all that the sinks write.

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/cpus.h"
-#include "engine/scheduler.h"
 
 namespace tokenmill {
 namespace {
@@ -28,6 +27,16 @@ class Call final : public TaskRun {
 
 }  // namespace
 
+Work calls(std::size_t count, std::function<void(std::size_t)> call, std::function<void()> tick) {
+  const auto open = [call = std::move(call)](std::size_t i) {
+    return std::make_unique<Call>([call, i] { call(i); });
+  };
+  return {.tasks = count,
+          .open = open,
+          .new_processor = [] { return [](Parcel&) {}; },
+          .tick = std::move(tick)};
+}
+
 void SideBySide::run(std::size_t count, const std::function<void(std::size_t)>& work,
                      const std::function<void()>& tick) {
   const auto tick_or_stop = [&] {
@@ -38,11 +47,7 @@ void SideBySide::run(std::size_t count, const std::function<void(std::size_t)>& 
       throw;
     }
   };
-  run_tasks({.tasks = count,
-             .open = [&](std::size_t i) { return std::make_unique<Call>([&work, i] { work(i); }); },
-             .new_processor = [] { return [](Parcel&) {}; },
-             .tick = tick_or_stop},
-            usable_cpus());
+  run_tasks(calls(count, work, tick_or_stop), usable_cpus());
 }
 
 void SideBySide::stop_if_asked() const {

@@ -4,7 +4,12 @@
 #include <cstddef>
 #include <functional>
 
+#include "engine/scheduler.h"
+
 namespace tokenmill {
+
+// A task for each number below `count`, which is one call of `call`.
+Work calls(std::size_t count, std::function<void(std::size_t)> call, std::function<void()> tick);
 
 // Runs independent calls on all usable CPUs.
 class SideBySide {

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "engine/bad_files.h"
+#include "engine/dedup/spool_block.h"
+#include "engine/dedup/spool_reader.h"
 #include "engine/task_writer.h"
 
 namespace tokenmill {
@@ -59,7 +61,7 @@ class PrepareRun final : public TaskRun {
   }
 
   bool read_batch(const Range& range, Parcel& parcel) {
-    if (!source_) source_ = open_source(*parcel.input, range.begin, range.end, job_->reading);
+    if (!source_) source_ = open(range);
     parcel.parser = source_->parser();
     const bool more = source_->read(parcel.batch);
     if (parcel.batch.table) parcel.table_bytes = source_->decoded_bytes(parcel.batch);
@@ -74,6 +76,14 @@ class PrepareRun final : public TaskRun {
     return more;
   }
 
+  std::unique_ptr<Source> open(const Range& range) {
+    if (task_->signs || !job_->dedup.is_on()) {
+      return open_source(job_->plan.inputs[range.input], range.begin, range.end, job_->reading);
+    }
+    if (!spool_) spool_ = spool_reader(*job_, *task_, *meters_);
+    return spool_->open(next_.range);
+  }
+
   [[nodiscard]] bool is_catching_up() const { return next_.records > 0; }
 
   // Only parsing tells how many records a batch has. The stages leave dropped rows alone, so what
@@ -83,10 +93,12 @@ class PrepareRun final : public TaskRun {
     std::exchange(parcel.parser, nullptr)->parse(batch);
     auto reject = batch.rejects.begin();
     std::size_t row = 0;
-    for (; next_.records > 0; --next_.records) {
+    while (next_.records > 0) {
       if (reject != batch.rejects.end() && reject->rows_before <= row) {
         ++reject;
+        --next_.records;
       } else if (row < batch.rows.size()) {
+        if (!batch.rows[row].rejected) --next_.records;
         batch.rows[row++].dropped = "kept";
       } else {
         break;
@@ -101,22 +113,25 @@ class PrepareRun final : public TaskRun {
   Meters* meters_;
   bool begun_ = false;
   ResumePoint next_;  // The range being read, and how much of it is still to be passed over.
+  std::unique_ptr<SpoolReader> spool_;
   std::unique_ptr<Source> source_;
   std::uint64_t position_ = 0;  // How much of the range the meters have.
   TaskWriter writer_;
 };
 
-Processor new_processor(const Job& job, Meters& meters) {
-  std::vector<std::shared_ptr<Stage>> stages;
-  stages.reserve(job.stages.size());
-  for (const StageSpec& spec : job.stages) stages.push_back(spec.make());
-  return [&meters, stages = std::move(stages)](Parcel& parcel) {
+Processor new_processor(const Job& job, bool signs, Meters& meters) {
+  const std::size_t signing = job.dedup.is_on() ? job.dedup.stages_before + 1 : 0;
+  const std::size_t first = signs ? 0 : signing;
+  std::vector<std::shared_ptr<Stage>> stages(signs ? signing : job.stages.size());
+  for (std::size_t i = first; i < stages.size(); ++i) stages[i] = job.stages[i].make();
+  return [&job, &meters, signs, first, stages = std::move(stages)](Parcel& parcel) {
     if (parcel.parser) {
       meters.parse.time([&] { noting_fault(parcel, [&] { parcel.parser->parse(parcel.batch); }); });
     }
-    for (std::size_t i = 0; i < stages.size(); ++i) {
+    for (std::size_t i = first; i < stages.size(); ++i) {
       meters.stages[i].time([&] { stages[i]->run(parcel.batch); });
     }
+    if (signs) meters.spool.time([&] { pack_batch(job, parcel.first_row, parcel.batch); });
   };
 }
 
@@ -129,7 +144,8 @@ Work work_for(const Job& job, std::span<const Task> tasks, Meters& meters,
   };
   return {.tasks = tasks.size(),
           .open = open,
-          .new_processor = [&job, &meters] { return new_processor(job, meters); },
+          .new_processor = [&job, tasks,
+                            &meters] { return new_processor(job, tasks[0].signs, meters); },
           .tick = std::move(tick)};
 }
 

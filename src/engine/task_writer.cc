@@ -23,6 +23,9 @@ ResumePoint TaskWriter::resume() {
   if (kept.back().ends_task) return {.range = task_->ranges.size()};
   part_ = kept.size();
   tally_ = kept.back().tallies.back();
+  for (const auto& [input, tally] : latest_tallies(kept)) {
+    if (input != tally_.input) range_line_ += tally.lines + 1;
+  }
   tally_.lines = 0;  // They are counted again on the way.
   return {.range = task_->range_of(tally_.input), .records = tally_.counts.records_read};
 }
@@ -32,7 +35,7 @@ void TaskWriter::write(const Parcel& parcel) {
   range_ = &task_->ranges[parcel.range];
   tally_.input = range_->input;
   if (tally_.fault.empty()) {
-    take(parcel.batch, parcel.first_row);
+    take(parcel);
     tally_.fault = parcel.fault;
     if (range_->begin == 0 && is_hopeless(tally_, job_->options)) {
       tally_.fault = why_bad(tally_, job_->options);
@@ -40,15 +43,19 @@ void TaskWriter::write(const Parcel& parcel) {
     if (!tally_.fault.empty()) given_up_ = parcel.range;
   }
   const bool ends_range = parcel.ends_range || tally_.cut;
-  if (ends_range || !tally_.fault.empty()) check_unchanged(*job_, range_->input);
+  const bool reads_input = task_->signs || !job_->dedup.is_on();
+  if (reads_input && (ends_range || !tally_.fault.empty())) check_unchanged(*job_, range_->input);
   judge(tally_, ends_range);
   if (ends_range) end_range();
 }
 
-void TaskWriter::take(const Batch& batch, std::size_t first_row) {
+void TaskWriter::take(const Parcel& parcel) {
+  const Batch& batch = parcel.batch;
+  const bool has_records = parcel.first_row < batch.rows.size() || !batch.rejects.empty();
+  if (has_records && signed_ && signed_->is_full()) end_part_in_range();
   auto reject = batch.rejects.begin();
-  std::size_t written = first_row;
-  std::size_t row = first_row;
+  std::size_t written = parcel.first_row;
+  std::size_t row = parcel.first_row;
   while (!tally_.cut) {
     if (reject != batch.rejects.end() && reject->rows_before <= row) {
       set_aside(*reject++);
@@ -57,7 +64,8 @@ void TaskWriter::take(const Batch& batch, std::size_t first_row) {
     } else if (batch.rows[row].rejected) {
       ++row;
       continue;
-    } else if (batch.rows[row].dropped != nullptr || take_document(batch, row, written)) {
+    } else if (batch.rows[row].dropped != nullptr || task_->signs ||
+               take_document(batch, row, written)) {
       count(batch, row++);
     } else {
       tally_.cut = true;
@@ -66,7 +74,11 @@ void TaskWriter::take(const Batch& batch, std::size_t first_row) {
     budget_.spend(1, 0);
     tally_.cut = budget_.is_spent();
   }
-  write_rows(batch, written, row);
+  if (!task_->signs) {
+    write_rows(batch, written, row);
+  } else if (has_records) {
+    write_signed(parcel, row);
+  }
   tally_.lines += batch.lines;
 }
 
@@ -77,8 +89,7 @@ bool TaskWriter::take_document(const Batch& batch, std::size_t row, std::size_t&
   const std::uint64_t bytes = job_->bytes_in_shard(batch, row);
   if (part_bytes_ > 0 && part_bytes_ + bytes > job_->options.shard_size) {
     write_rows(batch, std::exchange(written, row), row);
-    record_.tallies.push_back(tally_);
-    commit_part(false);
+    end_part_in_range();
   }
   part_bytes_ += bytes;
   budget_.spend(0, tokens);
@@ -90,11 +101,13 @@ void TaskWriter::count(const Batch& batch, std::size_t row) {
   Counts& counts = tally_.counts;
   ++counts.records_read;
   if (batch.rows[row].repaired) ++counts.repaired;
+  if (job_->dedup.paragraphs && !task_->signs) tally_.paragraphs_cut += batch.keys.length(row);
   if (const char* const reason = batch.rows[row].dropped) {
     const auto known = counts.dropped.find(reason);
     std::uint64_t& dropped = known != counts.dropped.end() ? known->second : counts.dropped[reason];
     const std::uint64_t line = tally_.lines + batch.rows[row].line + 1;
-    drafts().add_dropped(batch, row, range_->input, line, ++dropped);
+    ++dropped;
+    if (!task_->signs) drafts().add_dropped(batch, row, range_->input, line, dropped);
     return;
   }
   if (batch.ids.length(row) > 0) ++tally_.with_id;
@@ -109,7 +122,7 @@ void TaskWriter::set_aside(const Reject& reject) {
     tally_.reject_reason = reject.reason;
   }
   if (tally_.fields.empty()) tally_.fields = reject.fields;
-  drafts().add(reject, range_->input, line);
+  if (!task_->signs) drafts().add(reject, range_->input, line);
 }
 
 void TaskWriter::write_rows(const Batch& batch, std::size_t begin, std::size_t end) {
@@ -119,6 +132,11 @@ void TaskWriter::write_rows(const Batch& batch, std::size_t begin, std::size_t e
     shards_ = std::make_unique<OpenShards>(*job_, name(), *meters_);
   }
   shards_->write(batch, begin, end, range_->input, tally_.lines);
+}
+
+void TaskWriter::write_signed(const Parcel& parcel, std::size_t end_row) {
+  if (!signed_) signed_.emplace(*job_, name(), *meters_);
+  signed_->write(parcel, end_row, range_line_, tally_.lines);
 }
 
 void TaskWriter::judge(const Tally& tally, bool ends_range) const {
@@ -137,11 +155,18 @@ void TaskWriter::judge(const Tally& tally, bool ends_range) const {
 void TaskWriter::end_range() {
   tally_.skipped = job_->skipped.contains(tally_.input);
   cut_ = tally_.cut;
+  range_line_ += tally_.lines + 1;
   record_.tallies.push_back(std::exchange(tally_, {}));
   if (cut_ || range_ == &task_->ranges.back()) commit_part(true);
 }
 
+void TaskWriter::end_part_in_range() {
+  record_.tallies.push_back(tally_);
+  commit_part(false);
+}
+
 void TaskWriter::commit_part(bool ends_task) {
+  if (signed_) record_.shards = signed_->commit();
   if (shards_) record_.shards = shards_->commit();
   if (drafts_) record_.draft_bytes = drafts_->commit();
   record_.basis = basis_;
@@ -152,6 +177,7 @@ void TaskWriter::commit_part(bool ends_task) {
   record_ = {};
   part_bytes_ = 0;
   shards_.reset();
+  signed_.reset();
   drafts_.reset();
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "engine/commit_record.h"
+#include "engine/dedup/signed_part.h"
 #include "engine/drop_log.h"
 #include "engine/job.h"
 #include "engine/part_writer.h"
@@ -23,7 +24,7 @@ struct ResumePoint {
 
 // Accounts for each of a task's records, and cuts its documents into parts. It decides record by
 // record, so where the batches end makes no difference. Under --on-bad-file fail, a bad input
-// throws BadRange.
+// throws BadRange. A task that signs writes signed parts, which end between batches, and no logs.
 class TaskWriter {
  public:
   TaskWriter(const Job& job, const Task& task, Meters& meters)
@@ -39,16 +40,18 @@ class TaskWriter {
   [[nodiscard]] bool is_cut() const { return cut_; }
 
  private:
-  void take(const Batch& batch, std::size_t first_row);
+  void take(const Parcel& parcel);
   bool take_document(const Batch& batch, std::size_t row, std::size_t& written);
   void count(const Batch& batch, std::size_t row);
   void set_aside(const Reject& reject);
   void write_rows(const Batch& batch, std::size_t begin, std::size_t end);
+  void write_signed(const Parcel& parcel, std::size_t end_row);
   void judge(const Tally& tally, bool ends_range) const;
   LogDrafts& drafts() { return drafts_ ? *drafts_ : drafts_.emplace(*job_, name()); }
   void end_range();
+  void end_part_in_range();
   void commit_part(bool ends_task);
-  [[nodiscard]] std::string name() const { return shard_name(task_->number, part_); }
+  [[nodiscard]] std::string name() const { return task_->part_name(part_); }
 
   const Job* job_;
   const Task* task_;
@@ -58,13 +61,15 @@ class TaskWriter {
   std::atomic<bool> cut_ = false;
 
   const Range* range_ = nullptr;
-  Tally tally_;  // Its lines are those of the range before the current batch.
+  Tally tally_;                   // Its lines are those of the range before the current batch.
+  std::uint64_t range_line_ = 0;  // Where the range starts, as a Place counts lines.
   std::atomic<std::size_t> given_up_ = SIZE_MAX;
 
   std::uint64_t part_ = 0;
   CommitRecord record_;
   std::uint64_t part_bytes_ = 0;  // As --shard-size counts them.
   std::unique_ptr<PartWriter> shards_;
+  std::optional<SignedPartWriter> signed_;
   std::optional<LogDrafts> drafts_;
 };
 

@@ -19,6 +19,7 @@ class ProgressBar:
     def __init__(self) -> None:
         self._due = time.monotonic() + _DELAY_SECONDS if sys.stderr.isatty() else float("inf")
         self._bar: Progress | None = None
+        self._phase = ""
 
     def __enter__(self) -> ProgressBar:
         return self
@@ -28,13 +29,19 @@ class ProgressBar:
             self._bar.stop()
 
     def update(
-        self, bytes_read: int, bytes_total: int, _documents: int, tokens: int, _phase: str
+        self, bytes_read: int, bytes_total: int, _documents: int, tokens: int, phase: str
     ) -> None:
         if self._bar is None:
             if time.monotonic() < self._due or bytes_read in (0, bytes_total):
                 return
-            self._bar = _new_bar(bytes_read)
+            self._bar = _new_bar()
             self._bar.start()
+        if not self._bar.task_ids or phase != self._phase:
+            # A new task, or the speed and the time left would go by the phase before.
+            for task in self._bar.task_ids:
+                self._bar.remove_task(task)
+            self._bar.add_task(phase, total=bytes_total, completed=bytes_read, tokens=tokens)
+            self._phase = phase
         (task,) = self._bar.task_ids
         self._bar.update(task, completed=bytes_read, total=bytes_total, tokens=tokens, refresh=True)
 
@@ -46,11 +53,12 @@ class ProgressBar:
             self._bar.console.out(line, highlight=False)
 
 
-def _new_bar(bytes_read: int) -> Progress:
+def _new_bar() -> Progress:
     from rich import progress
     from rich.console import Console
 
-    bar = progress.Progress(
+    return progress.Progress(
+        progress.TextColumn("{task.description}"),
         progress.BarColumn(bar_width=None),
         progress.TaskProgressColumn(),
         progress.DownloadColumn(),
@@ -64,5 +72,3 @@ def _new_bar(bytes_read: int) -> Progress:
         redirect_stdout=False,
         redirect_stderr=False,
     )
-    bar.add_task("", total=None, completed=bytes_read, tokens=0)
-    return bar

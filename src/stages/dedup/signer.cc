@@ -1,0 +1,70 @@
+#include "stages/dedup/signer.h"
+
+#include <xxhash.h>
+
+#include "stages/dedup/paragraphs.h"
+#include "stages/minhash/min_hasher.h"
+
+namespace tokenmill {
+namespace {
+
+// A kept row's keys are the lengths of its first two spans, and then the three.
+constexpr std::size_t kLengths = 2;
+
+class Signer final : public Stage {
+ public:
+  explicit Signer(const DedupPlan& plan)
+      : plan_(plan), min_hasher_(plan.minhash ? new_min_hasher(plan) : nullptr) {}
+
+  void run(Batch& batch) override {
+    for (std::size_t row = 0; row < batch.rows.size(); ++row) {
+      if (batch.rows[row].dropped == nullptr) sign(batch.text_of(row), batch.keys.values);
+      batch.keys.end_row();
+    }
+  }
+
+ private:
+  void sign(std::string_view text, Buffer<std::uint64_t>& keys) {
+    const std::size_t start = keys.size();
+    keys.push_back(plan_.exact ? 2 : 0);
+    keys.push_back(0);
+    if (plan_.exact) {
+      const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
+      keys.push_back(hash.high64);
+      keys.push_back(hash.low64);
+    }
+    if (min_hasher_ && min_hasher_->band_keys(text, {keys.room_for(plan_.bands), plan_.bands})) {
+      keys.set_end(keys.end() + plan_.bands);
+      keys[start + 1] = plan_.bands;
+    }
+    if (plan_.paragraphs) sign_paragraphs(text, keys);
+  }
+
+  void sign_paragraphs(std::string_view text, Buffer<std::uint64_t>& keys) const {
+    Paragraphs paragraphs(text);
+    for (std::uint64_t number = 0; paragraphs.next(); ++number) {
+      if (!paragraphs.has_chars(plan_.paragraph_min_chars)) continue;
+      const std::string_view paragraph = paragraphs.trimmed();
+      const XXH128_hash_t hash = XXH3_128bits(paragraph.data(), paragraph.size());
+      keys.push_back(hash.high64);
+      keys.push_back((hash.low64 & ~Signature::kParagraphNumber) | number);
+    }
+  }
+
+  DedupPlan plan_;
+  std::unique_ptr<MinHasher> min_hasher_;
+};
+
+}  // namespace
+
+Signature Signature::of(const Batch& batch, std::size_t row) {
+  const std::span<const std::uint64_t> keys = batch.keys.slice(row, row + 1);
+  if (keys.empty()) return {};
+  return {.exact = keys.subspan(kLengths, keys[0]),
+          .bands = keys.subspan(kLengths + keys[0], keys[1]),
+          .paragraphs = keys.subspan(kLengths + keys[0] + keys[1])};
+}
+
+std::unique_ptr<Stage> sign_stage(const DedupPlan& plan) { return std::make_unique<Signer>(plan); }
+
+}  // namespace tokenmill
