@@ -16,7 +16,7 @@ export CTEST_PARALLEL_LEVEL ?= $(shell nproc)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: build packages demo test test-cpp test-python test-offline test-asan test-tsan fuzz lint format wheel \
-        check-wheel check-pip check-cpp bench bench-loader clean
+        check-wheel check-pip check-cpp bench bench-curation bench-loader clean
 .NOTPARALLEL:
 
 build: build/release/build.ninja
@@ -120,10 +120,14 @@ check-cpp: build
 
 # Benchmark
 
-# ARGS are for the first part; given any, the second is left out.
+# ARGS are for the first part; given any, the others are left out.
 bench: build
 	$(BIN)/python -m benchmarks $(ARGS)
+	$(if $(ARGS),,$(BIN)/python -m benchmarks.curation)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.loader)
+
+bench-curation: build
+	$(BIN)/python -m benchmarks.curation $(ARGS)
 
 bench-loader: build
 	$(BIN)/python -m benchmarks.loader $(ARGS)

@@ -74,6 +74,19 @@ std::vector<std::string> warnings_about(const Job& job, const Ledger& ledger,
     warn(counted(counts.documents - ledger.total.with_id, "document") + " had no field \"" +
          job.options.id_field + "\", and so no id");
   }
+  for (const auto& [reason, count] : counts.dropped) {
+    if (constexpr std::string_view kMissing = "missing_field:"; reason.starts_with(kMissing)) {
+      warn(counted(count, "record") + " dropped for having no field \"" +
+           reason.substr(kMissing.size()) + "\"; check its spelling in --where or --url-field");
+    }
+    // With --language, the filter has warned already if that is another.
+    if (reason == "gopher_quality:stop_words" && job.options.language.empty() &&
+        count * 20 > counts.documents) {
+      warn(counted(count, "document") +
+           " dropped for lack of stop words, which are English by default; for other languages, "
+           "see gopher.stop_words in docs/filters.md");
+    }
+  }
   if (job.format.watch) {
     for (const std::string& field : job.format.watch->unseen()) {
       warn("no document had the field \"" + field + "\"; check its spelling in --keep-fields");

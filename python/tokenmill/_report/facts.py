@@ -13,10 +13,10 @@ from tokenmill import Error, Tokenizer, _native
 
 # The part of a reason before its colon, in the order in which a document meets them.
 STEPS = (
-    "rejected", "no_text", "empty", "where", "block_urls", "language", "length", "regex", "block_words",
-    "gopher_repetition", "gopher_quality", "c4", "fineweb", "classifier", "custom", "decontaminate",
-    "dedup", "no_tokens",
-)  # fmt: skip
+    "rejected no_text empty missing_field not_a_number where block_urls language length drop_regex "
+    "keep_regex block_words gopher_repetition gopher_quality c4 fineweb classifier custom "
+    "decontaminate dedup no_tokens"
+).split()
 _REJECTS_SHOWN = 5
 
 
