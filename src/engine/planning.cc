@@ -7,9 +7,9 @@
 #include "base/quoting.h"
 #include "engine/bad_files.h"
 #include "engine/findings.h"
-#include "engine/inputs.h"
 #include "formats/host.h"
 #include "formats/input_format.h"
+#include "formats/inputs.h"
 
 namespace tokenmill {
 namespace {

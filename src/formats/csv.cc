@@ -33,7 +33,7 @@ std::vector<std::string> record_keys(const CsvHeader& header) {
 
 class CsvParser final : public Parser {
  public:
-  CsvParser(CsvHeader header, std::size_t text_column, const ReadOptions& options)
+  CsvParser(CsvHeader header, std::optional<std::size_t> text_column, const ReadOptions& options)
       : header_(std::move(header)),
         text_column_(text_column),
         id_column_(header_.column(options.id_field)),
@@ -78,7 +78,7 @@ class CsvParser final : public Parser {
   // These three return whether anything took a repair.
   bool add_cells(Batch& batch, const std::vector<CsvCell>& cells, bool valid) const {
     const auto cell = [&](std::optional<std::size_t> i) { return i ? cells[*i] : CsvCell{}; };
-    bool repaired = add_cell(batch.text, cells[text_column_], valid);
+    bool repaired = add_cell(batch.text, cell(text_column_), valid);
     repaired |= add_cell(batch.ids, cell(id_column_), valid);
     if (wants_domains_) repaired |= add_cell(batch.domains, cell(domain_column_), valid);
     if (!keys_.empty()) repaired |= add_record(batch, cells, valid);
@@ -107,7 +107,7 @@ class CsvParser final : public Parser {
   }
 
   CsvHeader header_;
-  std::size_t text_column_;
+  std::optional<std::size_t> text_column_;
   std::optional<std::size_t> id_column_;
   std::optional<std::size_t> domain_column_;
   bool wants_domains_;
@@ -138,16 +138,18 @@ Reader examine_table(const Head& head, const ReadOptions& options, std::string_v
                      bool quotes) {
   const CsvHeader header = find_csv_header(head, separators, quotes, options.text_field);
   const std::optional<std::size_t> column = header.column(options.text_field);
-  if (!column) throw no_text_column(head, header, options);
-  if (std::ranges::count(header.names, header.names[*column]) > 1) {
+  if (!column && (!options.text_field.empty() || header.names.empty())) {
+    throw no_text_column(head, header, options);
+  }
+  if (column && std::ranges::count(header.names, header.names[*column]) > 1) {
     throw file_error(head.path, "more than one column is named \"" + header.names[*column] +
                                     "\"; rename all but the one that holds the text");
   }
-  return {.open = [path = head.path, header, text_column = *column](
-                      std::unique_ptr<ByteStream> stream, const ReadOptions& reading) {
+  return {.open = [path = head.path, header, column](std::unique_ptr<ByteStream> stream,
+                                                     const ReadOptions& reading) {
     return framed_source(path, std::move(stream),
                          std::make_unique<CsvFramer>(header.dialect, header.end),
-                         std::make_shared<CsvParser>(header, text_column, reading), reading);
+                         std::make_shared<CsvParser>(header, column, reading), reading);
   }};
 }
 

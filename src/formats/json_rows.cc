@@ -57,7 +57,7 @@ const char* JsonRows::add(const char* record, std::uint64_t line) {
   if (!domain.path.empty()) domain.out = batch_->domains.values.room_for(room);
   record_ = record;
   sound_ = scanner_.scan(record);
-  if (!sound_ || text.kind != JsonKind::kString) return nullptr;
+  if (!sound_ || (text.kind != JsonKind::kString && !text.path.empty())) return nullptr;
   bool repaired = end_field(batch_->text, text);
   repaired |= end_field(batch_->ids, id);
   if (!domain.path.empty()) repaired |= end_field(batch_->domains, domain);

@@ -37,7 +37,7 @@ class Source {
 };
 
 struct ReadOptions {
-  std::string text_field = "text";
+  std::string text_field = "text";  // If empty, a record needs none, and its row's text is empty.
   std::string id_field;
   std::string domain_field;
   // The other fields that the output needs, by name or dotted path. A parser may give more.

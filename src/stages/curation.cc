@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/names.h"
 #include "base/quoting.h"
+#include "stages/words/folding_table.h"
 
 namespace tokenmill {
 namespace {
@@ -21,6 +22,7 @@ void plan_dedup(Curation& curation) {
   plan.exact = has(kinds, "exact");
   plan.paragraphs = has(kinds, "paragraphs");
   plan.minhash = has(kinds, "minhash");
+  if (plan.minhash) curation.libraries.push_back(folding_library());
   plan.stages_before = curation.stages.size();
   Settings::Group minhash = curation.settings.of("minhash", plan.minhash);
   plan.words = minhash.count("words", plan.words, 1, 64);
@@ -48,6 +50,10 @@ void add_curation(Curation& curation, const std::vector<StageSpec>& user_stages)
   plan_dedup(curation);
   if (!masks_early) add_pii(curation);
 
+  std::ranges::sort(curation.libraries);  // Several steps may name one.
+  // NOLINTNEXTLINE(modernize-use-ranges): clang 14, which builds the fuzzers, has no subrange.
+  curation.libraries.erase(std::unique(curation.libraries.begin(), curation.libraries.end()),
+                           curation.libraries.end());
   curation.settings.refuse_unknown();
   for (const std::string& key : curation.settings.idle_keys()) {
     curation.warn("--set " + key + " has no effect, since this run doesn't have that step");

@@ -33,11 +33,18 @@ struct Columns {
   Columns(const fs::path& path, const ArrowSchema& schema, const ReadOptions& options)
       : id(scalars(path, schema, options.id_field, "--id-field")),
         domain(scalars(path, schema, options.domain_field, "--domain-field")) {
+    if (options.text_field.empty()) return;
     const std::optional<ArrowColumn> found = ArrowColumn::find(schema, options.text_field);
     const std::string column = "column \"" + options.text_field + '"';
     if (!found) throw no_text_column(path, schema, "no " + column);
     if (!found->holds_text()) throw no_text_column(path, schema, column + " doesn't hold strings");
-    text = *found;
+    text_column = found;
+  }
+
+  // Nothing for a null.
+  [[nodiscard]] std::optional<std::string_view> text(const ArrowArray& array,
+                                                     std::int64_t row) const {
+    return text_column ? text_column->text(array, row) : "";
   }
 
   static std::optional<ArrowColumn> scalars(const fs::path& path, const ArrowSchema& schema,
@@ -48,7 +55,7 @@ struct Columns {
                                flag + " with one that does");
   }
 
-  ArrowColumn text;
+  std::optional<ArrowColumn> text_column;
   std::optional<ArrowColumn> id;
   std::optional<ArrowColumn> domain;
 };
@@ -62,7 +69,8 @@ std::optional<std::vector<ColumnPath>> columns_to_read(const fs::path& path, Tab
   if (schema->n_children == 0) return std::nullopt;
   const Columns columns(path, *schema, options);
   if (options.all_fields) return std::nullopt;
-  std::vector<ColumnPath> paths{columns.text.path()};
+  std::vector<ColumnPath> paths;
+  if (columns.text_column) paths.push_back(columns.text_column->path());
   if (columns.id) paths.push_back(columns.id->path());
   if (columns.domain) paths.push_back(columns.domain->path());
   for (const std::string& field : options.other_fields) {
@@ -87,7 +95,7 @@ class TableParser final : public Parser {
     for (std::uint64_t line = 0; line < batch.lines; ++line) {
       const Place place{.array = &**table.array,
                         .row = table.first + static_cast<std::int64_t>(line)};
-      const std::optional<std::string_view> text = columns.text.text(*place.array, place.row);
+      const std::optional<std::string_view> text = columns.text(*place.array, place.row);
       if (!text || text->size() > options_.max_record_bytes) {
         reject(batch, line, text);
         reject_ends.push_back(batch.raw.size());
@@ -153,7 +161,7 @@ class TableSource final : public Source {
     const std::int64_t first = row_;
     for (std::size_t overhead = 0;
          row_ < (*array_)->length && text_bytes_ + overhead < options_.batch_bytes; ++row_) {
-      text_bytes_ += text_.text(**array_, row_).value_or("").size();
+      if (text_) text_bytes_ += text_->text(**array_, row_).value_or("").size();
       overhead += kRowOverhead;
     }
     batch.table = std::make_shared<ArrowRows>(
@@ -176,7 +184,7 @@ class TableSource final : public Source {
       auto schema = schema_ ? nullptr : std::make_shared<ArrowOwner<ArrowSchema>>();
       if (!reader_->next(schema ? schema->raw() : nullptr, array_->raw())) return false;
       if (schema && (*array_)->length > 0) {
-        text_ = Columns(path_, **schema, options_).text;
+        text_ = Columns(path_, **schema, options_).text_column;
         schema_ = std::move(schema);
       }
     } while ((*array_)->length == 0);
@@ -188,7 +196,7 @@ class TableSource final : public Source {
   ReadOptions options_;
   std::shared_ptr<const Parser> parser_;
   std::shared_ptr<const ArrowOwner<ArrowSchema>> schema_;
-  ArrowColumn text_;
+  std::optional<ArrowColumn> text_;
   std::shared_ptr<ArrowOwner<ArrowArray>> array_;
   std::int64_t row_ = 0;
   std::size_t text_bytes_ = 0;  // Of the last batch.

@@ -1,4 +1,4 @@
-#include "engine/inputs.h"
+#include "formats/inputs.h"
 
 #include <fnmatch.h>
 
