@@ -7,11 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.__main__ import CACHE, describe_machine
-from benchmarks.curation import filters
+from benchmarks.curation import filters, minhash
 from benchmarks.curation.bench import Bench, Outcome
 
 PARTS: dict[str, Callable[[Bench], Outcome]] = {
     "filters": filters.run,
+    "minhash": minhash.run,
 }
 
 
