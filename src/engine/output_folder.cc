@@ -150,7 +150,7 @@ OutputFolder::~OutputFolder() {
 
 OutputFolder::Holds OutputFolder::survey(const std::vector<fs::path>& inputs) const {
   const std::vector<fs::path> ours = files_with_our_names();
-  if (ours.empty()) return Holds::kNoShards;
+  if (ours.empty() && !storage().find(layout_.identity())) return Holds::kNoShards;
   const bool finished = holds_our_manifest(layout_, storage());
   if (!finished && !storage().find(layout_.unfinished())) throw in_the_way(ours.front());
   std::set<fs::path> doomed;
