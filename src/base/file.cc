@@ -39,6 +39,9 @@ void File::read_at(std::uint64_t offset, std::span<char> out) const {
 
 MappedFile::MappedFile(const std::filesystem::path& path) {
   const File file(path);
+  if (!std::filesystem::is_regular_file(path)) {
+    throw file_error(path, "it is a folder or a pipe; name an ordinary file");
+  }
   size_ = file.size();
   if (size_ == 0) return;
   address_ = ::mmap(nullptr, size_, PROT_READ, MAP_SHARED, file.descriptor(), 0);

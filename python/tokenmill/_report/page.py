@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping
 from importlib import resources
+from itertools import groupby
 from typing import Any
 
-from tokenmill._report.facts import Facts, place_of
+from tokenmill._report.facts import Facts, place_of, step_of
 from tokenmill._report.markup import Content, Html, bar, table, tag
 from tokenmill.cli.text import counted
 
@@ -18,6 +19,7 @@ _HEAD = """<html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 """
 _MOST_ROWS = 30
+_REASONS_OF_A_STEP = 5
 _RECORD_SHOWN = 600
 
 
@@ -84,7 +86,7 @@ def _funnel(facts: Facts) -> Iterator[Html]:
 
 
 def _reasons(facts: Facts) -> Iterator[Html]:
-    run, read = facts.manifest, facts.manifest["records_read"]
+    run = facts.manifest
     if not run["dropped"] and not run["rejected"]:
         return
     yield tag("h2", "Why records were dropped")
@@ -99,11 +101,26 @@ def _reasons(facts: Facts) -> Iterator[Html]:
             )
             for reject in facts.rejects
         ]
-        yield _fold("rejected", f"{run['rejected']:,} · {_share(run['rejected'], read)}", *quotes)
-    for reason, count in sorted(run["dropped"].items(), key=lambda r: (place_of(r[0]), -r[1])):
-        quotes = [_example(example) for example in facts.examples if example["reason"] == reason]
-        shown = quotes or [tag("p", "The folder has no example of it.")]
-        yield _fold(reason, f"{count:,} · {_share(count, read)}", *shown)
+        yield _fold("rejected", _of_all(facts, run["rejected"]), *quotes)
+    ranked = sorted(run["dropped"], key=lambda reason: (place_of(reason), -run["dropped"][reason]))
+    for step, group in groupby(ranked, step_of):
+        reasons = list(group)
+        rare = reasons[_REASONS_OF_A_STEP:] if len(reasons) > _REASONS_OF_A_STEP + 1 else []
+        yield from (_reason(facts, reason) for reason in reasons[: len(reasons) - len(rare)])
+        if rare:
+            count = sum(run["dropped"][reason] for reason in rare)
+            inside = (_reason(facts, reason) for reason in rare)
+            yield _fold(f"{step}: {len(rare)} more reasons", _of_all(facts, count), *inside)
+
+
+def _of_all(facts: Facts, count: int) -> str:
+    return f"{count:,} · {_share(count, facts.manifest['records_read'])}"
+
+
+def _reason(facts: Facts, reason: str) -> Html:
+    quotes = [_example(example) for example in facts.examples if example["reason"] == reason]
+    shown = quotes or [tag("p", "The folder has no example of it.")]
+    return _fold(reason, _of_all(facts, facts.manifest["dropped"][reason]), *shown)
 
 
 def _example(example: Mapping[str, Any]) -> Html:

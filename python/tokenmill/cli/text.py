@@ -49,8 +49,12 @@ def table(rows: Mapping[str, str]) -> str:
 
 def count_rows(run: Mapping[str, Any]) -> dict[str, str]:
     """What a manifest or a report says of the records and the tokenizer."""
-    ranked = sorted(run["dropped"].items(), key=lambda item: -item[1])
-    reasons = [f"{reason}: {count:,}" for reason, count in ranked]
+    counts: dict[str, int] = {}
+    by_step = len(run["dropped"]) >= _MOST_LISTED
+    for reason, count in run["dropped"].items():
+        name = reason.partition(":")[0] if by_step else reason
+        counts[name] = counts.get(name, 0) + count
+    reasons = [f"{name}: {counts[name]:,}" for name in sorted(counts, key=lambda n: -counts[n])]
     dropped = f"{sum(run['dropped'].values()):,}"
     if len(reasons) > 2:
         dropped = some_of([dropped, *reasons], "dropped in manifest.json")
