@@ -61,7 +61,8 @@ def test_a_bad_regex_is_refused(pattern, message, tmp_path):
 
 
 def test_block_words_are_whole_words_in_any_case(tmp_path):
-    entries = "\ufeff# a comment\r\nspam\r\n\r\n  Free Money \nStraße\ncafé\nc++\n#ad\n赌博\nガム\n🤬\nit's"
+    entries = "\ufeff# a comment\r\nspam\r\n\r\n  Free Money \nStraße\ncafé\nc++\n"
+    entries += "#ad\n赌博\nガム\n🤬\nit's"
     path = write(tmp_path / "words.txt", entries.encode())
     blocked = ["SPAM!", "(spam)", "spam-like", "free\n  MONEY", "free free money", "STRASSE"]
     blocked += [
@@ -176,7 +177,8 @@ def test_a_long_list_of_urls_agrees_with_a_plain_search(tmp_path):
 
 
 def test_block_urls_knows_a_wet_records_address(tmp_path):
-    record = "WARC/1.0\r\nWARC-Type: conversion\r\nWARC-Target-URI: {}\r\nContent-Length: 4\r\n\r\n{}\r\n\r\n"
+    record = "WARC/1.0\r\nWARC-Type: conversion\r\nWARC-Target-URI: {}\r\n"
+    record += "Content-Length: 4\r\n\r\n{}\r\n\r\n"
     records = record.format("http://a.bad.com/", "drop") + record.format("http://ok.com/", "keep")
     path, out = write(tmp_path / "in.wet", records.encode()), tmp_path / "out"
     prepare([path], out, block_urls=[write(tmp_path / "urls.txt", b"bad.com")])
@@ -201,6 +203,13 @@ def test_a_list_that_cant_be_used_is_named(option, content, message, tmp_path):
         write(path, content)
     with pytest.raises(tokenmill.Error, match=rf"list\.txt: .*{message}"):
         our_verdicts(["a"], tmp_path, **{option: [path]})
+
+
+def test_a_stray_line_in_a_long_list_is_only_warned_of(tmp_path):
+    entries = ["a b", *(f"site{n}.com" for n in range(200))]
+    with pytest.warns(UserWarning, match="1 of its lines can't be used; line 1 is neither"):
+        got = url_verdicts(["site199.com", "a.com"], entries, tmp_path)
+    assert got == [Dropped("block_urls:domain"), "t"]
 
 
 def test_a_run_is_tied_to_its_lists_content_not_their_place(tmp_path):

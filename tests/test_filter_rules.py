@@ -68,9 +68,8 @@ def test_words_and_sentences_are_split_as_by_spacy():
 
 
 ODD = [
-    *"# ... … .... - • -- { } [1] [] [٣] [edit] [x] [ 1234 １ ‘ ’ ! ? \" ' . , 。 ។ 水車 é 😀 \0".split(
-        " "
-    ),
+    *"# ... … .... - • -- { } [1] [] [٣] [edit] [x]".split(" "),
+    *"[ 1234 １ ‘ ’ ! ? \" ' . , 。 ។ 水車 é 😀 \0".split(" "),
     *[
         "[citation needed]",
         "[[2]3]",
@@ -122,7 +121,7 @@ def random_document(rng):
         return (rng.choice(["- ", " •"]) if rng.random() < bullets else "") + body + end
 
     for _ in range(rng.choice([1, 3, 5, 8, 15, 30])):
-        lines.append(line())
+        lines.append(line())  # noqa: PERF401 - line() reads the list.
     ends = (rng.choice(BREAKS) if rng.random() < odd_breaks else usual_break for _ in lines)
     text = "".join(each + end for each, end in zip(lines, ends, strict=True))
     return rng.choice(["", "", "\n", " "]) + "A" * rng.randrange(2) + text[: rng.choice([-1, None])]

@@ -110,7 +110,21 @@ def test_settings_that_make_no_sense_are_refused(options, message, tmp_path):
 def test_no_text_takes_quadratic_time(tmp_path):
     """Any would take hours at this size. The limit is on CPU time, so load doesn't matter."""
     size = 1_000_000
-    units = [*"a(.[ \n$水ั", "a ", "a-", "a.", "a@", "1.", "[1", "'s", "a.B", "a\n", ". ", "cookie "]
+    units = [
+        *"a(.[ \n$水ั",
+        "a ",
+        "a\t",
+        "a-",
+        "a.",
+        "a@",
+        "1.",
+        "[1",
+        "'s",
+        "a.B",
+        "a\n",
+        ". ",
+        "cookie ",
+    ]
     texts = ["x" + unit * (size // len(unit)) + "y" for unit in units]
     texts += [" ".join(f"{'p' * 20}{i}{'q' * 20}" for i in range(size // 40)), "[" + "1" * size]
     path = write(tmp_path / "in.jsonl", jsonl([ENGLISH, *texts]))

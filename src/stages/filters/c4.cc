@@ -174,7 +174,12 @@ class C4 {
       }
       return static_cast<double>(words_.size() - words_.tally().symbols) >= rules_.min_line_words;
     }
+    std::size_t space = 0;  // Once none is found, looking again for each word could take long.
     for (std::string_view rest = line; static_cast<double>(rest.size()) > rules_.max_word_length;) {
+      // No word up to the last space within the limit can be over it.
+      if (space != kNotFound)
+        space = rest.rfind(' ', static_cast<std::size_t>(rules_.max_word_length));
+      if (space != kNotFound) rest.remove_prefix(space);
       if (is_too_long(take_chunk(rest))) return false;
     }
     return static_cast<double>(count_chunks(line, rules_.min_line_words)) >= rules_.min_line_words;

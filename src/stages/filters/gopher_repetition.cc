@@ -1,14 +1,14 @@
 #include "stages/filters/gopher_repetition.h"
 
 #include <string>
+#include <utility>
 
 #include "base/names.h"
 #include "stages/filters/byte_vector.h"
 #include "tokenizer/bpe/hash_bytes.h"
 
-// The n-gram rules would put every word in nine hash tables. Two cheap passes spare most of that,
-// and change no result: one shows that no top n-gram is near its limit, and one finds the few words
-// where a repeat can start.
+// The n-gram rules would put every word in nine hash tables. But most documents are far from every
+// limit, which cheap upper bounds show. Only the others are counted exactly.
 
 namespace tokenmill::filters {
 namespace {
@@ -67,7 +67,10 @@ const char* RepetitionFilter::judge_words(const Words& words, std::size_t chars)
   }
   find_candidates(words);
   for (const auto& [n, most, reason] : rules_->repeated) {
-    if (ratio(repeated_chars(words, n), chars) > most) return reason;
+    if (ratio(repeated_chars_bound(words, n), chars) > most &&
+        ratio(repeated_chars(words, n), chars) > most) {
+      return reason;
+    }
   }
   return nullptr;
 }
@@ -148,6 +151,29 @@ void RepetitionFilter::find_candidates(const Words& words) {
     out += sightings[slots[i]] > (is_short ? 0 : 1) ? 1 : 0;
   }
   candidates_.set_end(out);
+}
+
+// The bytes in windows that start and end as an earlier one does.
+std::size_t RepetitionFilter::repeated_chars_bound(const Words& words, std::size_t n) {
+  const int shift = shift_for(sightings_.size());
+  std::uint8_t* const sightings = sightings_.data();
+  const auto stamp = static_cast<std::uint8_t>(2 * n);  // No other pass has left that value.
+  const char* const text = words.joined(0, 0).data();
+  std::size_t bound = 0;
+  std::size_t covered = 0;
+  for (const std::size_t i : candidates_) {
+    if (i + n > words.size()) break;
+    const std::string_view window = words.joined(i, n);
+    const std::size_t size = window.size();
+    const std::uint64_t tail = head_of(&window[std::max<std::size_t>(size, 8) - 8], size);
+    std::uint8_t& sighting =
+        sightings[((head_of(window.data(), size) * kOdd) + tail + size) * kOdd >> shift];
+    if (std::exchange(sighting, stamp) != stamp) continue;
+    const auto start = static_cast<std::size_t>(window.data() - text);
+    bound += start + size - std::max(start, covered);
+    covered = start + size;
+  }
+  return bound;
 }
 
 // A window that was seen before adds its length, and is stepped over.

@@ -51,6 +51,7 @@ class RepetitionFilter {
   std::size_t top_chars_bound(const Words& words);
   std::size_t top_chars(const Words& words, std::size_t n);
   void find_candidates(const Words& words);
+  std::size_t repeated_chars_bound(const Words& words, std::size_t n);
   std::size_t repeated_chars(const Words& words, std::size_t n);
 
   const RepetitionRules* rules_;
