@@ -119,6 +119,7 @@ void WordHasher::fold(std::string_view text) {
       continue;
     }
     if (folding.kind == Folding::Kind::kPartMark && out == part_end) --out;
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): room_for() has allocated.
     std::memcpy(out, &folding, sizeof folding);
     out += folding.size;
     in += length;
