@@ -7,12 +7,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.__main__ import CACHE, describe_machine
-from benchmarks.curation import filters, minhash
+from benchmarks.curation import filters, minhash, scale
 from benchmarks.curation.bench import Bench, Outcome
 
 PARTS: dict[str, Callable[[Bench], Outcome]] = {
     "filters": filters.run,
     "minhash": minhash.run,
+    "scale": scale.run,
 }
 
 
