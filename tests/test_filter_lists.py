@@ -147,7 +147,8 @@ def test_block_urls_takes_domains_and_prefixes_as_lists_spell_them(tmp_path):
         "": Dropped("missing_field:url"),
         None: Dropped("missing_field:url"),
     }
-    assert url_verdicts(cases, entries, tmp_path) == list(cases.values())
+    with pytest.warns(UserWarning, match='2 records dropped for having no field "url"'):
+        assert url_verdicts(cases, entries, tmp_path) == list(cases.values())
     assert url_verdicts([None], entries, tmp_path, set="block_urls.keep_missing=true") == ["t"]
 
 

@@ -1,6 +1,7 @@
 """The Gopher, C4 and FineWeb filters against datatrove."""
 
 import random
+import re
 import unicodedata
 
 import pytest
@@ -17,6 +18,8 @@ from filter_oracle import (
 from filter_verdicts import Dropped, our_verdicts
 
 from tokenmill import _native
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*lack of stop words")
 
 AS_ENGLISH = {"filter.unspaced_scripts": False}
 ALL = {name: {} for name in FILTERS}
@@ -44,10 +47,20 @@ def test_given_our_splitter_datatrove_does_the_same_to_each_real_document(sample
 
 
 def test_with_spacy_datatrove_keeps_nearly_the_same_real_documents(sample, tmp_path):
+    sample = sample[::2]  # spaCy is slow. tools/compare_filters.py takes all.
     theirs = datatrove_verdicts(sample, AS_FINEWEB, Spacy())
     for settings, least in (({}, 0.98), (AS_ENGLISH, 0.995)):
         ours = our_verdicts(sample, tmp_path, filter=list(ALL), set=NO_TERMINAL_RULE | settings)
         assert sum(map(same_fate, ours, theirs)) >= least * len(sample)
+
+
+def test_only_real_documents_in_scripts_without_spaces_are_treated_apart(sample, tmp_path):
+    unspaced = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]")
+    for name in FILTERS:
+        adapted = our_verdicts(sample, tmp_path, filter=name)
+        plain = our_verdicts(sample, tmp_path, filter=name, set=AS_ENGLISH)
+        for text, first, second in zip(sample, adapted, plain, strict=True):
+            assert first == second or len(unspaced.findall(text)) > len(text) / 15
 
 
 SPLIT_LIKE_SPACY = """\

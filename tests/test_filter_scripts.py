@@ -82,6 +82,8 @@ def test_other_languages_need_their_stop_words_and_are_told_so(tmp_path):
     with pytest.warns(UserWarning, match='English stop words, so nearly all in "de"'):
         got = our_verdicts(texts, tmp_path, filter=ALL, language="en,de")
     assert got == [ENGLISH, Dropped("gopher_quality:stop_words")]
+    with pytest.warns(UserWarning, match="1 document dropped for lack of stop words"):
+        assert our_verdicts(texts, tmp_path, filter=ALL) == got
     with pytest.warns(UserWarning, match="c4.terminal_punctuation=false"):
         our_verdicts(texts, tmp_path, filter="c4", language="en,hi")
     with warnings.catch_warnings():

@@ -43,6 +43,7 @@ def write_rows(path, rows):
 
 
 @pytest.mark.parametrize(("test", "outcomes"), CASES, ids=[test for test, _ in CASES])
+@pytest.mark.filterwarnings("ignore:.*having no field")
 def test_conditions(test, outcomes, tmp_path):
     rows = [{"text": "t", "meta": {} if x is MISSING else {"x": x}} for x in outcomes]
     condition = "meta.x" + test

@@ -59,7 +59,7 @@ void add_where(Curation& curation) {
   for (const std::string& text : curation.options->where) {
     const Condition& condition = rules.conditions.emplace_back(text);
     request(condition.field(), rules.shape, curation);
-    if (condition.has_regex()) record_library(curation, UserRegex::library());
+    if (condition.has_regex()) curation.libraries.push_back(UserRegex::library());
   }
   if (!rules.conditions.empty()) add_filter<Where>(curation, "where", std::move(rules));
 }

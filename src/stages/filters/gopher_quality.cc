@@ -92,7 +92,7 @@ bool QualityFilter::has_enough_stop_words(const Words& words) {
   found_.assign(list.size(), false);
   double missing = rules_->min_stop_words;
   for (std::size_t i = 0; i < words.size() && missing > 0; ++i) {
-    const auto place = std::lower_bound(list.begin(), list.end(), words[i]);
+    const auto place = std::ranges::lower_bound(list, words[i], std::less<>());
     if (place == list.end() || *place != words[i] || found_[place - list.begin()]) continue;
     found_[place - list.begin()] = true;
     --missing;

@@ -54,7 +54,7 @@ void add_regexes(Curation& curation) {
   add("drop", curation.options->drop_regex);
   add("keep", curation.options->keep_regex);
   if (rules.empty()) return;
-  record_library(curation, UserRegex::library());
+  curation.libraries.push_back(UserRegex::library());
   add_filter<Regexes>(curation, "regex", std::move(rules));
 }
 

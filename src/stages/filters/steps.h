@@ -34,7 +34,4 @@ void add_block_words(Curation& curation);
 std::vector<std::string> languages_kept(const Curation& curation);
 bool is_unspaced(std::string_view language);
 
-// Names a library that shapes the output, unless another step has.
-void record_library(Curation& curation, const std::string& name_and_version);
-
 }  // namespace tokenmill::filters

@@ -61,12 +61,6 @@ bool is_unspaced(std::string_view language) {
   return std::ranges::count(kCodes, language) > 0;
 }
 
-void record_library(Curation& curation, const std::string& name_and_version) {
-  if (std::ranges::count(curation.libraries, name_and_version) == 0) {
-    curation.libraries.push_back(name_and_version);
-  }
-}
-
 }  // namespace filters
 
 // The user's own rules come first, and so see the text before C4 takes lines out of it.
@@ -76,7 +70,7 @@ void add_text_filters(Curation& curation) {
   filters::add_block_words(curation);
   filters::add_quality_filters(curation);
   if (!curation.options->filter.empty() || !curation.options->block_words.empty()) {
-    filters::record_library(curation, std::string("utf8proc ") + utf8proc_version());
+    curation.libraries.push_back(std::string("utf8proc ") + utf8proc_version());
   }
 }
 
