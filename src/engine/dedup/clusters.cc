@@ -20,6 +20,20 @@ class Forest {
 
   [[nodiscard]] std::size_t size() const { return nodes_.size(); }
 
+  // Otherwise each link waits for the memory four times.
+  void prefetch(std::span<const Link> links) const {
+    if (index_.empty()) return;
+    for (const Link& link : links) {
+      for (const int end : {0, 1}) __builtin_prefetch(&index_[home_of(link[end])]);
+    }
+    for (const Link& link : links) {
+      for (const int end : {0, 1}) {
+        const std::uint32_t node = index_[home_of(link[end])];
+        if (node != kNone) __builtin_prefetch(&nodes_[node]);
+      }
+    }
+  }
+
   void add(const Link& link) {
     workspace_->pulse();
     const std::uint32_t earlier = node_of(link[1]);
@@ -50,8 +64,12 @@ class Forest {
     std::uint32_t parent;
   };
 
+  [[nodiscard]] std::size_t home_of(std::uint64_t document) const {
+    return (document * 0x9E3779B97F4A7C15) >> (64 - std::countr_zero(index_.size()));
+  }
+
   std::uint32_t& slot_of(std::uint64_t document) {
-    std::size_t at = (document * 0x9E3779B97F4A7C15) >> (64 - std::countr_zero(index_.size()));
+    std::size_t at = home_of(document);
     while (index_[at] != kNone && nodes_[index_[at]].document != document) {
       at = (at + 1) & (index_.size() - 1);
     }
@@ -115,13 +133,24 @@ class Solver {
   bool absorb(const std::function<void(const TakeLink&)>& give_links, Sorter<3>& result) const {
     Forest forest(*workspace_);
     bool all_fit = true;
-    give_links([&](const Link& link) {
-      if (forest.size() >= most_nodes_) {
-        forest.move_to(result);
-        all_fit = false;
+    constexpr std::size_t kLinksAtOnce = 64;
+    std::vector<Link> waiting;
+    const auto add_waiting = [&] {
+      forest.prefetch(waiting);
+      for (const Link& link : waiting) {
+        if (forest.size() >= most_nodes_) {
+          forest.move_to(result);
+          all_fit = false;
+        }
+        forest.add(link);
       }
-      forest.add(link);
+      waiting.clear();
+    };
+    give_links([&](const Link& link) {
+      waiting.push_back(link);
+      if (waiting.size() == kLinksAtOnce) add_waiting();
     });
+    add_waiting();
     forest.move_to(result);
     return all_fit;
   }

@@ -31,9 +31,10 @@ SignedPartWriter::Keys::Keys(const Job& job, const std::string& part, KeyFile ki
 
 void SignedPartWriter::Keys::add(std::span<const std::uint64_t> hashes, Place place) {
   for (std::size_t at = 0; at < hashes.size();) {
-    if (held_.size() >= most_held_) end_run();
-    for (std::size_t word = 1; word < words_; ++word) held_.push_back(hashes[at++]);
-    held_.push_back(place.packed());
+    if (held_.size() == 0) held_ = HugeArray<std::uint64_t>(most_held_);
+    if (count_ + words_ > most_held_) end_run();
+    for (std::size_t word = 1; word < words_; ++word) held_[count_++] = hashes[at++];
+    held_[count_++] = place.packed();
   }
 }
 
@@ -44,11 +45,11 @@ void SignedPartWriter::Keys::commit(std::vector<ManifestShard>& listings) {
 
 void SignedPartWriter::Keys::end_run() {
   std::vector<std::size_t> ends(kKeyBuckets);
-  for (std::size_t at = 0; at < held_.size(); at += words_) ends[key_bucket(held_[at])] += words_;
+  for (std::size_t at = 0; at < count_; at += words_) ends[key_bucket(held_[at])] += words_;
   std::size_t begin = 0;
   for (std::size_t& count : ends) begin += std::exchange(count, begin);
-  ordered_.resize(held_.size());
-  for (std::size_t at = 0; at < held_.size();) {
+  if (ordered_.size() < count_) ordered_ = HugeArray<std::uint64_t>(count_);
+  for (std::size_t at = 0; at < count_;) {
     std::size_t& end = ends[key_bucket(held_[at])];
     for (std::size_t word = 0; word < words_; ++word) ordered_[end++] = held_[at++];
   }
@@ -56,7 +57,7 @@ void SignedPartWriter::Keys::end_run() {
   for (std::size_t bucket = 0; bucket < kKeyBuckets; begin = ends[bucket++]) {
     writer_.add(bucket, {ordered_.data() + begin, ends[bucket] - begin});
   }
-  held_.clear();
+  count_ = 0;
 }
 
 SignedPartWriter::SignedPartWriter(const Job& job, const std::string& name, Meters& meters)

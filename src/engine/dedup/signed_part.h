@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/huge_array.h"
 #include "engine/dedup/bucket_file.h"
 #include "engine/dedup/key_files.h"
 #include "engine/job.h"
@@ -42,8 +43,9 @@ class SignedPartWriter {
     BucketWriter writer_;
     std::size_t words_;
     std::size_t most_held_;
-    Buffer<std::uint64_t> held_;
-    Buffer<std::uint64_t> ordered_;
+    HugeArray<std::uint64_t> held_;
+    HugeArray<std::uint64_t> ordered_;
+    std::size_t count_ = 0;  // Of words.
   };
 
   const Job* job_;

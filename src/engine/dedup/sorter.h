@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/huge_array.h"
 #include "engine/dedup/workspace.h"
 
 namespace tokenmill {
@@ -67,8 +68,9 @@ class Sorter {
   Sorter& operator=(const Sorter&) = delete;
 
   void add(const Record<N>& record) {
-    if (held_.size() == most_held_) spill();
-    held_.push_back(record);
+    if (held_.size() == 0) held_ = HugeArray<Record<N>>(most_held_);
+    if (count_ == most_held_) spill();
+    held_[count_++] = record;
   }
 
   // Null at the end. Valid until the next call. After the first, nothing may be added.
@@ -76,7 +78,7 @@ class Sorter {
     if (!std::exchange(giving_, true)) begin_giving();
     workspace_->pulse();
     if (merge_) return merge_->next();
-    return taken_ < held_.size() ? &held_[taken_++] : nullptr;
+    return taken_ < count_ ? &held_[taken_++] : nullptr;
   }
 
  private:
@@ -120,26 +122,28 @@ class Sorter {
   };
 
   void sort_held() {
-    spare_.resize(held_.size());
-    radix_sort<N>({held_.data(), held_.size()}, spare_.data(), *workspace_);
-    held_.set_end(std::unique(held_.begin(), held_.end()));
+    if (spare_.size() < count_) spare_ = HugeArray<Record<N>>(count_);
+    radix_sort<N>({held_.data(), count_}, spare_.data(), *workspace_);
+    const auto same = [](const Record<N>& one, const Record<N>& other) {
+      return one[0] == other[0] && one == other;  // The first test saves most calls of memcmp.
+    };
+    count_ = std::unique(held_.data(), held_.data() + count_, same) - held_.data();
   }
 
   void spill() {
     sort_held();
-    runs_.emplace_back(tape_.size(), tape_.size() + held_.size());
-    for (const Record<N>& record : held_) {
+    runs_.emplace_back(tape_.size(), tape_.size() + count_);
+    for (const Record<N>& record : std::span(held_.data(), std::exchange(count_, 0))) {
       tape_.add(record);
       workspace_->pulse();
     }
-    held_.clear();
   }
 
   void begin_giving() {
     runs_.empty() ? sort_held() : spill();
-    spare_ = Buffer<Record<N>>();
+    spare_ = {};
     if (runs_.empty()) return;
-    held_ = Buffer<Record<N>>();
+    held_ = {};
     while (runs_.size() > most_merged_) {
       const std::uint64_t begin = tape_.size();
       Merge merge(tape_, runs_, std::min(most_merged_, runs_.size() - most_merged_ + 1));
@@ -152,8 +156,9 @@ class Sorter {
   Workspace* workspace_;
   std::size_t most_held_;
   std::size_t most_merged_;
-  Buffer<Record<N>> held_;
-  Buffer<Record<N>> spare_;
+  HugeArray<Record<N>> held_;  // Only the pages that are used cost memory.
+  HugeArray<Record<N>> spare_;
+  std::size_t count_ = 0;
   Tape<N> tape_;
   std::deque<Run> runs_;
   bool giving_ = false;

@@ -1,9 +1,11 @@
 #include "engine/dedup/spool_block.h"
 
 #include <xxhash.h>
+#define ZSTD_STATIC_LINKING_ONLY  // For a parameter's name. No such function is called.
 #include <zstd.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <new>
 #include <string>
@@ -13,16 +15,20 @@
 #include "base/names.h"
 #include "base/quoting.h"
 #include "base/utf8.h"
+#include "formats/scan.h"
+#include "formats/shards/json_text.h"
 #include "simd/kernels.h"
 
 namespace tokenmill {
 namespace {
 
-// The spool is read once, so time counts for more than size.
-constexpr int kLevel = -3;
+// The spool is read once, so time counts for more than size. This level finds only long matches,
+// and Huffman coding does the rest: on prose, nearly the size of level -3 at three times its speed.
+constexpr int kLevel = -200;
 
-// Enough of a dropped text for the examples, and to tell that it goes on.
+// What the examples need of the dropped rows, unless all are kept.
 constexpr std::size_t kExampleBytes = 1000;
+constexpr unsigned kExamplesOfAReason = 5;
 
 enum Flags : std::uint8_t { kRepaired = 1, kRejected = 2, kTruncated = 4 };
 
@@ -65,30 +71,75 @@ std::string_view value_of(const Column<char>& column, std::size_t row) {
   return as_text(column.slice(row, row + 1));
 }
 
-std::string_view text_to_keep(const Job& job, const Batch& batch, std::size_t row) {
-  const std::string_view text = batch.text_of(row);
-  if (batch.rows[row].dropped == nullptr || job.options.keep_dropped) return text;
-  std::size_t bytes = kExampleBytes;
-  while (bytes < text.size() && utf8::is_continuation(text[bytes])) ++bytes;
-  return text.substr(0, bytes);
-}
+// Appends rows.
+class RowPacker {
+ public:
+  RowPacker(const Job& job, const Batch& batch) : job_(&job), batch_(&batch) {}
 
-std::string_view record_to_keep(const Job& job, const Batch& batch, std::size_t row) {
-  if (batch.rows[row].dropped != nullptr) return {};
-  const bool as_it_is = job.reading.all_fields && !batch.table;
-  return as_it_is ? value_of(batch.records, row) : job.format.fields_of(batch, row);
-}
+  void put_row(std::size_t i, Buffer<char>& out) {
+    const Row& row = batch_->rows[i];
+    put(row.line, out);
+    put((row.repaired ? kRepaired : 0) | (row.rejected ? kRejected : 0), out);
+    put(row.dropped != nullptr ? row.dropped : "", out);
+    put(value_of(batch_->ids, i), out);
+    if (!job_->reading.domain_field.empty()) put(value_of(batch_->domains, i), out);
+    const std::string_view text = text_to_keep(i);
+    if (job_->reading.wants_other_fields()) {
+      // Where the record spells the text, only the place is kept.
+      const std::string_view record = record_to_keep(i);
+      const std::string_view spelled = spelling_of(text, record);
+      put(record, out);
+      put(spelled.size(), out);
+      if (!spelled.empty()) {
+        put(spelled.data() - record.data(), out);
+        return;
+      }
+    }
+    put(text, out);
+  }
 
-// A row's text and its record are next to each other, so the second copy costs little.
-void put_row(const Job& job, const Batch& batch, std::size_t i, Buffer<char>& out) {
-  const Row& row = batch.rows[i];
-  put(row.line, out);
-  put((row.repaired ? kRepaired : 0) | (row.rejected ? kRejected : 0), out);
-  put(row.dropped != nullptr ? row.dropped : "", out);
-  put(value_of(batch.ids, i), out);
-  if (!job.reading.domain_field.empty()) put(value_of(batch.domains, i), out);
-  put(text_to_keep(job, batch, i), out);
-  if (job.reading.wants_other_fields()) put(record_to_keep(job, batch, i), out);
+ private:
+  std::string_view text_to_keep(std::size_t row) {
+    const std::string_view text = batch_->text_of(row);
+    const char* const reason = batch_->rows[row].dropped;
+    if (reason == nullptr || job_->options.keep_dropped) return text;
+    if (++dropped_[reason] > kExamplesOfAReason) return {};
+    std::size_t bytes = kExampleBytes;
+    while (bytes < text.size() && utf8::is_continuation(text[bytes])) ++bytes;
+    return text.substr(0, bytes);
+  }
+
+  [[nodiscard]] std::string_view record_to_keep(std::size_t row) const {
+    if (batch_->rows[row].dropped != nullptr) return {};
+    const bool as_it_is = job_->reading.all_fields && !batch_->table;
+    return as_it_is ? value_of(batch_->records, row) : job_->format.fields_of(*batch_, row);
+  }
+
+  std::string_view spelling_of(std::string_view text, std::string_view record) {
+    if (record.size() < text.size() || record.empty()) return {};
+    const std::string_view value = find_field(trimmed(record), job_->reading.text_field);
+    decoded_.clear();
+    const bool is_it =
+        value.starts_with('"') && append_decoded(value, decoded_) && as_text(decoded_) == text;
+    return is_it ? value : std::string_view();
+  }
+
+  const Job* job_;
+  const Batch* batch_;
+  std::map<const char*, unsigned> dropped_;
+  Buffer<char> decoded_;
+};
+
+void take_record_and_text(Taker& taker, Batch& batch) {
+  const std::string_view record = taker.text();
+  batch.records.values.append(record);
+  batch.records.end_row();
+  if (const std::size_t spelled = taker.number(); spelled > 0) {
+    append_decoded(record.substr(taker.number(), spelled), batch.text.values);
+    batch.text.end_row();
+  } else {
+    taker.row_of(batch.text);
+  }
 }
 
 void put_reject(const Reject& reject, std::size_t first_row, Buffer<char>& out) {
@@ -145,17 +196,18 @@ void pack_batch(const Job& job, std::size_t first_row, Batch& batch) {
   // The rejects point into Batch::raw, and its size is the batch's weight, so that stays as it is.
   Buffer<char>& buffer = batch.scratch;
   buffer.clear();
-  for (std::size_t row = first_row; row < batch.rows.size(); ++row) {
-    put_row(job, batch, row, buffer);
-  }
+  RowPacker packer(job, batch);
+  for (std::size_t row = first_row; row < batch.rows.size(); ++row) packer.put_row(row, buffer);
   put(batch.rejects.size(), buffer);
   for (const Reject& reject : batch.rejects) put_reject(reject, first_row, buffer);
 
   const std::size_t plain = buffer.size();
   const std::size_t room = ZSTD_compressBound(plain);
   char* const packed = buffer.room_for(room);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, kLevel);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_literalCompressionMode, 1);
   const std::size_t bytes =
-      checked(ZSTD_compressCCtx(context.get(), packed, room, buffer.data(), plain, kLevel));
+      checked(ZSTD_compress2(context.get(), packed, room, buffer.data(), plain));
   std::memmove(buffer.data(), packed, bytes);
   buffer.resize(bytes);
 }
@@ -181,8 +233,8 @@ void unpack_batch(const Job& job, Batch& batch) {
     }
     taker.row_of(batch.ids);
     if (!job.reading.domain_field.empty()) taker.row_of(batch.domains);
-    taker.row_of(batch.text);
-    if (job.reading.wants_other_fields()) taker.row_of(batch.records);
+    job.reading.wants_other_fields() ? take_record_and_text(taker, batch)
+                                     : taker.row_of(batch.text);
   }
   for (Column<char>* const column : {&batch.text, &batch.records}) {
     std::memset(column->values.room_for(simd::kPadding), 0, simd::kPadding);
