@@ -118,7 +118,7 @@ def test_a_compressed_file_goes_on_from_the_middle(tmp_path):
     assert report["kept_shards"] == len(kept) > 5
     assert 0 < report["decompressed_bytes"] < len(data) / 4
     size = path.stat().st_size
-    assert shown[-1] == (size, size, whole["documents"], whole["tokens"])
+    assert shown[-1] == (size, size, whole["documents"], whole["tokens"], "")
 
 
 @pytest.mark.parametrize(
