@@ -62,6 +62,12 @@ def test_a_long_text_is_sampled_all_through(tmp_path):
     assert cleaned(tmp_path, chinese, language="zh") == chinese
 
 
+def test_a_text_too_long_for_the_counters_of_cld2(tmp_path):
+    texts = [ENGLISH * (24_000_000 // len(ENGLISH)), ENGLISH, GERMAN]
+    _, report = outcome(tmp_path, texts, language="en", set="language.sample_bytes=0")
+    assert report["dropped"] == {"language:de": 1}
+
+
 def test_best_effort_guesses_at_short_texts(tmp_path):
     texts = [ENGLISH, *ENGLISH.split(), *GERMAN.split()]
     _, unsure = outcome(tmp_path, texts, language="en")

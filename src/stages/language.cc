@@ -29,6 +29,8 @@ namespace tokenmill {
 namespace {
 
 constexpr std::string_view kUnknown = "unknown";
+// CLD2 multiplies its counts of bytes by 100 in an int, which overflows at 21 MB.
+constexpr std::size_t kMostBytes = std::size_t{8} << 20;
 
 // CLD2 has some withdrawn codes, and some for what is no language.
 std::string_view code_of(CLD2::Language language) {
@@ -105,8 +107,9 @@ struct Rule {
   std::size_t sample_bytes = 4096;  // 0 for the whole text.
 };
 
-// Eight pieces, spread evenly from the start to the end.
+// Eight pieces, spread evenly from the start to the end, or all of a text that is no longer.
 std::string sample_of(std::string_view text, std::size_t bytes) {
+  if (text.size() <= bytes) return std::string(text);
   constexpr std::size_t kPieces = 8;
   const auto boundary = [text](std::size_t at) {
     while (at < text.size() && utf8::is_continuation(text[at])) ++at;
@@ -126,10 +129,10 @@ class Mixture {
  public:
   Mixture(std::string_view text, const Rule& rule) : rule_(rule) {
     if (rule.sample_bytes != 0 && text.size() > rule.sample_bytes) {
-      detect(sample_of(text, rule.sample_bytes));
+      detect(sample_of(text, std::min(rule.sample_bytes, kMostBytes)));
       if (language() != kUnknown) return;
     }
-    detect(std::string(text));
+    detect(sample_of(text, kMostBytes));
   }
 
   template <typename Chosen>
