@@ -88,6 +88,21 @@ def test_addresses_are_masked_in_what_was_dropped(tmp_path):
         assert "someone" not in entry["text"]
 
 
+def test_an_example_that_shrinks_when_masked_ends_in_no_piece_of_an_address(tmp_path):
+    address = "someone.with.a.long.name@mail.their-own-department.university.de "
+    prepare([{"text": text} for text in ("kept", address * 20)], tmp_path, max_chars=10, pii=True)
+    (entry,) = log_in(tmp_path, "drop-examples")
+    assert entry["text"] == "email@example.com " * 20
+    assert "truncated" not in entry
+
+
+def test_a_dropped_document_of_many_megabytes(tmp_path):
+    texts = ["too long to keep", "kept", "x" * 9_000_000, "also too long"]
+    prepare([{"text": text} for text in texts], tmp_path, max_chars=10, keep_dropped=True)
+    sizes = [(entry["line"], len(entry["text"])) for entry in log_in(tmp_path, "dropped")]
+    assert sizes == [(1, 16), (3, 9_000_000), (4, 13)]
+
+
 def test_logs_are_verified_converted_replaced_and_never_read_as_data(path, tmp_path):
     out = tmp_path / "out"
     prepare(path, out, tokenizer="none", keep_dropped=True, drop_regex=["^1"], **BOUNDS)

@@ -14,8 +14,6 @@ namespace {
 
 constexpr std::uint64_t kExamplesOfAReason = 5;
 constexpr std::size_t kExampleBytes = 600;
-// More than is shown, so that an address across the cut is still masked.
-constexpr std::size_t kExampleBytesMasked = 1000;
 
 bool writes(const Job& job, SideLog log) {
   switch (log) {
@@ -38,9 +36,10 @@ void read_draft(const Job& job, const std::filesystem::path& draft, const Take& 
   std::string text;
   for (std::uint64_t offset = 0;; offset += kChunk) {
     const std::string chunk = job.storage().read(draft, offset, kChunk);
+    std::size_t end = text.size();  // What is left over has no newline.
     text += chunk;
     std::size_t done = 0;
-    for (std::size_t end = 0; (end = text.find('\n', done)) != std::string::npos; done = end + 1) {
+    for (; (end = text.find('\n', end)) != std::string::npos; done = ++end) {
       const char* const stop = &text[end];
       std::uint64_t input = job.names.size();
       std::uint64_t line = 0;
@@ -98,14 +97,13 @@ void LogDrafts::add_dropped(const Batch& batch, std::size_t row, std::uint64_t i
     }
     end_entry(log);
   };
-  const std::string_view text = batch.text_of(row);
-  if (writes(*job_, kExamplesLog) && nth <= kExamplesOfAReason) {
-    const std::string_view start = masked(start_of(text, kExampleBytesMasked));
-    write(kExamplesLog, start_of(start, kExampleBytes),
-          std::max(start.size(), text.size()) > kExampleBytes);
-  }
   if (original.line != 0) write(kDuplicatesLog, {}, false);
-  if (writes(*job_, kDroppedLog)) write(kDroppedLog, masked(text), false);
+  const bool is_example = writes(*job_, kExamplesLog) && nth <= kExamplesOfAReason;
+  if (!is_example && !writes(*job_, kDroppedLog)) return;
+  // Masked before it is cut, since a piece of an address is not found.
+  const std::string_view text = masked(batch.text_of(row));
+  if (is_example) write(kExamplesLog, start_of(text, kExampleBytes), text.size() > kExampleBytes);
+  if (writes(*job_, kDroppedLog)) write(kDroppedLog, text, false);
 }
 
 BySideLog<std::uint64_t> LogDrafts::commit() {
