@@ -186,6 +186,37 @@ def test_a_fingerprint_follows_code_and_data(part):
     assert fingerprint(defined(SOURCE.replace(part, '"z"'))) != fingerprint(defined(SOURCE))
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "held = argparse.Namespace(least=VALUE)",
+        "held = types.SimpleNamespace(least=VALUE)",
+        "held = dataclasses.make_dataclass('Foreign', ['least'], slots=True)(VALUE)",
+        "held = collections.deque([VALUE])",
+        "held = decimal.Decimal(VALUE)",
+        "held = numpy.float32(VALUE)",
+        "held = datetime.date(2020, 1, VALUE)",
+        "class held:\n @classmethod\n def least(cls): return VALUE",
+        "class held:\n @functools.cached_property\n def least(self): return VALUE",
+        "class Words(set):\n def least(self): return VALUE\nheld = Words()",
+        "class A: __slots__ = ['a']\nclass B(A): __slots__ = []\nheld = B()\nheld.a = VALUE",
+    ],
+)
+def test_a_fingerprint_sees_a_threshold_wherever_it_is_held(source):
+    imports = (
+        "import argparse, collections, dataclasses, datetime, decimal, functools, numpy, types"
+    )
+    whole = f"{imports}\n{source}\ndef stage(texts): return held.least"
+    one, same, other = (fingerprint(defined(whole.replace("VALUE", value))) for value in "112")
+    assert one == same != other
+
+
+def test_a_fingerprint_ignores_arguments_that_the_function_does_not_name():
+    source = "import argparse\nargs = argparse.Namespace(least=5, workers=N_)\n"
+    source += "def stage(texts): return args.least"
+    assert len({fingerprint(defined(source.replace("N_", count))) for count in "12"}) == 1
+
+
 def test_a_fingerprint_ignores_position_comments_and_process():
     moved = "# A comment.\n\n" + SOURCE.replace("count = 0", "count = 1")
     script = (
