@@ -1,6 +1,7 @@
 """--recipe."""
 
 import os
+import re
 import warnings
 
 import pytest
@@ -69,6 +70,10 @@ def test_wrong_usage(tmp_path, articles):
     for flags, message in {
         "": "--tokenizer is required",
         "--tokenizer bytes --pii --no-pii": "--pii or --no-pii, not both",
+        "--tokenizer bytes --recipe web --recipe mine.yaml": "pass --recipe once",
+        "--tokenizer bytes --normalize NFKC": 'did you mean "nfkc"',
+        "--tokenizer bytes --set language.sample_bytes=4K": 'a whole number from 0, not "4K"',
+        "--tokenizer bytes --set minhash.words=65": 'a whole number from 1 to 64, not "65"',
         "--tokenizer bytes --recipe wbe": "wbe: cannot read the recipe: No such file.* or web",
     }.items():
         result = cli("prepare", articles, "-o", tmp_path / "out", *flags.split())
@@ -76,6 +81,32 @@ def test_wrong_usage(tmp_path, articles):
         assert all(part in result.stderr for part in message.split(".*"))
     with pytest.raises(tokenmill.UsageError, match='did you mean "strict"'):
         prepare(articles, tmp_path / "out", stritc=False)
+
+
+def test_a_repeated_flag_adds_to_its_list(tmp_path, articles):
+    for out, flags in {
+        "repeated": "--language en --language de --normalize lower --normalize space",
+        "listed": "--language en,de --normalize lower,space",
+    }.items():
+        result = cli("prepare", articles, "-o", tmp_path / out, "--tokenizer=bytes", *flags.split())
+        assert result.returncode == 0
+    assert snapshot(tmp_path / "repeated") == snapshot(tmp_path / "listed")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"drop_regex": re.compile("mill")}, "--drop-regex takes .* not a Pattern"),
+        ({"drop_regex": {"mill"}}, "not a set"),
+        ({"drop_regex": [b"mill"]}, "not a bytes"),
+        ({"drop_regex": True}, "--drop-regex takes PATTERN, not True"),
+        ({"set": {"pii.ips": [False]}}, "--set takes .* not a list"),
+        ({"recipe": {"pii": True}}, "YAML file, not a dict"),
+    ],
+)
+def test_a_keyword_of_another_type_is_not_taken_for_its_spelling(tmp_path, options, message):
+    with pytest.raises(tokenmill.UsageError, match=message):
+        cleaned(tmp_path, [ENGLISH], **options)
 
 
 def test_keywords_win_and_settings_merge(tmp_path):

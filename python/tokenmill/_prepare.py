@@ -11,7 +11,7 @@ from functools import partial
 
 from tokenmill import _native
 from tokenmill._inputs import Readers
-from tokenmill._recipe import Recipe, spelled
+from tokenmill._recipe import Recipe, flag_of, spelled
 from tokenmill.tokenizer import Tokenizer
 
 TYPE_CHECKING = False
@@ -142,7 +142,10 @@ def run(
 
 def _as_flags(options: Mapping[str, OptionValue]) -> Iterator[tuple[str, str]]:
     repeating = {name for name, _, _, repeats in _native.list_options() if repeats}
+    shapes = {name: shape for name, shape, *_ in _native.list_options()}
     for name, value in options.items():
+        if value is True and shapes.get(name):
+            raise _native.UsageError(f"{flag_of(name)} takes {shapes[name]}, not True")
         if isinstance(value, list | tuple):
             items = [spelled(name, item) for item in value]
         else:

@@ -27,7 +27,12 @@ BUILT_IN = {
 def spelled(name: str, value: object) -> str:
     """As on the command line."""
     if isinstance(value, os.PathLike):
-        value = os.fspath(value)
+        value = os.fsdecode(value)
+    # Any object has a str(), and that of a set or a compiled pattern would pass for a pattern.
+    if not isinstance(value, str) and not hasattr(value, "__float__"):
+        raise _native.UsageError(
+            f"{flag_of(name)} takes strings, numbers or paths, not a {type(value).__name__}"
+        )
     text = str(value).lower() if isinstance(value, bool) else str(value)
     try:
         text.encode()
@@ -64,6 +69,10 @@ class Recipe:
         self._places: dict[str, str] = {}  # Where a file gave a flag or a key of --set.
         self._may_be_idle: set[str] = set()  # Keys whose step may have been switched off since.
         if recipe is not None:
+            if not isinstance(recipe, str | os.PathLike):
+                raise _native.UsageError(
+                    f'recipe takes "web" or the path of a YAML file, not a {type(recipe).__name__}'
+                )
             self._add_recipe(recipe, [])
         self._add(given, {})
         self.options["set"] = [item for item in self._settings.values() if item]

@@ -1,6 +1,7 @@
 #include "base/names.h"
 
 #include <algorithm>
+#include <cctype>
 #include <mutex>
 #include <numeric>
 #include <set>
@@ -11,13 +12,17 @@
 namespace tokenmill {
 namespace {
 
+bool is_same_letter(unsigned char one, unsigned char other) {
+  return std::tolower(one) == std::tolower(other);
+}
+
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : from) {
     std::size_t diagonal = row[0]++;
     for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
+      const std::size_t replaced = diagonal + (is_same_letter(letter, to[i - 1]) ? 0 : 1);
       diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
     }
   }

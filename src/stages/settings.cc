@@ -18,6 +18,13 @@ std::string spelled(double number) {
   return text.str();
 }
 
+// NaN unless all of it is a number.
+double number_in(const std::string& text) {
+  double value = NAN;
+  const char* const end = text.data() + text.size();
+  return std::from_chars(text.data(), end, value).ptr == end ? value : NAN;
+}
+
 }  // namespace
 
 Settings::Settings(const std::vector<std::string>& given) {
@@ -66,19 +73,21 @@ void Settings::Group::refuse(std::string_view key, const std::string& expected) 
 double Settings::Group::number(std::string_view key, double otherwise, double least, double most) {
   const std::string* const given = find(key);
   if (given == nullptr) return otherwise;
-  double value = NAN;
-  const char* const end = given->data() + given->size();
-  const bool whole = std::from_chars(given->data(), end, value).ptr == end;
-  if (whole && value >= least && value <= most) return value;
+  if (const double value = number_in(*given); value >= least && value <= most) return value;
   refuse(key, "a number from " + spelled(least) + " to " + spelled(most));
 }
 
 std::uint64_t Settings::Group::count(std::string_view key, std::uint64_t otherwise,
                                      std::uint64_t least, std::uint64_t most) {
-  const double value = number(key, static_cast<double>(otherwise), static_cast<double>(least),
-                              static_cast<double>(most));
-  if (value != std::floor(value)) refuse(key, "a whole number");
-  return static_cast<std::uint64_t>(value);
+  const std::string* const given = find(key);
+  if (given == nullptr) return otherwise;
+  const double value = number_in(*given);
+  const bool in_range = value >= static_cast<double>(least) && value <= static_cast<double>(most);
+  if (in_range && value == std::floor(value)) return static_cast<std::uint64_t>(value);
+  // A limit that only keeps the number exact would be noise.
+  const bool names_most = most <= UINT32_MAX || value > static_cast<double>(most);
+  refuse(key, "a whole number from " + std::to_string(least) +
+                  (names_most ? " to " + std::to_string(most) : ""));
 }
 
 bool Settings::Group::flag(std::string_view key, bool otherwise) {

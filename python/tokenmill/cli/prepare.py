@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--recipe",
+        action="append",
         metavar="web|FILE.yaml",
         help="FineWeb's steps, or a file of options; flags win over it, and --no-FLAG, such as "
         "--no-dedup, switches one of its options off",
@@ -46,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
         if metavar == "FILE...":
             parser.add_argument(flag, action="extend", nargs="+", metavar="FILE", help=escaped)
-        elif repeats:
+        elif repeats or metavar.endswith(",..."):
             parser.add_argument(flag, action="append", metavar=metavar, help=escaped)
         elif metavar:
             parser.add_argument(flag, metavar=metavar, help=escaped)
@@ -60,7 +61,12 @@ def run(arguments: argparse.Namespace) -> None:
         if options[name] not in (None, False):
             raise _native.UsageError(f"pass {flag_of(name)} or {flag_of('no_' + name)}, not both")
         options[name] = False
-    recipe = Recipe(arguments.recipe, {"tokenizer": arguments.tokenizer, **options})
+    first, *others = arguments.recipe or [None]
+    if others:
+        raise _native.UsageError(
+            "pass --recipe once; a file builds on another recipe with a line such as `recipe: web`"
+        )
+    recipe = Recipe(first, {"tokenizer": arguments.tokenizer, **options})
     with ProgressBar() as bar:
         report = _prepare.run_recipe(
             arguments.inputs,
