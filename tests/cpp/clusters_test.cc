@@ -16,7 +16,7 @@ TEST(Clusters, AreExactWithFarFewerCountersThanClusters) {
   std::vector<unsigned> kept;
   for (unsigned line = 1; line <= 5; ++line) kept.insert(kept.end(), 600UL * line, line);
   for (unsigned line = 100; line < 20'100; ++line) kept.push_back(line);
-  std::ranges::shuffle(kept, std::mt19937(5));
+  std::ranges::shuffle(kept, std::mt19937(5));  // NOLINT(bugprone-random-generator-seed)
   const ScratchFolder folder({});
   const auto log = folder.path() / "duplicates.jsonl";
   {
