@@ -195,6 +195,8 @@ def test_paths_are_relative_to_the_file(tmp_path):
         ("set:\n  language.min_share: 0,5", ':2: "0,5" has a comma'),
         ("set: pii.ips", ':1: "set" takes KEY: VALUE'),
         ("set: &a {b: *a}", ":1: .* takes one value"),
+        ("drop_regex: [0-9]", ":1: YAML takes .* for a list"),
+        ('recipe: "old\\01.yaml"', ":1: in double quotes.* NUL"),
         ("\nmax_rows: many", ":2: --max-rows takes a whole number"),
         ("pii: maybe", ":1: --pii takes true or false"),
         ("language: english", ':1: --language has no code "english"'),

@@ -93,6 +93,10 @@ class RecipeFile:
         word = _bare_word(node)
         if name == "set":
             return {} if word == "" else False if word in {*_NULL, "false"} else self._set(node)
+        if shape == "PATTERN" and _may_be_a_character_class(node):
+            raise self._error(
+                node, f"YAML takes the [ ] in \"{name}\" for a list; put the pattern in 'quotes'"
+            )
         if isinstance(node, yaml.SequenceNode) and (repeats or shape.endswith(",...")):
             return [self._resolved(name, self._text(name, item)) for item in node.value]
         # Elsewhere `no` and `on` may be a language or a field.
@@ -143,6 +147,8 @@ class RecipeFile:
             raise self._error(node, f'"{name}" runs on into the next line; check its indentation')
         if node.style is None and re.fullmatch("[“”„‘’].*[“”‘’]", text):
             raise self._error(node, f'"{name}" has curly quotes around it; use straight ones')
+        if "\0" in text:
+            raise self._error(node, f'in double quotes, the \\0 in "{name}" is a NUL; {quote}')
         if node.style == '"' and "\b" in text:
             raise self._error(
                 node, f'in double quotes, the \\b in "{name}" is a backspace; {quote}'
@@ -170,6 +176,13 @@ def _bare_word(node: yaml.Node) -> str | None:
     """In lower case, unless it is quoted or no scalar."""
     is_bare = isinstance(node, yaml.ScalarNode) and node.style is None
     return node.value.lower() if is_bare else None
+
+
+def _may_be_a_character_class(node: yaml.Node) -> bool:
+    """As in `[0-9]`, which would be the pattern 0-9."""
+    if not isinstance(node, yaml.SequenceNode) or not node.flow_style:
+        return False
+    return len(node.value) == 1 and _bare_word(node.value[0]) is not None
 
 
 def _without_underscores(text: str) -> str:
