@@ -136,3 +136,13 @@ def test_a_users_files_with_those_names_are_never_removed(path, tmp_path):
     prepare(path, out, overwrite=True)
     assert "no earlier report" in cli("report", out).stderr
     assert page.read_bytes() == b"mine"
+
+
+def test_records_on_one_line_are_told_apart(tmp_path):
+    texts = [text * 40 for text in random_texts(50)]
+    array = json.dumps([{"text": text} for text in [*texts, texts[30], texts[4]]])
+    prepare(write(tmp_path / "in.json", array.encode()), tmp_path / "out", dedup="exact")
+    pairs = [
+        (entry["line"], entry["kept_line"]) for entry in log_in(tmp_path / "out", "duplicates")
+    ]
+    assert pairs == [(51, 31), (52, 5)]

@@ -34,6 +34,7 @@ def prepare_on_any_workers(path, tmp_path, **options):
 def test_json_is_read_as_python_reads_it(indent, in_array, tmp_path):
     rng = random.Random(repr((indent, in_array)))
     content, line, kept, rejected = ["[" if in_array else ""], 1, [], []
+    number = 0
     for i in range(3000):
         row = {"meta": [{"text": awkward_text(rng)}, float("nan")], "text": awkward_text(rng)}
         if i % 300 == 299:
@@ -41,10 +42,11 @@ def test_json_is_read_as_python_reads_it(indent, in_array, tmp_path):
         record = json.dumps(row, indent=indent, ensure_ascii=rng.random() < 0.5)
         gap = ("," if in_array and i else "") + rng.choice(["", " ", "\n", "\r\n\n"]) * (i > 2)
         line += gap.count("\n")
+        number = max(line, number + 1)
         if (text := json.loads(record)["text"]) is None:
-            rejected.append((line, record))
+            rejected.append((number, record))
         else:
-            kept.append((line, text))
+            kept.append((number, text))
         line += record.count("\n")
         content += [gap, record]
     path = write(tmp_path / "in", ("".join(content) + ("]" if in_array else "")).encode())
@@ -162,10 +164,12 @@ def test_text_is_split_as_python_splits_it(split, pattern, tmp_path):
     content = "\ufeffa" + "".join(random.Random(split).choices(pieces, k=120_000)) + "z"
     path = write(tmp_path / "in.txt", content.encode())
     text = path.read_text(encoding="utf-8-sig")
-    expected, line = [], 1
+    expected, line, number = [], 1, 0
     for i, part in enumerate(re.split(f"({pattern})", text)):
+        if i % 2 == 0:
+            number = max(line, number + 1)
         if i % 2 == 0 and part.strip():
-            expected.append((line, part))
+            expected.append((number, part))
         line += part.count("\n")
 
     out = prepare_on_any_workers(path, tmp_path, text_split=split)

@@ -55,7 +55,7 @@ class FramedSource final : public Source {
       } while (!ended_ && batch.scratch.empty() && in_record_ && !record_.overlong);
       if (ended_) framer_->finish(in_record_);
     } catch (const LostFraming& lost) {
-      const std::uint64_t line = in_record_ ? record_.line + 1 : lines_.begun();
+      const std::uint64_t line = in_record_ ? record_line_ + 1 : lines_.begun();
       throw file_error(path_, "line " + std::to_string(line) + ": " + lost.what());
     }
 
@@ -64,7 +64,7 @@ class FramedSource final : public Source {
       carried_.append(as_text(batch.raw).substr(record_.begin));
       batch.raw.resize(record_.begin);
     }
-    batch.lines = (ended_ ? lines_.begun() : next_line()) - first_line_;
+    batch.lines = (ended_ ? std::max(lines_.begun(), free_line_) : next_line()) - first_line_;
     return !ended_;
   }
 
@@ -74,7 +74,7 @@ class FramedSource final : public Source {
  private:
   // The line of the first byte that is yet to be handed out.
   [[nodiscard]] std::uint64_t next_line() const {
-    return in_record_ ? record_.line : lines_.ended();
+    return in_record_ ? record_.line : std::max(lines_.ended(), free_line_);
   }
   [[nodiscard]] std::size_t sample_size() const { return std::min(kOverlongSample, limit_); }
 
@@ -94,7 +94,9 @@ class FramedSource final : public Source {
       if (in_record_) {
         if (found != kNotFound) end_record(batch, at);
       } else if (!rest.empty()) {
-        record_ = {.begin = at, .line = lines_.ended()};
+        record_line_ = lines_.ended();
+        record_ = {.begin = at, .line = next_line()};
+        free_line_ = record_.line + 1;
         in_record_ = true;
       }
     }
@@ -121,9 +123,11 @@ class FramedSource final : public Source {
   std::size_t limit_;
 
   LineCounter lines_;
-  std::uint64_t first_line_ = 0;  // Of the batch being read.
-  Frame record_;                  // The open one, with its line in the stream.
-  Buffer<char> carried_;          // Its bytes from earlier batches, which the framer has seen.
+  std::uint64_t first_line_ = 0;   // Of the batch being read.
+  std::uint64_t free_line_ = 0;    // The first that no record has been given.
+  std::uint64_t record_line_ = 0;  // Where the open record really starts.
+  Frame record_;                   // The open one, with its line in the stream.
+  Buffer<char> carried_;           // Its bytes from earlier batches, which the framer has seen.
   bool in_record_ = false;
   bool ended_ = false;
 };

@@ -37,7 +37,7 @@ class Framer {
 struct Frame {
   std::size_t begin = 0;
   std::size_t size = 0;
-  std::uint64_t line = 0;  // Its first, in the batch. Records can share one.
+  std::uint64_t line = 0;  // Its first, in the batch. Always past that of the record before.
   bool overlong = false;   // It is over the limit, and this is only its start.
 
   [[nodiscard]] std::string_view in(const Batch& batch) const {
