@@ -99,3 +99,8 @@ def test_each_kind_can_be_left(tmp_path):
 
 def test_masking_comes_before_punctuation_is_removed(tmp_path):
     assert cleaned(tmp_path, ["jo@mill.org"], pii=True, normalize="punct") == ["emailexamplecom"]
+
+
+def test_masking_comes_before_case_is_lost(tmp_path):
+    lowered = cleaned(tmp_path, ["In Chrome/120.0.0.0"], pii=True, normalize="lower")
+    assert lowered == ["in chrome/120.0.0.0"]

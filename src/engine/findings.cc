@@ -12,6 +12,22 @@ std::string first_skipped(const Job& job) {
   return job.plan.inputs[input].path.native() + ": " + why_bad(tally, job.options);
 }
 
+std::string fates(const Job& job, const Counts& counts) {
+  constexpr std::size_t kMostNamed = 4;
+  std::vector<std::pair<std::uint64_t, std::string>> ranked;
+  for (const auto& [reason, count] : counts.dropped) {
+    ranked.emplace_back(count, "dropped as \"" + reason + '"');
+  }
+  if (counts.rejected > 0) ranked.emplace_back(counts.rejected, "rejected");
+  std::ranges::sort(ranked, std::greater());
+  std::string text = "of " + counted(counts.records_read, "record");
+  for (const auto& [count, fate] : std::span(ranked).first(std::min(ranked.size(), kMostNamed))) {
+    text += ", " + std::to_string(count) + (count == 1 ? " was " : " were ") + fate;
+  }
+  if (ranked.size() > kMostNamed) text += ", and the rest went for other reasons";
+  return text + (job.curates ? "; check the filters" : "; check --text-field");
+}
+
 }  // namespace
 
 Error no_documents(const Job& job, const Ledger& ledger) {
@@ -29,14 +45,7 @@ Error no_documents(const Job& job, const Ledger& ledger) {
     first.cut = false;
     return file_error(job.plan.inputs[first.input].path, why_bad(first, job.options));
   }
-  std::string cause = counts.records_read == 0 ? "there are no records" : "of the records,";
-  for (const auto& [reason, count] : counts.dropped) {
-    cause += ' ' + std::to_string(count) + " were dropped as \"" + reason + "\" and";
-  }
-  if (counts.records_read > 0) {
-    cause += ' ' + std::to_string(counts.rejected) + " were rejected; check " +
-             (job.curates ? "the filters" : "--text-field");
-  }
+  const std::string cause = counts.records_read == 0 ? "there are no records" : fates(job, counts);
   const std::size_t others = job.plan.inputs.size() - 1;
   return file_error(job.plan.inputs.front().path,
                     "no document came of it" +

@@ -43,8 +43,9 @@ void add_curation(Curation& curation, const std::vector<StageSpec>& user_stages)
   add_classifiers(curation);
   curation.stages.insert(curation.stages.end(), user_stages.begin(), user_stages.end());
   add_decontamination(curation);
-  // Without their punctuation, addresses could no longer be found.
-  const bool masks_early = has(comma_parts(curation.options->normalize), "punct");
+  // Punctuation finds addresses, and case tells them from look-alikes.
+  const std::vector<std::string> reshaping = comma_parts(curation.options->normalize);
+  const bool masks_early = has(reshaping, "punct") || has(reshaping, "lower");
   if (masks_early) add_pii(curation);
   add_reshaping(curation);
   plan_dedup(curation);
