@@ -194,6 +194,20 @@ def test_max_tokens_counts_what_is_left(corpus, tmp_path):
     assert_accounted_for(report)
 
 
+def test_a_users_stage_runs_once_and_its_texts_are_compared(tmp_path):
+    seen = []
+
+    def first_word(texts):
+        seen.extend(texts)
+        return [text.split()[0] for text in texts]
+
+    path = write(tmp_path / "in", jsonl(TEXTS))
+    prepare(path, tmp_path / "out", dedup="exact", stages=[first_word], tokenizer="none")
+    assert sorted(seen) == sorted(TEXTS)
+    rows = lines_of(tmp_path / "out" / "train" / "000000-000000.jsonl")
+    assert [row["text"] for row in rows] == list(dict.fromkeys(text.split()[0] for text in TEXTS))
+
+
 def test_standard_input(tmp_path):
     flags = ["--tokenizer", "bytes", "--dedup", "exact", "--shard-size", "50K"]
     result = cli("prepare", "-", "-o", tmp_path, *flags, input=jsonl(TEXTS).decode())

@@ -91,6 +91,12 @@ void commit_record(const Job& job, const std::string& name, const CommitRecord& 
   job.storage().sync_folder(job.layout.unfinished());
 }
 
+// The file stays, or other tasks that are reading it would fail with a worse message.
+void disown_damaged(const Job& job, const fs::path& file) {
+  job.storage().remove(job.layout.commit_record(file.stem()));
+  throw SystemError(file_error(file, "it was damaged; run the command again to make it anew"));
+}
+
 void add_files_of(const Layout& layout, const std::string& name, const CommitRecord& record,
                   std::set<fs::path>& files) {
   files.insert(layout.commit_record(name));

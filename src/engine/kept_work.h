@@ -27,6 +27,10 @@ std::vector<CommitRecord> whole_records(
 // Durably.
 void commit_record(const Job& job, const std::string& name, const CommitRecord& record);
 
+// For a file in Layout::unfinished() that was found damaged: voids its commit record, so that its
+// task runs again, and throws. No input is to blame.
+[[noreturn]] void disown_damaged(const Job& job, const std::filesystem::path& file);
+
 // The record's own file, and all that it names.
 void add_files_of(const Layout& layout, const std::string& name, const CommitRecord& record,
                   std::set<std::filesystem::path>& files);

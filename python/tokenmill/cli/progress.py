@@ -40,10 +40,11 @@ class ProgressBar:
             # A new task, or the speed and the time left would go by the phase before.
             for task in self._bar.task_ids:
                 self._bar.remove_task(task)
-            self._bar.add_task(phase, total=bytes_total, completed=bytes_read, tokens=tokens)
+            self._bar.add_task(phase, total=bytes_total, completed=bytes_read, tokens="")
             self._phase = phase
         (task,) = self._bar.task_ids
-        self._bar.update(task, completed=bytes_read, total=bytes_total, tokens=tokens, refresh=True)
+        made = f"{tokens:,} tokens" if tokens else ""
+        self._bar.update(task, completed=bytes_read, total=bytes_total, tokens=made, refresh=True)
 
     def print(self, line: str) -> None:
         """Write a line above the bar."""
@@ -56,14 +57,15 @@ class ProgressBar:
 def _new_bar() -> Progress:
     from rich import progress
     from rich.console import Console
+    from rich.table import Column
 
     return progress.Progress(
         progress.TextColumn("{task.description}"),
         progress.BarColumn(bar_width=None),
         progress.TaskProgressColumn(),
-        progress.DownloadColumn(),
-        progress.TransferSpeedColumn(),
-        progress.TextColumn("{task.fields[tokens]:,} tokens"),
+        progress.DownloadColumn(table_column=Column(no_wrap=True)),
+        progress.TransferSpeedColumn(table_column=Column(no_wrap=True)),
+        progress.TextColumn("{task.fields[tokens]}"),
         progress.TimeRemainingColumn(),
         progress.TextColumn("left"),
         console=Console(stderr=True),

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "engine/kept_work.h"
+
 namespace tokenmill {
 namespace {
 
@@ -39,11 +41,6 @@ WorkFile WorkFile::in(const Job& job, const CommitRecord& record, std::string_vi
   return {};
 }
 
-void WorkFile::fail_as_damaged(const Job& job) const {
-  job.storage().remove(path);
-  throw SystemError(file_error(path, "it was damaged; run the command again to make it anew"));
-}
-
 void commit_work_file(const Job& job, StagedFile& file, std::uint64_t items,
                       std::vector<ManifestShard>& listings) {
   ManifestShard& listing = listings.emplace_back();
@@ -77,13 +74,14 @@ void BucketWriter::add(std::uint64_t bucket, std::span<const std::uint64_t> reco
 
 void BucketWriter::commit(std::vector<ManifestShard>& listings) {
   if (!file_) return;
+  StagedFile& file = *file_;
   mark_up_to(buckets_);
   for (std::uint64_t bucket = 0; bucket <= buckets_; ++bucket) {
     for (std::size_t at = bucket; at < marks_.size(); at += buckets_ + 1) {
-      file_->append(bytes_of(&marks_[at]));
+      file.append(bytes_of(&marks_[at]));
     }
   }
-  commit_work_file(*job_, *file_, now_[0], listings);
+  commit_work_file(*job_, file, now_[0], listings);
 }
 
 void BucketWriter::mark_up_to(std::uint64_t bucket) {
@@ -100,7 +98,7 @@ void read_buckets(const Job& job, const WorkFile& file, std::size_t words, Bucke
   const auto read_exactly = [&](std::uint64_t offset, std::uint64_t bytes) {
     job.pulse();
     std::string stored = job.storage().read(file.path, offset, bytes);
-    if (stored.size() != bytes) file.fail_as_damaged(job);
+    if (stored.size() != bytes) disown_damaged(job, file.path);
     return stored;
   };
   const std::uint64_t width = words * sizeof(std::uint64_t);
@@ -115,14 +113,14 @@ void read_buckets(const Job& job, const WorkFile& file, std::size_t words, Bucke
   for (std::uint64_t run = 0; run < row; run += sizeof(Mark)) {
     auto [next, sum] = number_at<Mark>(rows, run);
     const auto [end, expected] = number_at<Mark>(rows, rows.size() - row + run);
-    if (next > end || end > file.items) file.fail_as_damaged(job);
+    if (next > end || end > file.items) disown_damaged(job, file.path);
     for (; next < end; next += kRecordsInRead) {
       const std::string records =
           read_exactly(next * width, std::min(end - next, kRecordsInRead) * width);
       sum += sum_of_hashes(records, words);
       take(records);
     }
-    if (sum + (count * salt_of(file.path)) != expected) file.fail_as_damaged(job);
+    if (sum + (count * salt_of(file.path)) != expected) disown_damaged(job, file.path);
   }
 }
 

@@ -10,7 +10,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/quoting.h"
 #include "engine/dedup/workspace.h"
 #include "engine/job.h"
 
@@ -28,9 +27,6 @@ struct WorkFile {
 
   // The one with that extension among those that commit_work_file() has listed.
   static WorkFile in(const Job& job, const CommitRecord& record, std::string_view extension);
-
-  // Removes the file, so that its task runs again, and throws. No input is to blame.
-  [[noreturn]] void fail_as_damaged(const Job& job) const;
 };
 
 void commit_work_file(const Job& job, StagedFile& file, std::uint64_t items,

@@ -20,8 +20,9 @@ class Forest {
 
   [[nodiscard]] std::size_t size() const { return nodes_.size(); }
 
-  // Otherwise each link waits for the memory four times.
-  void prefetch(std::span<const Link> links) const {
+  // Otherwise each link waits for the memory four times. As a call, g++ would drop it for having no
+  // effect.
+  [[gnu::always_inline]] void prefetch(std::span<const Link> links) const {
     if (index_.empty()) return;
     for (const Link& link : links) {
       for (const int end : {0, 1}) __builtin_prefetch(&index_[home_of(link[end])]);

@@ -217,7 +217,7 @@ void Resolver::take_up(ResolveStep step) {
   std::vector<WorkFile> files;
   for (const ResolveTask task : tasks(step)) {
     const std::vector<CommitRecord> records = kept_records(task);
-    if (records.empty()) WorkFile{job_->layout.commit_record(name_of(task))}.fail_as_damaged(*job_);
+    if (records.empty()) disown_damaged(*job_, job_->layout.commit_record(name_of(task)));
     files.push_back(WorkFile::in(*job_, records[0], kExtension));
   }
   outputs_.at(static_cast<std::size_t>(step)) = std::move(files);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/quoting.h"
 #include "engine/dedup/spool_block.h"
 #include "stages/dedup/signer.h"
 
@@ -18,7 +19,7 @@ constexpr std::uint64_t kShortestRun = std::uint64_t{64} << 10;
 std::uint64_t key_memory(const Job& job) {
   const DedupPlan& plan = job.dedup;
   const int kinds = (plan.exact ? 1 : 0) + (plan.minhash ? 1 : 0) + (plan.paragraphs ? 1 : 0);
-  return job.options.memory / 4 / job.workers / kinds;
+  return job.options.memory / 4 / job.workers / std::max(kinds, 1);
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ void radix_sort(std::span<Record<N>> records, Record<N>* spare, Workspace& works
     if (differing != 0) break;
   }
   const unsigned width = std::bit_width(differing);
-  const unsigned bits =
+  const auto bits =
       std::min<unsigned>({kMostBits, width, static_cast<unsigned>(std::bit_width(records.size()))});
   const auto digit = [=](const Record<N>& record) {
     return (record[word] >> (width - bits)) & ((1U << bits) - 1);

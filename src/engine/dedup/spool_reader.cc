@@ -8,6 +8,7 @@
 #include "engine/dedup/resolver.h"
 #include "engine/dedup/sorter.h"
 #include "engine/dedup/spool_block.h"
+#include "engine/kept_work.h"
 
 namespace tokenmill {
 namespace {
@@ -30,7 +31,7 @@ class Blocks {
     const std::string_view block =
         peek(sizeof header + std::min(header.packed_bytes, spool_->bytes));
     if (header.checksum != header.checksum_of(block.substr(sizeof header), offset_)) {
-      spool_->fail_as_damaged(*job_);
+      disown_damaged(*job_, spool_->path);
     }
     offset_ += block.size();
     taken_ += block.size();
@@ -39,12 +40,12 @@ class Blocks {
 
  private:
   std::string_view peek(std::uint64_t bytes) {
-    if (bytes > spool_->bytes - offset_) spool_->fail_as_damaged(*job_);
+    if (bytes > spool_->bytes - offset_) disown_damaged(*job_, spool_->path);
     if (held_.size() - taken_ < bytes) {
       // Reading the block's start again is cheaper than joining two buffers.
       held_ = job_->storage().read(spool_->path, offset_, std::max(bytes, read_bytes_));
       taken_ = 0;
-      if (held_.size() < bytes) spool_->fail_as_damaged(*job_);
+      if (held_.size() < bytes) disown_damaged(*job_, spool_->path);
     }
     return std::string_view(held_).substr(taken_, bytes);
   }

@@ -26,7 +26,8 @@ class Workspace {
 
   // Call it for each small step. It throws once the run is being stopped.
   void pulse(std::uint64_t steps = 1) {
-    if ((steps_ += steps) < kStepsInPulse) return;
+    steps_ += steps;
+    if (steps_ < kStepsInPulse) return;
     steps_ = 0;
     job_->pulse();
   }

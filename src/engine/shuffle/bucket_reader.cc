@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/bytes.h"
-#include "base/quoting.h"
+#include "engine/kept_work.h"
 #include "engine/shuffle/spill.h"
 
 namespace tokenmill {
@@ -80,9 +80,6 @@ void BucketReader::queue(std::size_t slice) {
   heads_.emplace(number_at<SpillHeader>(peek(rest, sizeof(SpillHeader)), 0).key, slice);
 }
 
-void BucketReader::fail(const Spill& spill) const {
-  job_->storage().remove(spill.path);
-  throw file_error(spill.path, "it was damaged; run the command again to make it anew");
-}
+void BucketReader::fail(const Spill& spill) const { disown_damaged(*job_, spill.path); }
 
 }  // namespace tokenmill

@@ -19,7 +19,7 @@ struct Spill {
   std::uint64_t line_offset = 0;  // That of its task.
 };
 
-// Gives the documents of one bucket in key order. A damaged spill is removed, and throws Error.
+// Gives the documents of one bucket in key order. A damaged spill is disowned, which throws.
 class BucketReader {
  public:
   // `spills` are in input order, and must outlive it.
