@@ -57,6 +57,8 @@ class OutOfCore : public testing::Test {
   std::uint64_t spilled() const { return meters_.spilled_bytes; }
   Workspace& workspace() { return workspace_; }
 
+  std::mt19937_64 random{1};  // NOLINT(bugprone-random-generator-seed)
+
  private:
   Job job_;
   Meters meters_{0};
@@ -64,7 +66,6 @@ class OutOfCore : public testing::Test {
 };
 
 TEST_F(OutOfCore, SortsLikeASet) {
-  std::mt19937_64 random(1);
   for (const std::uint64_t mask : {0UL, 3UL, 0xFF00000000FFUL, UINT64_MAX}) {
     for (const std::uint64_t memory : {1, 300'000, 1 << 30}) {
       Sorter<3> sorter(workspace(), memory);
@@ -85,7 +86,6 @@ TEST_F(OutOfCore, SortsLikeASet) {
 }
 
 TEST_F(OutOfCore, FindsTheClustersOfRandomGraphs) {
-  std::mt19937_64 random(2);
   for (const std::uint64_t documents : {300, 3000, 8000, 30'000}) {
     std::vector<Link> links;
     while (links.size() < 4000) {
@@ -104,10 +104,10 @@ TEST_F(OutOfCore, AChainTakesLittleMoreThanLinearWork) {
   const auto work_for_chain = [this](std::size_t documents) {
     std::vector<std::uint64_t> order(documents);
     std::iota(order.begin(), order.end(), 0);
-    std::shuffle(order.begin(), order.end(), std::mt19937_64(3));
+    std::shuffle(order.begin(), order.end(), random);
     std::vector<Link> links;
     for (std::size_t i = 1; i < documents; ++i) links.push_back(link(order[i - 1], order[i]));
-    std::shuffle(links.begin(), links.end(), std::mt19937_64(4));
+    std::shuffle(links.begin(), links.end(), random);
     const std::uint64_t before = spilled();
     EXPECT_EQ(clusters(links, 500'000), searched(links));
     return spilled() - before;
