@@ -37,7 +37,7 @@ def corpus(tmp_path_factory):
     write(folder / "a.jsonl", lines("a.jsonl", TEXTS[:700]))
     write(folder / "b.jsonl.gz", gzip.compress(lines("b.jsonl.gz", TEXTS[700:2200])))
     write(folder / "c.json", json.dumps([{"text": text} for text in TEXTS[2200:2250]]).encode())
-    places += [("c.json", 1)] * 50
+    places += [("c.json", i + 1) for i in range(50)]
     write(folder / "d0.jsonl", b"")
     for i, at in enumerate(range(2250, 2400, 50), 1):
         write(folder / f"d{i}.jsonl", lines(f"d{i}.jsonl", TEXTS[at : at + 50]).rstrip())
