@@ -1,4 +1,5 @@
 """Runs the installed `tokenmill` on each input, and compares its ids with those of `tokenizers`.
+Then curates them, which takes other libraries and package data.
 
 Usage: check_main_job.py SAMPLE_JSONL COPY_OF_SAMPLE...
 """
@@ -33,3 +34,11 @@ for name in inputs:
     if [document.tolist() for document in data] != expected:
         sys.exit(f"{name}: the ids differ from those of `tokenizers`")
     print(f"{name}: {len(data)} documents, with the ids of `tokenizers`")
+
+Path("recipe.yaml").write_text("tokenizer: bytes\nnormalize: nfkc\ndedup: exact\nlanguage: en\n")
+subprocess.run(
+    [COMMAND, "prepare", *inputs, "-o", "curated", "--recipe", "recipe.yaml"], check=True
+)
+subprocess.run([COMMAND, "report", "curated"], check=True)
+if "dedup:exact" not in Path("curated/report.html").read_text():
+    sys.exit("the copies of the sample were not found to be duplicates")
