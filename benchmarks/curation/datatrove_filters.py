@@ -1,6 +1,6 @@
 """Runs datatrove's Gopher, C4 and FineWeb filters, and writes what they took and kept as JSON.
 
-Usage: datatrove_filters.py INPUT RESULT
+Usage: datatrove_filters.py INPUT FOLDER RESULT
 
 Only the filters are timed: not the imports, loading spaCy, reading or writing.
 """
@@ -15,7 +15,7 @@ from datatrove.pipeline import filters
 
 
 def main() -> None:
-    source, result = map(Path, sys.argv[1:])
+    source, _, result = map(Path, sys.argv[1:])
     chain = [
         filters.GopherRepetitionFilter(),
         filters.GopherQualityFilter(),
@@ -28,7 +28,7 @@ def main() -> None:
     start = time.perf_counter()
     kept = sum(all(step.filter(document) is True for step in chain) for document in documents)
     seconds = time.perf_counter() - start
-    result.write_text(json.dumps({"seconds": seconds, "read": len(documents), "kept": kept}))
+    result.write_text(json.dumps({"seconds": seconds, "kept": kept}))
 
 
 if __name__ == "__main__":
