@@ -87,19 +87,33 @@ def read_sample(path):
         return [json.loads(line)["text"] for line in stream.read().splitlines()]
 
 
-def datatrove_verdicts(texts, steps, splitter):
-    """`steps` maps the names of FILTERS, in their order, to datatrove's keywords."""
-    chain = {name: FILTERS[name](language=splitter, **steps[name]) for name in steps}
+def datatrove_verdicts(texts, steps, splitter, known=None):
+    """`steps` maps the names of FILTERS, in their order, to datatrove's keywords.
+
+    `known` is a dict that saves calls with the same splitter from asking the same again.
+    """
+    known = {} if known is None else known
+    chain = [
+        (
+            name,
+            FILTERS[name](language=splitter, **keywords),
+            known.setdefault(f"{name} {keywords}", {}),
+        )
+        for name, keywords in steps.items()
+    ]
 
     def verdict(text):
-        document = Document(text, "")
-        for name, step in chain.items():
+        for name, step, outcomes in chain:
             # Neither datatrove's readers nor ours pass a blank text on.
-            if not document.text.strip():
+            if not text.strip():
                 break
-            if (result := step.filter(document)) is not True:
+            if text not in outcomes:
+                document = Document(text, "")
+                outcomes[text] = step.filter(document), document.text
+            result, text = outcomes[text]
+            if result is not True:
                 return Dropped(f"{name}:{RULES[name][result[1]]}")
-        return document.text if document.text.strip() else Dropped("empty")
+        return text if text.strip() else Dropped("empty")
 
     return [verdict(text) for text in texts]
 

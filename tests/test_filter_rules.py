@@ -3,6 +3,7 @@
 import random
 import re
 import unicodedata
+from functools import cache
 
 import pytest
 from filter_oracle import (
@@ -27,9 +28,9 @@ AS_FINEWEB = ALL | {"c4": {"filter_no_terminal_punct": False}}
 NO_TERMINAL_RULE = {"c4.terminal_punctuation": False}
 
 
-def assert_as_datatrove(texts, folder, steps, settings):
+def assert_as_datatrove(texts, folder, steps, settings, known=None):
     got = our_verdicts(texts, folder, filter=list(steps), set=AS_ENGLISH | settings)
-    wanted = datatrove_verdicts(texts, steps, OurSplitter())
+    wanted = datatrove_verdicts(texts, steps, OurSplitter(), known)
     for text, ours, theirs in zip(texts, got, wanted, strict=True):
         assert ours == theirs, (text, steps)
     return {verdict.reason for verdict in got if isinstance(verdict, Dropped)}
@@ -41,9 +42,10 @@ def sample(request, shared):
 
 
 def test_given_our_splitter_datatrove_does_the_same_to_each_real_document(sample, tmp_path):
+    known = {}
     for name in FILTERS:
-        assert assert_as_datatrove(sample, tmp_path, {name: {}}, {})
-    assert_as_datatrove(sample, tmp_path, AS_FINEWEB, NO_TERMINAL_RULE)
+        assert assert_as_datatrove(sample, tmp_path, {name: {}}, {}, known)
+    assert_as_datatrove(sample, tmp_path, AS_FINEWEB, NO_TERMINAL_RULE, known)
 
 
 def test_with_spacy_datatrove_keeps_nearly_the_same_real_documents(sample, tmp_path):
@@ -140,6 +142,7 @@ def random_document(rng):
     return rng.choice(["", "", "\n", " "]) + "A" * rng.randrange(2) + text[: rng.choice([-1, None])]
 
 
+@cache
 def random_documents(count, seed):
     rng = random.Random(seed)
     return [text for _ in range(count) if (text := random_document(rng)).strip()]
