@@ -26,6 +26,8 @@ CASES = [
     ('=""', {"": None, " ": FAILS}),
     ("<2020-02", {"2020-01-31": None, "2020-02-01": FAILS}),
     ("=true", {True: None, "TRUE": None, False: FAILS}),
+    ("!=True", {True: FAILS, "true": FAILS, False: None}),
+    (">1K", {5: FAILS, "2K": None}),
     ("=null", {None: None, MISSING: None, "null": FAILS, 0: FAILS}),
     ("!=null", {0: None, None: FAILS, MISSING: FAILS}),
     (" in en, 'a,b', 3", {"en": None, "a,b": None, 3.0: None, "a": FAILS, MISSING: ABSENT}),
@@ -105,7 +107,20 @@ def test_a_misspelled_field_fails_the_run_and_is_named(tmp_path):
 
 @pytest.mark.parametrize(
     "condition",
-    ["score", ">3", "a=", "a=>3", "a>1 and b<2", "a='b", "a='b' c", "a<null", "a in b,", "a~("],
+    [
+        "a!=en,de",
+        "a>3,5",
+        "score",
+        ">3",
+        "a=",
+        "a=>3",
+        "a>1 and b<2",
+        "a='b",
+        "a='b' c",
+        "a<null",
+        "a in b,",
+        "a~(",
+    ],
 )
 def test_a_condition_that_makes_no_sense_is_refused(condition, tmp_path):
     path = write_rows(tmp_path / "in.jsonl", [{"text": "t"}])

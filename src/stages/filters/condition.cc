@@ -30,10 +30,11 @@ std::optional<long double> number_in(std::string_view text) {
   return parse_as<double>(text);
 }
 
-// CSV files spell them True and TRUE too.
+// Python and CSV files spell them True and TRUE too.
 bool is_same_truth(std::string_view operand, std::string_view value) {
-  return (operand == "true" || operand == "false") && value.size() == operand.size() &&
-         lower_case(value) == operand;
+  if (operand.size() > 5 || value.size() != operand.size()) return false;
+  const std::string word = lower_case(operand);
+  return (word == "true" || word == "false") && lower_case(value) == word;
 }
 
 bool is_quote(char byte) { return byte == '"' || byte == '\''; }
@@ -99,6 +100,9 @@ void Condition::parse_operands(std::string_view text, bool is_list) {
         !(text.empty() || (is_list && text.starts_with(',')))) {
       refuse("it takes one condition; repeat --where for more, and quote a value with = < > or ~");
     }
+    if (!quoted && item.find(',') != kNotFound) {
+      refuse("write a list with in or not in, a number with no comma, or else quote the value");
+    }
     if (!quoted && item == "null") {
       if (test_ != Test::kEqual) refuse("null goes only with = and !=");
       takes_null_ = true;
@@ -124,6 +128,8 @@ const char* Condition::judge(std::string_view value, UserRegexSearch& search,
   const auto take = [&](std::string_view item) {
     scratch.clear();
     if (item.starts_with('"')) append_decoded(item, scratch);
+    // Byte by byte, 5 would be over 1K.
+    if (orders_text() && !item.starts_with('"')) return;
     const std::optional<bool> result =
         passes(item.starts_with('"') ? as_text(scratch) : item, search);
     any_passes |= result.value_or(false);
@@ -136,6 +142,11 @@ const char* Condition::judge(std::string_view value, UserRegexSearch& search,
   }
   if (any_passes != negated_) return nullptr;
   return all_compare ? failed_ : not_a_number_;
+}
+
+bool Condition::orders_text() const {
+  return test_ != Test::kEqual && test_ != Test::kMatch && !operands_.front().number &&
+         !operands_.front().quoted;
 }
 
 std::optional<bool> Condition::passes(std::string_view value, UserRegexSearch& search) const {

@@ -34,6 +34,8 @@ class Condition {
 
   void parse_operands(std::string_view text, bool is_list);
   [[noreturn]] void refuse(const std::string& problem) const;
+  // Whether it has < or > before a value that is neither a number nor in quotes.
+  [[nodiscard]] bool orders_text() const;
   // Nothing if the value should be a number and isn't.
   std::optional<bool> passes(std::string_view value, UserRegexSearch& search) const;
 
