@@ -6,6 +6,7 @@ import io
 import json
 import random
 import string
+import textwrap
 from collections import Counter
 
 import pyarrow as pa
@@ -14,6 +15,7 @@ import pytest
 import zstandard
 from plain_words import share_of, shingles_of, words_of
 from prepared import cli, jsonl, manifest_of, prepare, snapshot, texts_in, write
+from test_input_pages import html, pdf, record, response
 
 import tokenmill
 
@@ -35,6 +37,13 @@ def lines(records):
 def parquet(records):
     sink = io.BytesIO()
     pq.write_table(pa.Table.from_pylist(records), sink, row_group_size=1)
+    return sink.getvalue()
+
+
+def arrow(records, writer):
+    sink, rows = io.BytesIO(), pa.Table.from_pylist(records)
+    with writer(sink, rows.schema) as out:
+        out.write_table(rows, max_chunksize=1)
     return sink.getvalue()
 
 
@@ -152,7 +161,11 @@ FILES = {
     "nan.jsonl": lines(record | {"score": float("nan")} for record in RECORDS),
     "array.json": json.dumps(RECORDS, indent=1).encode(),
     "wrapped.json": json.dumps({"examples": RECORDS * 16}, indent=1).encode(),
+    "by-id.json": json.dumps(dict(enumerate(RECORDS * 16)), indent=1).encode(),
     "test.parquet": parquet(RECORDS),
+    "file.arrow": arrow(RECORDS, pa.ipc.new_file),
+    "stream.arrow": arrow(RECORDS, pa.ipc.new_stream),
+    "equal-cells.csv": table([[QUESTION, "A", "", "A", ""], ["x", "y", "", SHORT, ""]]),
     "header.csv": table([["question", "first", "second", "answer"], *ROWS]),
     "headless.csv": table(ROWS),
     "test.tsv": table([["question", "first", "second", "answer"], *ROWS], "\t"),
@@ -164,6 +177,26 @@ FILES = {
 def test_evaluation_files_may_have_any_format(dropped, name):
     texts = [f"Quiz 3. {QUESTION.upper()} Think!", f"I wonder: {SHORT}?"]
     assert dropped(texts, {name: FILES[name]}) == texts
+
+
+PAGES = {
+    "test.html": html(f"{QUESTION}</p><p>{OTHER}").encode(),
+    "test.pdf": pdf(textwrap.wrap(QUESTION, 45), [OTHER]),
+    "test.warc": response(html(QUESTION).encode())
+    + record("request", b"GET / HTTP/1.1\r\n\r\n")
+    + response(html(OTHER).encode()),
+    "test.wet": b"".join(record("conversion", q.encode(), "text/plain") for q in (QUESTION, OTHER)),
+}
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_evaluation_files_may_be_pages(dropped, name):
+    assert dropped([QUESTION, OTHER, SHORT], {name: PAGES[name]}) == [QUESTION, OTHER]
+
+
+def test_the_ids_of_items_are_no_part_of_a_fields_path(dropped):
+    files = {"test.json": FILES["by-id.json"]}
+    assert dropped([QUESTION, SHORT], files, fields="question") == [QUESTION, SHORT]
 
 
 def test_the_question_is_matched_with_any_choice_on_either_side(dropped):
@@ -230,6 +263,7 @@ def test_invalid_utf8_gets_a_warning(dropped):
         ("a.jsonl", lines([{"q": "too short"}]), "1 of its 1 items can't be matched"),
         ("a.jsonl", lines(RECORDS * 5000) + b'{"q": "cut\n', "line 10001: invalid JSON"),
         ("a.csv", table([["q", "a"], [QUESTION, "b"], [OTHER]]), "line 3: the header has 2"),
+        ("a.jsonl", b'"only a string"\n', ".*That flag is only for the inputs"),
         ("a.jsonl.gz", gzip.compress(lines(RECORDS))[:-20], ".*(truncated|cut short|ends)"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -159,7 +159,12 @@ void add_decontamination(Curation& curation) {
     throw;
   } catch (const Error& error) {
     // The readers' messages don't say which kind of file it is.
-    throw Error(std::string("--decontaminate: ") + error.what());
+    std::string message = error.what();
+    if (message.find("--input-format") != std::string::npos ||
+        message.find("--encoding") != std::string::npos) {
+      message += ". That flag is only for the inputs, so convert this file, as to JSONL in UTF-8";
+    }
+    throw Error("--decontaminate: " + message);
   }
   curation.libraries.push_back(folding_library());
   curation.stages.push_back({"decontaminate", [evaluations] {

@@ -13,12 +13,13 @@ namespace {
 
 using Use = std::function<void(const EvaluationItem&)>;
 
-// A list of so many objects holds items, as in {"examples": [...]}, and not one item's choices.
+// So many objects side by side are items, and not one item's choices: in a list, as in
+// {"examples": [...]}, or under their ids, as in {"17": {...}, "18": {...}}.
 constexpr std::size_t kFewestListedItems = 32;
 
-bool lists_items(std::string_view list) {
+bool lists_items(std::string_view container) {
   std::size_t objects = 0;
-  for (JsonItems elements(list); objects < kFewestListedItems && elements.next();) {
+  for (JsonItems elements(container); objects < kFewestListedItems && elements.next();) {
     if (elements.value().starts_with('{')) ++objects;
   }
   return objects == kFewestListedItems;
@@ -53,7 +54,13 @@ class ItemFinder {
     if (value.starts_with('"')) {
       collect_string(value, path, found);
     } else if (value.starts_with('{')) {
+      const bool listed = lists_items(value);
+      found.has_listed_items = found.has_listed_items || listed;
       for (JsonItems members(value); members.next();) {
+        if (listed && members.value().starts_with('{')) {
+          find(members.value(), path);
+          continue;
+        }
         std::string inner = path.empty() ? "" : path + '.';
         collect(members.value(), inner.append(members.name()), found);
       }
