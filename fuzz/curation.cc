@@ -5,9 +5,12 @@
 #include "base/utf8.h"
 #include "formats/document_row.h"
 #include "fuzz.h"
+#include "simd/kernel_sets.h"
+#include "stages/decontaminate/ngram_index.h"
 #include "stages/filters/url_list.h"
 
 // The first line is a --where condition, a block list's entry and a URL. The rest is a document.
+// All of it is an evaluation item.
 void tokenmill::fuzz(std::string_view input) {
   const std::string_view first = input.substr(0, input.find('\n'));
   filters::UrlList list;
@@ -18,6 +21,17 @@ void tokenmill::fuzz(std::string_view input) {
   if (is_entry && first.size() < 256 && first.find_first_of("# \t\r*") == std::string_view::npos &&
       !first.starts_with('.')) {
     require(is_blocked, "an entry blocks itself");
+  }
+
+  if (utf8::is_valid(input)) {
+    WordHasher hasher;
+    require(hasher.all(input) == WordHasher(simd::word_kernels(simd::scalar_kernels())).all(input),
+            "every CPU finds the same words");
+    NgramIndex index({.words = 3, .min_words = 2, .min_distinct = 1});
+    const std::string item(input);
+    const bool can_match = index.add_item({&item, 1}, 0);
+    index.finish();
+    require(index.find(input, hasher).has_value() == can_match, "an item matches itself");
   }
 
   const auto run = [&](PrepareOptions options) {

@@ -91,6 +91,42 @@ def test_block_words_are_whole_words_in_any_case(tmp_path):
     assert got == [Dropped("block_words")] * len(blocked) + kept
 
 
+def test_invisible_characters_neither_hide_a_word_nor_end_one(tmp_path):
+    entries = "spam\nfree money\n❤\ufe0f\nistanbul\nشر"
+    blocked = ["sp\xadam", "☀\ufe0fspam", "#\ufe0f\u20e3spam", "free\u200f money", "a ❤ b"]
+    blocked += ["free\u200bmoney", "İSTANBUL", "\u202bشر\u202c"]
+    kept = ["spam\xadmer", "anti\u2060spam", "sp\u200bam", "شر\u200cها"]
+    path = write(tmp_path / "words.txt", entries.encode())
+    got = our_verdicts(blocked + kept, tmp_path, block_words=[path])
+    assert got == [Dropped("block_words")] * len(blocked) + kept
+
+
+LONG_LIST = "".join(f"word{n}\n" for n in range(250_000)) + "café\r\nspam"
+SAVED_LISTS = {
+    "gzip": lambda: gzip.compress(LONG_LIST.encode(), 1),
+    "utf-16": lambda: LONG_LIST.encode("utf-16"),
+    "joined": lambda: "café\n".encode("utf-8-sig") + "spam\n".encode("utf-8-sig"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_LISTS)
+def test_a_list_is_read_however_it_was_saved(form, tmp_path):
+    path = write(tmp_path / "list", SAVED_LISTS[form]())
+    got = our_verdicts(["café", "spam", "ham"], tmp_path, block_words=[path])
+    assert got == [Dropped("block_words"), Dropped("block_words"), "ham"]
+    got = url_verdicts(["a.café", "a.spam", "a.ham"], [], tmp_path, block_urls=[path])
+    assert got == [Dropped("block_urls:domain"), Dropped("block_urls:domain"), "t"]
+
+
+@pytest.mark.parametrize(
+    "line", ["spam,ham", "spam;3", "spam\t3", '["spam"]', "spam*", "spam|ham", "spam # why"]
+)
+def test_a_word_list_in_another_form_gets_a_warning(line, tmp_path):
+    path = write(tmp_path / "words.txt", line.encode())
+    with pytest.warns(UserWarning, match="1 of 1 entries, such as '.*spam.*an entry a line"):
+        assert our_verdicts(["spam"], tmp_path, block_words=[path]) == ["spam"]
+
+
 def test_a_long_list_of_phrases_agrees_with_a_plain_search(tmp_path):
     rng = random.Random(0)
     words = [f"w{i}" for i in range(60)]
@@ -111,7 +147,7 @@ def url_verdicts(urls, entries, folder, **options):
     rows = "".join(json.dumps({"text": "t", "url": url}) + "\n" for url in urls)
     listed = write(folder / "urls.txt", "\n".join(entries).encode())
     path = write(folder / "in.jsonl", rows.encode())
-    return verdicts_of(path, folder / "out", block_urls=[listed], **options)
+    return verdicts_of(path, folder / "out", **{"block_urls": [listed]} | options)
 
 
 def test_block_urls_takes_domains_and_prefixes_as_lists_spell_them(tmp_path):
@@ -124,6 +160,7 @@ def test_block_urls_takes_domains_and_prefixes_as_lists_spell_them(tmp_path):
         "xxx",
     ]
     entries += ["10.1.2.3", "blog.com/users/eve/", "http://www.shop.com/Sale?id=1"]
+    entries += ["::1\tone.net two.net", "https://www.home.org/", "wild.org/ads/*", "[::2]"]
     domain, prefix = Dropped("block_urls:domain"), Dropped("block_urls:prefix")
     cases = {
         "http://bad.com": domain,
@@ -136,6 +173,15 @@ def test_block_urls_takes_domains_and_prefixes_as_lists_spell_them(tmp_path):
         "http://10.1.2.3:80/": domain,
         "https://www.blog.com/users/eve/post": prefix,
         "https://shop.com/sale?id=12": prefix,
+        "http://one.net": domain,
+        "http://two.net": domain,
+        "http://[::2]:80/": domain,
+        "http://www.home.org/a": domain,
+        "http://home.org/a": prefix,
+        "http://wild.org/ads/1": prefix,
+        "http://wild.org/": "t",
+        "http://other.home.org/": "t",
+        "http://why/": "t",
         "http://notbad.com": "t",
         "http://bad.com.au/": "t",
         "http://bad.com@good.com/bad.com": "t",
@@ -190,13 +236,18 @@ def test_block_urls_knows_a_wet_records_address(tmp_path):
 @pytest.mark.parametrize(
     ("option", "content", "message"),
     [
-        ("block_words", gzip.compress(b"spam"), "unpack or convert"),
+        ("block_words", gzip.compress(b"spam" + bytes(508)), "unpack or convert"),
+        ("block_words", gzip.compress(b"spam")[:-9], "(truncated|cut short|ends)"),
         ("block_words", b"ok\ncaf\xe9", "line 2 is not UTF-8"),
         ("block_words", b"# nothing\n", "lists nothing"),
         ("block_urls", b"ok.com\r\n||ads.com^", "line 2 is neither a domain nor a URL"),
+        ("block_urls", b"ads.com,ads", "line 1 is neither"),
+        ("block_urls", b"ads.com/a\tads", "line 1 is neither"),
+        ("block_urls", b'["ads.com"]', "line 1 is neither"),
+        ("block_urls", b"caf\xe9.com", "line 1 is not UTF-8"),
         ("block_urls", None, "No such file"),
     ],
-    ids=range(5),
+    ids=range(10),
 )
 def test_a_list_that_cant_be_used_is_named(option, content, message, tmp_path):
     path = tmp_path / "list.txt"

@@ -1,14 +1,13 @@
-#include <utf8proc.h>
+#include <string>
 
-#include <array>
-#include <vector>
-
+#include "base/quoting.h"
 #include "formats/scan.h"
 #include "stages/filters/characters.h"
 #include "stages/filters/filter_stage.h"
 #include "stages/filters/hash_table.h"
 #include "stages/filters/list_files.h"
 #include "stages/filters/steps.h"
+#include "stages/words/unicode_data.h"
 
 // Texts and entries are both cut into terms: a run of letters and digits, or any other character
 // but a space. Each letter of a script without spaces is a term. An entry is a chain of terms, and
@@ -28,13 +27,8 @@ std::uint64_t mixed(std::uint64_t hash, std::uint64_t value) {
 std::uint64_t with_char(std::uint64_t hash, char32_t code) {
   if (code < 0x80) return mixed(hash, lower_case(static_cast<char>(code)));
   if (code == U'’') return mixed(hash, '\'');
-  std::array<utf8proc_int32_t, 8> folded{};
-  const utf8proc_ssize_t count = utf8proc_decompose_char(
-      static_cast<utf8proc_int32_t>(code), folded.data(), folded.size(),
-      static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_DECOMPOSE), nullptr);
-  for (std::size_t i = 0; i < std::min<std::size_t>(count, folded.size()); ++i) {
-    hash = mixed(hash, folded[i]);
-  }
+  if (code == U'İ') return mixed(hash, 'i');  // Folding would leave a dot on it.
+  each_decomposed(code, UTF8PROC_CASEFOLD, [&hash](char32_t part) { hash = mixed(hash, part); });
   return hash;
 }
 
@@ -45,17 +39,23 @@ bool any_term(std::string_view text, Take take) {
   const auto is_in_word = [](unsigned traits) {
     return (traits & (kLetter | kDigit | kMark)) != 0 && (traits & (kHanKana | kThaiLike)) == 0;
   };
+  const auto is_ignored = [&table](char32_t code) {
+    return code >= 0x80 && (table(code) | kMark) == kMark && is_invisible(code);
+  };
   for (std::size_t at = 0; at < text.size();) {
     const auto [first, first_length] = utf8::decode(&text[at]);
     at += first_length;
-    if ((table(first) & kSpace) != 0) continue;
+    if ((table(first) & kSpace) != 0 || first == kZeroWidthSpace || is_ignored(first)) continue;
     std::uint64_t hash = with_char(kSeed, first);
-    const bool is_word = is_in_word(table(first));
+    // A mark on a symbol must not become the start of the next word.
+    const bool is_word = is_in_word(table(first) & ~kMark);
     while (at < text.size()) {
       const auto [code, length] = utf8::decode(&text[at]);
-      const bool is_voicing = (table(code) & kMark) != 0 && (table(code) & kHanKana) != 0;
-      if (is_word ? !is_in_word(table(code)) : !is_voicing) break;
-      hash = with_char(hash, code);
+      if (!is_ignored(code)) {
+        const bool is_voicing = (table(code) & kMark) != 0 && (table(code) & kHanKana) != 0;
+        if (is_word ? !is_in_word(table(code)) : !is_voicing) break;
+        hash = with_char(hash, code);
+      }
       at += length;
     }
     if (take(hash)) return true;
@@ -95,14 +95,39 @@ class BlockWords {
   Buffer<std::uint64_t> open_;  // The starts of entries that end at the last term.
 };
 
+// A table, a JSON array or a list of patterns reads as a sound list, but would block nothing.
+class FormWatch {
+ public:
+  void see(std::string_view entry) {
+    ++entries_;
+    const bool is_odd =
+        entry.find_first_of(",;\t\"*|") != kNotFound || entry.find(" # ") != kNotFound;
+    if (is_odd && odd_++ == 0) first_odd_ = printable(entry.substr(0, 40));
+  }
+
+  void warn(const Curation& curation) const {
+    if (odd_ * 10 <= entries_) return;
+    curation.warn("--block-words: " + std::to_string(odd_) + " of " + std::to_string(entries_) +
+                  " entries, such as '" + first_odd_ +
+                  "', match only where a text has all of that line; a list has an entry a line, "
+                  "with no columns, quotes, notes or wildcards");
+  }
+
+ private:
+  std::size_t entries_ = 0;
+  std::size_t odd_ = 0;
+  std::string first_odd_;
+};
+
 }  // namespace
 
 void add_block_words(Curation& curation) {
   if (curation.options->block_words.empty()) return;
   Chains chains;
   chains.clear(SIZE_MAX / 4);  // Roomy, so that a term which starts no entry meets a free slot.
+  FormWatch form;
   read_lists(curation, curation.options->block_words, [&](std::string_view entry) -> const char* {
-    if (!utf8::is_valid(entry)) return "is not UTF-8; convert the file";
+    form.see(entry);
     std::uint64_t chain = kSeed;
     any_term(entry, [&](std::uint64_t term) {
       chains.insert(chain = mixed(chain, term));
@@ -111,6 +136,7 @@ void add_block_words(Curation& curation) {
     chains[chain] = true;
     return nullptr;
   });
+  form.warn(curation);
   add_filter<BlockWords>(curation, "block_words", std::move(chains));
 }
 

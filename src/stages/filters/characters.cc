@@ -1,20 +1,14 @@
 #include "stages/filters/characters.h"
 
-#include <utf8proc.h>
-
-#include <algorithm>
-#include <span>
 #include <string_view>
 
-#include "unicode/properties.h"
+#include "stages/words/unicode_data.h"
 
 namespace tokenmill::filters {
 namespace {
 
-using unicode::Range;
-
 // Unicode 15's Sentence_Terminal, and the stops of Khmer.
-constexpr Range kTerminators[] = {
+constexpr CodeRanges kTerminators = {
     {0x21, 0x21},       {0x2E, 0x2E},       {0x3F, 0x3F},       {0x589, 0x589},
     {0x61D, 0x61F},     {0x6D4, 0x6D4},     {0x700, 0x702},     {0x7F9, 0x7F9},
     {0x837, 0x837},     {0x839, 0x839},     {0x83D, 0x83E},     {0x964, 0x965},
@@ -37,23 +31,18 @@ constexpr Range kTerminators[] = {
     {0x16AF5, 0x16AF5}, {0x16B37, 0x16B38}, {0x16B44, 0x16B44}, {0x16E98, 0x16E98},
     {0x1BC9F, 0x1BC9F}, {0x1DA88, 0x1DA88},
 };
-constexpr Range kHanKanaBlocks[] = {
+constexpr CodeRanges kHanKanaBlocks = {
     {0x3005, 0x3007}, {0x3040, 0x30FF}, {0x31F0, 0x31FF},   {0x3400, 0x9FFF},
     {0xF900, 0xFAFF}, {0xFF66, 0xFF9F}, {0x20000, 0x3FFFF},
 };
-constexpr Range kThaiLikeBlocks[] = {
+constexpr CodeRanges kThaiLikeBlocks = {
     {0xE00, 0x109F},
     {0x1780, 0x17FF},
 };
 
-bool within(std::span<const Range> ranges, char32_t code) {
-  const auto found = std::ranges::lower_bound(ranges, code, {}, &Range::last);
-  return found != ranges.end() && found->first <= code;
-}
-
 unsigned of_script(char32_t code) {
-  if (within(kHanKanaBlocks, code)) return kHanKana;
-  return within(kThaiLikeBlocks, code) ? kThaiLike : 0;
+  if (is_in(code, kHanKanaBlocks)) return kHanKana;
+  return is_in(code, kThaiLikeBlocks) ? kThaiLike : 0;
 }
 
 }  // namespace
@@ -80,7 +69,7 @@ Traits::Traits() {
 }
 
 unsigned Traits::worked_out(char32_t code) {
-  const unsigned stop = within(kTerminators, code) ? kTerminator | kNoWord : 0;
+  const unsigned stop = is_in(code, kTerminators) ? kTerminator | kNoWord : 0;
   switch (utf8proc_category(static_cast<utf8proc_int32_t>(code))) {
     case UTF8PROC_CATEGORY_LL:
       return kLetter | kLower;

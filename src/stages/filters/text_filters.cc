@@ -1,5 +1,3 @@
-#include <utf8proc.h>
-
 #include <algorithm>
 
 #include "base/names.h"
@@ -7,6 +5,7 @@
 #include "formats/scan.h"
 #include "stages/filters/filter_stage.h"
 #include "stages/filters/steps.h"
+#include "stages/words/folding_table.h"
 
 namespace tokenmill {
 namespace filters {
@@ -70,7 +69,7 @@ void add_text_filters(Curation& curation) {
   filters::add_block_words(curation);
   filters::add_quality_filters(curation);
   if (!curation.options->filter.empty() || !curation.options->block_words.empty()) {
-    curation.libraries.push_back(std::string("utf8proc ") + utf8proc_version());
+    curation.libraries.push_back(folding_library());
   }
 }
 

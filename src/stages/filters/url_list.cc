@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/batch.h"
+#include "base/utf8.h"
 #include "formats/scan.h"
 #include "tokenizer/bpe/hash_bytes.h"
 
@@ -32,34 +33,50 @@ std::string_view without_www(std::string_view url) {
   return url.substr(url.starts_with("www.") ? 4 : 0);
 }
 
+// Other characters show that the line is a table's row, a pattern or a rule for an ad blocker.
+bool is_host(std::string_view host) {
+  if (host.starts_with('[')) {
+    return host.size() > 2 && host.find_first_not_of("0123456789abcdef:.", 1) == host.size() - 1;
+  }
+  return !host.empty() && std::ranges::all_of(host, [](char byte) {
+    return !utf8::is_ascii(byte) || (byte >= 'a' && byte <= 'z') || (byte >= '0' && byte <= '9') ||
+           byte == '.' || byte == '-' || byte == '_' || byte == '%';
+  });
+}
+
+std::string_view take_field(std::string_view& line) {
+  const std::string_view field = line.substr(0, line.find_first_of(kWhiteSpace));
+  line = trimmed(line.substr(field.size()));
+  if (line.starts_with('#')) line = {};
+  return field;
+}
+
 }  // namespace
 
 const char* UrlList::add(std::string_view line) {
+  static constexpr std::string_view kNowhere[] = {"0.0.0.0", "127.0.0.1", "::", "::1"};
   if (line.starts_with('#')) return nullptr;
+  const std::string_view first = take_field(line);
+  bool is_sound = line.empty() ? add_entry(first) : std::ranges::count(kNowhere, first) > 0;
   // As in a hosts file.
-  for (const std::string_view address : {"0.0.0.0", "127.0.0.1"}) {
-    if (line.starts_with(address) && line.find_first_of(" \t") == address.size()) {
-      line = trimmed(line.substr(address.size()));
-    }
-  }
-  if (const std::size_t note = line.find('#');
-      note != kNotFound && note > 0 && is_blank(line.substr(note - 1, 1))) {
-    line = line.substr(0, note);
-  }
-  if (line.starts_with("*.")) line.remove_prefix(1);
-  if (line.starts_with('.')) line.remove_prefix(1);
-  const std::size_t size = normalize(line, scratch_);
+  while (is_sound && !line.empty()) is_sound = add_entry(take_field(line));
+  return is_sound ? nullptr : "is neither a domain nor a URL; mend it, or start it with #";
+}
+
+bool UrlList::add_entry(std::string_view entry) {
+  if (entry.starts_with("*.")) entry.remove_prefix(1);
+  if (entry.starts_with('.')) entry.remove_prefix(1);
+  if (entry.ends_with('*') && entry.find('/') != kNotFound) entry.remove_suffix(1);
+  const std::size_t size = normalize(entry, scratch_);
   const std::string_view host(scratch_.data(), size);
-  if (host.empty() || host.find_first_of(" \t\"*^|") != kNotFound) {
-    return "is neither a domain nor a URL; mend it, or start it with #";
-  }
-  if (scratch_.size() == size + 1) {
-    domains_.insert(hash_bytes(host));
-  } else {
+  if (!is_host(host)) return false;
+  const bool is_domain = scratch_.size() == size + 1;
+  if (is_domain) domains_.insert(hash_bytes(host));
+  if (!is_domain || host.starts_with("www.")) {
     prefix_lines_.append(without_www(scratch_));
     prefix_lines_.push_back('\n');
   }
-  return nullptr;
+  return true;
 }
 
 void UrlList::finish() {

@@ -22,6 +22,8 @@ class UrlList {
   const char* judge(std::string_view url, std::string& scratch) const;
 
  private:
+  bool add_entry(std::string_view entry);
+
   std::string scratch_;
   HashSet domains_;
   Buffer<char> prefix_lines_;

@@ -1,22 +1,13 @@
 #include "stages/words/folding_table.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
-#include <initializer_list>
-#include <span>
 
-#include "unicode/properties.h"
+#include "stages/words/unicode_data.h"
 
 namespace tokenmill {
 namespace {
 
 using Kind = Folding::Kind;
-
-bool is_in(char32_t code, std::initializer_list<unicode::Range> ranges) {
-  return std::ranges::any_of(
-      ranges, [code](unicode::Range range) { return range.first <= code && code <= range.last; });
-}
 
 Script script_of(char32_t code) {
   if (is_in(code, {{0x3005, 0x3007},
@@ -43,26 +34,18 @@ Script script_of(char32_t code) {
   return Script::kSpaced;
 }
 
-// Accents, the vowel points of Hebrew, Arabic and Syriac, and variation selectors. Other marks,
-// such as Indic vowel signs, are as much part of the spelling as letters.
+// Accents, and the vowel points of Hebrew, Arabic and Syriac. Other marks, such as Indic vowel
+// signs, are as much part of the spelling as letters.
 bool is_optional_mark(char32_t code) {
-  return is_in(code, {{0x0300, 0x074F},
-                      {0x0898, 0x08FF},
-                      {0x180B, 0x180F},
-                      {0x1AB0, 0x1AFF},
-                      {0x1DC0, 0x1DFF},
-                      {0x20D0, 0x20FF},
-                      {0xFE00, 0xFE2F},
-                      {0xE0100, 0xE01EF}});
-}
-
-// Such as "Lu".
-std::string_view category_of(char32_t code) {
-  return utf8proc_category_string(static_cast<utf8proc_int32_t>(code));
+  return category_of(code)[0] == 'M' && is_in(code, {{0x0300, 0x074F},
+                                                     {0x0898, 0x08FF},
+                                                     {0x1AB0, 0x1AFF},
+                                                     {0x1DC0, 0x1DFF},
+                                                     {0x20D0, 0x20FF},
+                                                     {0xFE20, 0xFE2F}});
 }
 
 bool separates(char32_t code) {
-  constexpr char32_t kZeroWidthSpace = 0x200B;
   const std::string_view category = category_of(code);
   return category[0] == 'P' || category[0] == 'S' || category[0] == 'Z' || category == "Cc" ||
          code == kZeroWidthSpace;
@@ -70,20 +53,15 @@ bool separates(char32_t code) {
 
 bool vanishes(char32_t code) {
   constexpr char32_t kTatweel = 0x0640;  // Only stretches an Arabic word.
-  const std::string_view category = category_of(code);
-  return category == "Cf" || code == kTatweel || (category[0] == 'M' && is_optional_mark(code));
+  return is_invisible(code) || code == kTatweel || is_optional_mark(code);
 }
 
 // Case-folded and decomposed. Letters lose their presentation forms too: ligatures, full width.
 std::u32string decomposed(char32_t code) {
   const int compatible = category_of(code)[0] == 'L' ? UTF8PROC_COMPAT : 0;
-  const auto options =
-      static_cast<utf8proc_option_t>(UTF8PROC_DECOMPOSE | UTF8PROC_CASEFOLD | compatible);
-  std::array<utf8proc_int32_t, 32> parts{};
-  const utf8proc_ssize_t count = utf8proc_decompose_char(
-      static_cast<utf8proc_int32_t>(code), parts.data(), std::ssize(parts), options, nullptr);
-  if (count < 0 || count > std::ssize(parts)) return {code};
-  return {parts.begin(), parts.begin() + count};
+  std::u32string parts;
+  each_decomposed(code, UTF8PROC_CASEFOLD | compatible, [&parts](char32_t part) { parts += part; });
+  return parts;
 }
 
 struct Folded {
