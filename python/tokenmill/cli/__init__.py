@@ -89,11 +89,12 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
             allow_abbrev=False,
             formatter_class=_formatter,
         )
-        module.add_arguments(command)
+        if name in argv:  # The other commands' flags would only slow the start.
+            module.add_arguments(command)
         command.add_argument("--json", action="store_true", help="print the result as JSON")
         command.set_defaults(run=module.run)
-    if argv and argv[0] in commands.choices:
-        # Unlike parse_args, this lets flags stand between the inputs.
+    if argv and argv[0] in commands.choices and argv[0] != "bench":
+        # Unlike parse_args, this lets flags stand between the inputs. It takes no subcommands.
         return commands.choices[argv[0]].parse_intermixed_args(argv[1:])
     return parser.parse_args(argv)
 
