@@ -31,6 +31,7 @@ import tokenmill
 from tokenmill import Dataset, Loader
 from tokenmill.bench._loader_contenders import Job, with_fields
 from tokenmill.bench._loader_data import write_sparse_sources
+from tokenmill.bench.result import Result
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:.*drops the ends of documents"),
@@ -278,12 +279,22 @@ def test_the_benchmark_gives_its_peers_the_same_fields(tmp_path):
 
 
 def test_bench_loader_prints_its_tables(tmp_path):
-    done = cli("bench", "loader", "--quick", "--peers=memmap,litdata", "--tmp-dir", tmp_path)
+    flags = ["--quick", "--peers=memmap,litdata", "--tmp-dir=.", "--output-dir=saved"]
+    done = cli("bench", "loader", *flags, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert re.search(r"^\| memmap loop.* \| [\d.]+x \| 2x: ", done.stdout, re.MULTILINE)
     assert re.search(r"^\| resume \| [\d.]+ ms \| .* \| 50 MB: met", done.stdout, re.MULTILINE)
     assert "not measured: pip install litdata" in done.stdout
-    assert list(tmp_path.iterdir()) == []
+    assert list(tmp_path.iterdir()) == [tmp_path / "saved"]
+    result = Result.load(tmp_path / "saved/loader.json")
+    assert (result.command, result.settings["seq_len"]) == ("loader", 2048)
+    assert result.versions["memmap"] == np.__version__
+    kinds = {
+        name: (m.unit, m.higher_is_better, len(m.values)) for name, m in result.metrics.items()
+    }
+    assert kinds["memmap.speed"] == kinds["tokenmill.input_ids_speed"] == ("tokens/CPU-s", True, 5)
+    assert kinds["resume.first_batch"] == ("s", False, 5)
+    assert kinds["tokenmill.memory"] == ("bytes", False, 1)
     assert cli("bench", "loader", "--peers=other").returncode == 2
 
 

@@ -1,7 +1,6 @@
 """Runs `tokenmill bench loader` with every peer, in an environment of their own and offline."""
 
 import argparse
-import json
 from pathlib import Path
 
 from benchmarks.__main__ import CACHE, describe_machine
@@ -20,12 +19,12 @@ def main() -> None:
     home.mkdir(parents=True, exist_ok=True)
     python = install_peers(home / "loader-peers")
     offline = [str(ROOT / "tools/offline"), str(python)]
-    results = loader.run(
+    result = loader.run(
         loader.Settings(peers=arguments.peers, peer_python=offline, folder=str(home))
     )
-    report = f"{describe_machine()}\n\n{loader.markdown(results)}\n"
+    report = f"{describe_machine()}\n\n{loader.markdown(result)}\n"
     (home / "loader.md").write_text(report)
-    (home / "loader.json").write_text(json.dumps(results, indent=1) + "\n")
+    result.save(home)
     print(f"\n{report}\nSaved as loader.md and loader.json in {home}")
 
 

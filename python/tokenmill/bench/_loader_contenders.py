@@ -10,7 +10,6 @@ import importlib
 import importlib.metadata
 import json
 import re
-import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -25,6 +24,7 @@ from numpy.typing import NDArray
 Rows = Iterator[NDArray[Any]]
 Batches = Iterator[dict[str, Any]]
 EOS = 256  # Of the tokenizer `bytes`.
+REPEATS = 5
 
 
 class Job(NamedTuple):
@@ -183,7 +183,8 @@ def speed(batches: Batches, job: Job) -> float:
     return count * job.batch_size * job.seq_len / (time.process_time() - cpu)
 
 
-def measure(job: Job) -> dict[str, float]:
+def measure(job: Job) -> dict[str, list[float]]:
+    """The repeats of each metric."""
     rows = CONTENDERS[job.name].rows
     # Mapped files are left out: those pages are the system's cache, which every loader uses.
     before, start = memory("RssAnon", "RssShmem"), time.perf_counter()
@@ -200,14 +201,14 @@ def measure(job: Job) -> dict[str, float]:
         pass
     first_epoch = steps * job.batch_size * job.seq_len / (time.process_time() - cpu)
     return {
-        "first_epoch_tokens_per_cpu_second": first_epoch,
-        "tokens_per_cpu_second": statistics.median(speed(batches, job) for _ in range(5)),
-        "first_batch_seconds": first_batch_seconds,
-        "memory_bytes": max(0, memory("RssAnon", "RssShmem") - before),
+        "speed": [speed(batches, job) for _ in range(REPEATS)],
+        "first_epoch_speed": [first_epoch],
+        "first_batch": [first_batch_seconds],
+        "memory": [max(0, memory("RssAnon", "RssShmem") - before)],
     }
 
 
-def measure_start(job: Job) -> dict[str, float]:
+def measure_start(job: Job) -> dict[str, list[float]]:
     """The action "start" leaves a state from late in the run, which "resume" goes on from."""
     import tokenmill
 
@@ -219,11 +220,11 @@ def measure_start(job: Job) -> dict[str, float]:
     if job.action == "resume":
         loader.load_state_dict(json.loads(saved.read_text()))
     next(iter(loader))
-    found = {"seconds": time.perf_counter() - start, "memory_bytes": memory("VmHWM") - before}
+    seconds, gained = time.perf_counter() - start, memory("VmHWM") - before
     if job.action == "start":
         loader.skip(len(loader) * 9 // 10)
         saved.write_text(json.dumps(loader.state_dict()))
-    return found
+    return {"first_batch": [seconds], "memory": [gained]}
 
 
 def run(job: Job) -> dict[str, Any] | None:

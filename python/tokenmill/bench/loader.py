@@ -1,25 +1,33 @@
-"""Measures the Loader beside its peers. docs/loader.md has the method."""
+"""Measures the Loader beside its peers. docs/performance.md has the method."""
 
 from __future__ import annotations
 
 import json
 import os
-import statistics
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from tokenmill import Error
-from tokenmill.bench import _loader_contenders
-from tokenmill.bench._loader_contenders import CONTENDERS, Job
+from tokenmill.bench import _loader_contenders, _machine
+from tokenmill.bench._loader_contenders import CONTENDERS, REPEATS, Job
 from tokenmill.bench._loader_data import write_corpus, write_sparse_sources
+from tokenmill.bench.result import Result
 
 ALL_FIELDS = ["input_ids", "labels", "position_ids"]
 LEADS = {"memmap": 2, "megatron-core": 10, "litdata": 10, "mosaicml-streaming": 10}
+RECORDED_SETTINGS = ("seq_len", "batch_size", "tokens", "seconds")
+SPEED = "tokens/CPU-s"
+UNITS = {
+    "speed": SPEED,
+    "first_epoch_speed": SPEED,
+    "input_ids_speed": SPEED,
+    "first_batch": "s",
+    "memory": "bytes",
+}
+LARGE_RUN_ACTIONS = ("start", "resume")
 MOST_START_SECONDS = 0.1
 MOST_START_BYTES = 50e6
 ENVIRONMENT = {
@@ -44,21 +52,24 @@ class Settings:
     folder: str | None = None  # For the temporary files.
 
 
-def run(settings: Settings) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory(prefix="tokenmill-bench-", dir=settings.folder) as name:
-        work = Path(name).resolve()
+def run(settings: Settings) -> Result:
+    with _machine.work_folder(settings.folder) as work:
+        peers = [name for name in LEADS if name in settings.peers]
+        described = {key: getattr(settings, key) for key in RECORDED_SETTINGS} | {"peers": peers}
+        result = Result("loader", described, _machine.hardware(work), _machine.versions("numpy"))
         corpus = write_corpus(work / "corpus", settings.tokens)
         shape = (settings.seq_len, settings.batch_size)
         job = Job("set up", "tokenmill", str(corpus), str(work), *shape, settings.seconds, [])
-        loaders = {}
-        for contender in ["tokenmill", *settings.peers]:
+        for contender in ["tokenmill", *peers]:
             print(f"Measuring {contender}", file=sys.stderr)
             python = settings.peer_python if contender in LEADS else [sys.executable]
-            loaders[contender] = _measure(python, job._replace(name=contender))
+            _measure(result, python, job._replace(name=contender))
         print("Measuring the start of a large run", file=sys.stderr)
         job = job._replace(data=str(write_sparse_sources(work / "sparse", corpus)))
-        starts = {action: _median(job._replace(action=action)) for action in ("start", "resume")}
-    return {"seq_len": shape[0], "batch_size": shape[1], "loaders": loaders, "large_run": starts}
+        for action in LARGE_RUN_ACTIONS:
+            for _ in range(REPEATS):
+                _add(result, action, _call([sys.executable], job._replace(action=action)))
+    return result
 
 
 def _call(python: Sequence[str], job: Job) -> Any:
@@ -73,27 +84,32 @@ def _call(python: Sequence[str], job: Job) -> Any:
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def _measure(python: Sequence[str], job: Job) -> dict[str, Any] | None:
-    found: dict[str, Any] | None = _call(python, job)
-    if found is not None:
-        found |= _call(python, job._replace(action="measure", fields=ALL_FIELDS))
+def _measure(result: Result, python: Sequence[str], job: Job) -> None:
+    installed = _call(python, job)
+    if installed is not None:
+        result.versions[job.name] = installed["version"]
+        _add(result, job.name, _call(python, job._replace(action="measure", fields=ALL_FIELDS)))
         alone = _call(python, job._replace(action="measure", fields=ALL_FIELDS[:1]))
-        found["input_ids_per_cpu_second"] = alone["tokens_per_cpu_second"]
-    return found
+        _add(result, job.name, {"input_ids_speed": alone["speed"]})
 
 
-def _median(job: Job) -> dict[str, float]:
-    runs = [_call([sys.executable], job) for _ in range(5)]
-    return {key: statistics.median(found[key] for found in runs) for key in runs[0]}
+def _add(result: Result, subject: str, found: dict[str, list[float]]) -> None:
+    for key, values in found.items():
+        unit = UNITS[key]
+        result.add(f"{subject}.{key}", *values, unit=unit, higher_is_better=unit == SPEED)
 
 
-def markdown(results: dict[str, Any]) -> str:
+def markdown(result: Result) -> str:
     def verdict(met: bool) -> str:
         return "met" if met else "**missed**"
 
-    ours = results["loaders"]["tokenmill"]
+    def medians(subject: str) -> dict[str, float]:
+        metrics = {key: result.metrics.get(f"{subject}.{key}") for key in UNITS}
+        return {key: metric.median for key, metric in metrics.items() if metric}
+
+    ours, settings = medians("tokenmill"), result.settings
     lines = [
-        f"Batches of {results['batch_size']} x {results['seq_len']} tokens, with "
+        f"Batches of {settings['batch_size']} x {settings['seq_len']} tokens, with "
         f"{', '.join(ALL_FIELDS)}:",
         "",
         "| Loader | M tokens a CPU-second | tokenmill's lead | Target | First batch | Memory "
@@ -101,22 +117,23 @@ def markdown(results: dict[str, Any]) -> str:
         "| --- | ---: | ---: | --- | ---: | ---: | ---: | ---: |",
     ]
     missing = []
-    for name, found in results["loaders"].items():
-        if found is None:
+    for name in ["tokenmill", *settings["peers"]]:
+        found = medians(name)
+        if not found:
             missing.append(CONTENDERS[name].package)
             continue
-        speed = found["tokens_per_cpu_second"]
-        lead = ours["tokens_per_cpu_second"] / speed
+        speed = found["speed"]
+        lead = ours["speed"] / speed
         cells = [
-            f"{'memmap loop, NumPy' if name == 'memmap' else name} {found['version']}",
+            f"{'memmap loop, NumPy' if name == 'memmap' else name} {result.versions[name]}",
             f"{speed / 1e6:,.1f}",
             f"{lead:.2f}x",
             f"{LEADS[name]}x: {verdict(lead >= LEADS[name])}" if name in LEADS else "",
-            f"{found['first_batch_seconds'] * 1e3:,.1f} ms",
-            f"{found['memory_bytes'] / 1e6:,.1f} MB",
+            f"{found['first_batch'] * 1e3:,.1f} ms",
+            f"{found['memory'] / 1e6:,.1f} MB",
             *(
                 f"{found[key] / 1e6:,.1f} ({ours[key] / found[key]:.2f}x)"
-                for key in ("first_epoch_tokens_per_cpu_second", "input_ids_per_cpu_second")
+                for key in ("first_epoch_speed", "input_ids_speed")
             ),
         ]
         lines.append(f"| {' | '.join(cells)} |")
@@ -129,8 +146,8 @@ def markdown(results: dict[str, Any]) -> str:
         "| To the first batch | Time | Target | Peak memory | Target |",
         "| --- | ---: | --- | ---: | --- |",
     ]
-    for action, found in results["large_run"].items():
-        seconds, size = found["seconds"], found["memory_bytes"]
+    for action in LARGE_RUN_ACTIONS:
+        seconds, size = medians(action)["first_batch"], medians(action)["memory"]
         lines.append(
             f"| {action} | {seconds * 1e3:.1f} ms "
             f"| {MOST_START_SECONDS * 1e3:.0f} ms: {verdict(seconds < MOST_START_SECONDS)} "
