@@ -79,3 +79,8 @@ def cache(tmp_path, monkeypatch):
     """Where the Loader keeps its packing indexes."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return tmp_path / "cache/tokenmill"
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"

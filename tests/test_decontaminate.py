@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import zstandard
+from page_data import html, pdf, record, response
 from plain_words import share_of, shingles_of, words_of
 from prepared import cli, jsonl, manifest_of, prepare, snapshot, texts_in, write
-from test_input_pages import html, pdf, record, response
 
 import tokenmill
 

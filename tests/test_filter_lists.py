@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import random
 import re
 from urllib.parse import urlsplit
@@ -270,3 +271,10 @@ def test_a_run_is_tied_to_its_lists_content_not_their_place(tmp_path):
     prepare([path], out, block_words=[write(tmp_path / "moved/words.txt", b"a")])
     with pytest.raises(tokenmill.Error, match="--overwrite"):
         prepare([path], out, block_words=[write(tmp_path / "words.txt", b"b")])
+
+
+@pytest.mark.parametrize("make", [os.mkdir, os.mkfifo])
+def test_a_list_that_is_no_file_is_refused(tmp_path, out, make):
+    make(tmp_path / "list")
+    with pytest.raises(tokenmill.Error, match="list: it is a folder, a pipe"):
+        prepare([{"text": "mill"}], out, block_words=tmp_path / "list")

@@ -29,11 +29,6 @@ import tokenmill
 TEXTS = random_texts(1500)
 
 
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
 def from_stdin(out):
     return [*COMMAND, "prepare", "-", "-o", out, "--tokenizer", "bytes"]
 

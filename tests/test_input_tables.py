@@ -57,11 +57,6 @@ def save(request, tmp_path):
     return save_table
 
 
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
 @pytest.mark.parametrize(
     "kind",
     [

@@ -118,11 +118,6 @@ def server(monkeypatch):
         running.shutdown()
 
 
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
 @pytest.mark.parametrize("kind", CONTENTS)
 @pytest.mark.parametrize(("ranges", "lengths"), [(True, True), (False, True), (False, False)])
 def test_dropped_connections_change_nothing(kind, ranges, lengths, server, out, tmp_path):

@@ -38,10 +38,12 @@ void File::read_at(std::uint64_t offset, std::span<char> out) const {
 }
 
 MappedFile::MappedFile(const std::filesystem::path& path) {
-  const File file(path);
-  if (!std::filesystem::is_regular_file(path)) {
-    throw file_error(path, "it is a folder or a pipe; name an ordinary file");
+  // Before opening it, which would wait for a pipe's writer.
+  std::error_code unknown;
+  if (std::filesystem::is_directory(path, unknown) || std::filesystem::is_other(path, unknown)) {
+    throw file_error(path, "it is a folder, a pipe or a device; name an ordinary file");
   }
+  const File file(path);
   size_ = file.size();
   if (size_ == 0) return;
   address_ = ::mmap(nullptr, size_, PROT_READ, MAP_SHARED, file.descriptor(), 0);

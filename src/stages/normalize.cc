@@ -1,5 +1,3 @@
-#include <utf8proc.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -8,6 +6,7 @@
 #include "stages/normalize/composer.h"
 #include "stages/normalize/reshaper.h"
 #include "stages/text_rewriter.h"
+#include "stages/words/folding_table.h"
 
 namespace tokenmill {
 namespace {
@@ -60,7 +59,7 @@ bool asks_for(const Curation& curation, std::string_view name) {
 
 void add_passes(Curation& curation, std::string_view name, const std::vector<Rewrite>& passes) {
   curation.stages.push_back({name, [passes] { return std::make_unique<Normalize>(passes); }});
-  curation.libraries.push_back(std::string("utf8proc ") + utf8proc_version());
+  curation.libraries.push_back(folding_library());
 }
 
 }  // namespace

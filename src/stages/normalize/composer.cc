@@ -3,27 +3,22 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/utf8.h"
+#include "stages/words/unicode_data.h"
 
 namespace tokenmill {
 namespace {
 
 // No character from here on decomposes or combines.
 constexpr char32_t kEndOfTables = 0x30000;
-constexpr std::size_t kLongestDecomposition = 18;
 
 int combining_class(std::int32_t code) { return utf8proc_get_property(code)->combining_class; }
 bool is_starter(std::int32_t code) { return combining_class(code) == 0; }
 
 void append_decomposed(char32_t code, bool compatibility, std::vector<std::int32_t>& codes) {
-  std::array<std::int32_t, kLongestDecomposition> parts{};
-  const auto options =
-      static_cast<utf8proc_option_t>(UTF8PROC_DECOMPOSE | (compatibility ? UTF8PROC_COMPAT : 0));
-  const auto count = utf8proc_decompose_char(static_cast<std::int32_t>(code), parts.data(),
-                                             parts.size(), options, nullptr);
-  codes.insert(codes.end(), parts.begin(), parts.begin() + count);
+  each_decomposed(code, compatibility ? UTF8PROC_COMPAT : 0,
+                  [&codes](char32_t part) { codes.push_back(static_cast<std::int32_t>(part)); });
 }
 
 }  // namespace
