@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from dedup_oracle import fates_of, kept_texts, lines_of, repetitive_texts, settings, word
-from prepared import cli, jsonl, manifest_of, origins_in, prepare, snapshot, texts_in, write
+from prepared import cli, jsonl, log_in, manifest_of, origins_in, prepare, snapshot, texts_in, write
 
 import tokenmill
 
@@ -46,7 +46,7 @@ def corpus(tmp_path_factory):
 
 def duplicates_in(out):
     keys = ["file", "line", "reason", "kept_file", "kept_line"]
-    return [tuple(entry[key] for key in keys) for entry in lines_of(out / "duplicates.jsonl")]
+    return [tuple(entry[key] for key in keys) for entry in log_in(out, "duplicates")]
 
 
 def assert_accounted_for(report):
@@ -167,6 +167,19 @@ def test_dropped_documents_keep_their_whole_text_and_id(tmp_path):
     prepare(rows, tmp_path / "few", **options)
     examples = [tmp_path / name / "drop-examples.jsonl" for name in ("all", "few")]
     assert lines_of(examples[0]) == lines_of(examples[1])
+
+
+@pytest.mark.parametrize("pii", [False, True])
+def test_examples_of_filtered_documents_are_those_of_a_plain_run(pii, tmp_path):
+    """Masking shortens the first so much that its example reaches far into it."""
+    addresses = f"{'a' * 60}@mill.org " * 40
+    texts = [addresses, "x" * 600, "x" * 601, "x" * 600 + "🌾🌾", "x" * 599 + "🌾", "kept"]
+    path = write(tmp_path / "in", jsonl(texts))
+    prepare(path, tmp_path / "plain", max_chars=9, pii=pii)
+    prepare(path, tmp_path / "out", max_chars=9, pii=pii, dedup="exact")
+    examples = log_in(tmp_path / "out", "drop-examples")
+    assert examples == log_in(tmp_path / "plain", "drop-examples")
+    assert ("aaa" in examples[0]["text"]) != pii
 
 
 def test_a_filtered_document_is_nobodys_original(tmp_path):

@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from dedup_oracle import repetitive_texts
+from dedup_oracle import repetitive_texts, word
 from prepared import COMMAND, jsonl, prepare, snapshot, stop_at_the_end, write
 
 import tokenmill
@@ -151,6 +151,45 @@ def test_damage_is_noticed_and_mended(name, readers, damage, corpus, expected, o
         prepare(corpus, out, on_bad_file="skip", **OPTIONS)
     prepare(corpus, out, **OPTIONS)
     assert snapshot(out) == expected
+
+
+@pytest.mark.parametrize("shuffle", [None, 1])
+@pytest.mark.parametrize("log", ["rejects", "drop-examples", "duplicates", "dropped"])
+@pytest.mark.parametrize("damage", [(b'"reason"', b'"season"'), (b"\n", b"\0"), (b"0 ", b"9 ")])
+def test_a_damaged_draft_reaches_no_log(damage, log, shuffle, tmp_path):
+    path = write(tmp_path / "in", jsonl(["a", "b", "a"]) + b"{bad\n")
+    options, out = {"dedup": "exact", "keep_dropped": True, "shuffle": shuffle}, tmp_path / "out"
+    prepare(path, tmp_path / "unbroken", **options)
+    stop_at_the_end(path, out, **options)
+    [draft] = out.glob(f".unfinished/*.{log}")
+    write(draft, draft.read_bytes().replace(*damage))
+    with pytest.raises(tokenmill.Error, match=f"{draft.name}: it was damaged; run the command"):
+        prepare(path, out, **options)
+    assert not (out / f"{log}.jsonl").exists()
+    prepare(path, out, **options)
+    assert snapshot(out) == snapshot(tmp_path / "unbroken")
+
+
+def test_damage_cannot_make_a_sound_file_skipped(tmp_path):
+    for name, data in [("a", jsonl(["a"])), ("b", jsonl(["b"])), ("c.jsonl", b"{bad\n")]:
+        write(tmp_path / "in" / name, data)
+    options, out = {"dedup": "exact", "on_bad_file": "skip"}, tmp_path / "out"
+    stop_at_the_end(tmp_path / "in", out, **options)
+    note = out / ".unfinished" / "skipped"
+    note.write_text(note.read_text().replace('"input": 2', '"input": 0'))
+    with pytest.raises(tokenmill.Error, match="skipped: it is damaged"):
+        prepare(tmp_path / "in", out, **options)
+
+
+def test_with_little_memory_signed_parts_end_sooner(tmp_path):
+    """A part's index is held until it ends, and grows with the number of its runs."""
+    texts = [f"{word(i % 30_000)} b c d e {'.' * 30}" for i in range(90_000)]
+    path, out = write(tmp_path / "in", jsonl(texts)), tmp_path / "out"
+    prepare(path, tmp_path / "roomy", dedup="minhash")
+    stop_at_the_end(path, out, dedup="minhash", memory="64K")
+    assert len(list(out.glob(".unfinished/signed-*.bands"))) > 1
+    assert prepare(path, out, dedup="minhash")["documents"] == 30_000
+    assert snapshot(out) == snapshot(tmp_path / "roomy")
 
 
 def test_a_record_with_a_wrong_number_is_not_trusted(corpus, expected, out):

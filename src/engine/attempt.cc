@@ -54,13 +54,13 @@ Attempt::Attempt(Job& job, OutputFolder& folder, Meters& meters)
   take_stock();
 }
 
-Ledger Attempt::finish(const Runner& runner) {
+Ledger Attempt::finish(Runner& runner) {
   for (;;) {
     if (!job_->dedup.is_on() || deduplicate(runner)) {
       Ledger ledger = run_pass(job_->plan.tasks, runner);
       if (!skip_bad_inputs(ledger)) return ledger;
     }
-    folder_->note(job_->layout.skipped(), to_json(job_->skipped));
+    folder_->note(job_->layout.skipped(), to_stored(job_->skipped));
     take_stock();
   }
 }
@@ -133,7 +133,7 @@ void Attempt::take_stock_of(Pass& pass, Files& files, const Visit& visit) {
 }
 
 // Returns false if an input turns out to be bad, since it must have no say in what is a duplicate.
-bool Attempt::deduplicate(const Runner& runner) {
+bool Attempt::deduplicate(Runner& runner) {
   if (skip_bad_inputs(run_pass(signing_tasks_, runner))) return false;
   if (!job_->resolver) take_stock();
   if (!job_->resolver) {
@@ -146,7 +146,7 @@ bool Attempt::deduplicate(const Runner& runner) {
   return true;
 }
 
-Ledger Attempt::run_pass(std::vector<Task>& tasks, const Runner& runner) const {
+Ledger Attempt::run_pass(std::vector<Task>& tasks, Runner& runner) const {
   try {
     if (tasks.front().budget.is_limited()) {
       // Where a task must stop depends on those before it. Its batches still run in parallel.
@@ -178,7 +178,7 @@ bool Attempt::skip_bad_inputs(const Ledger& ledger) {
 
 void Attempt::fail_on(const Tally& tally) const {
   const std::string why = why_bad(tally, job_->options);
-  folder_->note(job_->layout.blamed(), to_json(SkippedInputs{{tally.input, tally}}));
+  folder_->note(job_->layout.blamed(), to_stored(SkippedInputs{{tally.input, tally}}));
   throw bad_file_error(job_->plan.inputs[tally.input].path, why);
 }
 

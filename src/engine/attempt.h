@@ -21,16 +21,19 @@ namespace tokenmill {
 class Attempt {
  public:
   // Each runs some tasks of one phase or step, once. This is all that differs between runners.
-  struct Runner {
-    std::function<void(std::span<const Task>)> run;
-    std::function<void(std::span<const ResolveTask>)> resolve;
+  class Runner {
+   public:
+    virtual ~Runner() = default;
+
+    virtual void run(std::span<const Task> tasks) = 0;
+    virtual void resolve(std::span<const ResolveTask> tasks) = 0;
   };
 
   // Removes from the folder all that can't be kept, and sets the meters to what can.
   Attempt(Job& job, OutputFolder& folder, Meters& meters);
 
   // Adds to the job's skipped inputs, or throws Error for the first bad one.
-  Ledger finish(const Runner& runner);
+  Ledger finish(Runner& runner);
 
   // How many shards are from earlier attempts. Until a phase has any, the parts of the one before
   // count.
@@ -47,8 +50,8 @@ class Attempt {
   void take_stock();
   bool take_stock_of_signing(Files& files);
   void take_stock_of(Pass& pass, Files& files, const Visit& visit);
-  bool deduplicate(const Runner& runner);
-  Ledger run_pass(std::vector<Task>& tasks, const Runner& runner) const;
+  bool deduplicate(Runner& runner);
+  Ledger run_pass(std::vector<Task>& tasks, Runner& runner) const;
   bool skip_bad_inputs(const Ledger& ledger);
   [[noreturn]] void fail_on(const Tally& tally) const;
 

@@ -5,7 +5,18 @@
 namespace tokenmill {
 namespace {
 
-std::string draft_key(SideLog log) { return std::string(kSideLogNames[log]) + "_bytes"; }
+std::string draft_key(SideLog log, const char* ending) {
+  return std::string(kSideLogNames[log]) + ending;
+}
+
+std::string with_checksum(const std::string& text) { return Checksum::of(text) + '\n' + text; }
+
+std::string read_checked(Storage& storage, const std::filesystem::path& path) {
+  const std::string stored = storage.read_all(path);
+  std::string text = stored.substr(stored.find('\n') + 1);
+  if (!stored.starts_with(Checksum::of(text))) throw damaged(path, "it is damaged");
+  return text;
+}
 
 void write_tally(const Tally& tally, JsonWriter& json) {
   json.begin_object();
@@ -78,17 +89,16 @@ std::string to_stored(const CommitRecord& record) {
   json.begin_array("tallies");
   for (const Tally& tally : record.tallies) write_tally(tally, json);
   json.end();
-  for (const SideLog log : kSideLogs) json.number(draft_key(log), record.draft_bytes[log]);
+  for (const SideLog log : kSideLogs) {
+    json.number(draft_key(log, "_bytes"), record.drafts[log].bytes);
+    json.text(draft_key(log, "_xxh3"), record.drafts[log].checksum);
+  }
   json.boolean("ends_task", record.ends_task);
-  const std::string text = json.finish();
-  return Checksum::of(text) + '\n' + text;
+  return with_checksum(json.finish());
 }
 
 CommitRecord read_commit_record(Storage& storage, const std::filesystem::path& path) {
-  const std::string stored_text = storage.read_all(path);
-  const std::string text = stored_text.substr(stored_text.find('\n') + 1);
-  if (!stored_text.starts_with(Checksum::of(text))) throw damaged(path, "it is damaged");
-  return parse_stored_json(text, path, [](Json root) {
+  return parse_stored_json(read_checked(storage, path), path, [](Json root) {
     CommitRecord record;
     record.basis = text_in(root, "basis");
     record.shards = read_shards(root);
@@ -96,24 +106,25 @@ CommitRecord read_commit_record(Storage& storage, const std::filesystem::path& p
       record.tallies.push_back(read_tally(stored));
     }
     for (const SideLog log : kSideLogs) {
-      record.draft_bytes[log] = number_in(root, draft_key(log).c_str());
+      record.drafts[log].bytes = number_in(root, draft_key(log, "_bytes").c_str());
+      record.drafts[log].checksum = text_in(root, draft_key(log, "_xxh3").c_str());
     }
     record.ends_task = root["ends_task"].get_bool();
     return record;
   });
 }
 
-std::string to_json(const SkippedInputs& skipped) {
+std::string to_stored(const SkippedInputs& skipped) {
   JsonWriter json;
   json.begin_array("tallies");
   for (const auto& [input, tally] : skipped) write_tally(tally, json);
   json.end();
-  return json.finish();
+  return with_checksum(json.finish());
 }
 
 SkippedInputs read_skipped_inputs(Storage& storage, const std::filesystem::path& path) {
   if (!storage.find(path)) return {};
-  return parse_stored_json(storage.read_all(path), path, [](Json root) {
+  return parse_stored_json(read_checked(storage, path), path, [](Json root) {
     SkippedInputs skipped;
     for (const Json stored : array_in(root, "tallies")) {
       skipped[number_in(stored, "input")] = read_tally(stored);

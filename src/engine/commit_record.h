@@ -43,7 +43,7 @@ struct CommitRecord {
   // One for each range that the part drew on, counted from the start of the range. So the last
   // says where the task stopped, and all that it needs to go on from there.
   std::vector<Tally> tallies;
-  BySideLog<std::uint64_t> draft_bytes{};  // 0 where it has no draft.
+  BySideLog<FileSummary> drafts{};  // Of 0 bytes where it has none.
   bool ends_task = false;
 };
 
@@ -57,7 +57,8 @@ CommitRecord read_commit_record(Storage& storage, const std::filesystem::path& p
 // The inputs that are left out, by number, each with the tally that showed it to be bad.
 using SkippedInputs = std::map<std::uint64_t, Tally>;
 
-std::string to_json(const SkippedInputs& skipped);
+// With a checksum, as a commit record.
+std::string to_stored(const SkippedInputs& skipped);
 // Empty if there is no such file.
 SkippedInputs read_skipped_inputs(Storage& storage, const std::filesystem::path& path);
 

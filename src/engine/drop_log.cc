@@ -6,14 +6,12 @@
 
 #include "base/quoting.h"
 #include "base/text_start.h"
+#include "engine/kept_work.h"
 #include "formats/json_string.h"
 #include "stages/pii.h"
 
 namespace tokenmill {
 namespace {
-
-constexpr std::uint64_t kExamplesOfAReason = 5;
-constexpr std::size_t kExampleBytes = 600;
 
 bool writes(const Job& job, SideLog log) {
   switch (log) {
@@ -30,13 +28,17 @@ bool writes(const Job& job, SideLog log) {
 }
 
 // Calls `take(input, line, rest)` for each entry. `rest` runs from the comma to the newline.
+// Damage may be found only after it has had some.
 template <typename Take>
-void read_draft(const Job& job, const std::filesystem::path& draft, const Take& take) {
+void read_draft(const Job& job, const std::filesystem::path& draft, const std::string& expected,
+                const Take& take) {
   constexpr std::uint64_t kChunk = std::uint64_t{4} << 20;
+  Checksum checksum;
   std::string text;
   for (std::uint64_t offset = 0;; offset += kChunk) {
     const std::string chunk = job.storage().read(draft, offset, kChunk);
     std::size_t end = text.size();  // What is left over has no newline.
+    checksum.add(chunk);
     text += chunk;
     std::size_t done = 0;
     for (; (end = text.find('\n', end)) != std::string::npos; done = ++end) {
@@ -44,21 +46,21 @@ void read_draft(const Job& job, const std::filesystem::path& draft, const Take& 
       std::uint64_t input = job.names.size();
       std::uint64_t line = 0;
       const char* at = std::from_chars(&text[done], stop, input).ptr;
-      if (input >= job.names.size() || at == stop) throw damaged(draft, "it is damaged");
+      if (input >= job.names.size() || at == stop) disown_damaged(job, draft);
       at = std::from_chars(at + 1, stop, line).ptr;
       take(input, line, std::string_view(at, stop + 1));
     }
     text.erase(0, done);
     if (chunk.size() < kChunk) break;
   }
-  if (!text.empty()) throw damaged(draft, "it is damaged");
+  if (checksum.hex() != expected) disown_damaged(job, draft);
 }
 
 FileSummary publish_log(const Job& job, const Ledger& ledger, SideLog log) {
   StagedFile file(job.staging, job.layout.log(log));
   std::map<std::string, std::uint64_t> examples;  // By reason, as spelled.
   for (const LedgerPart& part : ledger.parts) {
-    if (part.record.draft_bytes[log] == 0) continue;
+    if (part.record.drafts[log].bytes == 0) continue;
     const auto copy = [&](std::uint64_t input, std::uint64_t line, std::string_view rest) {
       if (log == kExamplesLog) {
         const std::string reason(rest.substr(0, rest.find(", \"text\": ")));
@@ -68,7 +70,7 @@ FileSummary publish_log(const Job& job, const Ledger& ledger, SideLog log) {
                   ", \"line\": " + std::to_string(part.line_offset + line));
       file.append(rest);
     };
-    read_draft(job, job.layout.draft_of(part.name, log), copy);
+    read_draft(job, job.layout.draft_of(part.name, log), part.record.drafts[log].checksum, copy);
   }
   return file.commit();
 }
@@ -106,13 +108,14 @@ void LogDrafts::add_dropped(const Batch& batch, std::size_t row, std::uint64_t i
   if (writes(*job_, kDroppedLog)) write(kDroppedLog, text, false);
 }
 
-BySideLog<std::uint64_t> LogDrafts::commit() {
-  BySideLog<std::uint64_t> sizes{};
+BySideLog<FileSummary> LogDrafts::commit() {
+  BySideLog<FileSummary> files{};
   for (const SideLog log : kSideLogs) {
-    if (std::optional<StagedFile>& draft = drafts_[log]) sizes[log] = draft->commit().bytes;
+    if (std::optional<StagedFile>& draft = drafts_[log]) files[log] = draft->commit();
   }
-  if (std::ranges::max(sizes) > 0) job_->storage().sync_folder(job_->layout.unfinished());
-  return sizes;
+  if (std::ranges::any_of(files, &FileSummary::bytes))
+    job_->storage().sync_folder(job_->layout.unfinished());
+  return files;
 }
 
 void LogDrafts::begin_entry(std::uint64_t input, std::uint64_t line, std::string_view reason) {

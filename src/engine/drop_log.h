@@ -16,6 +16,10 @@
 
 namespace tokenmill {
 
+// What drop-examples.jsonl holds.
+inline constexpr std::uint64_t kExamplesOfAReason = 5;
+inline constexpr std::size_t kExampleBytes = 600;
+
 // A part's share of the side logs. A task doesn't know how many lines came before it, so each entry
 // has its line in the range, from 1, and they are numbered for good at the end.
 class LogDrafts {
@@ -26,8 +30,8 @@ class LogDrafts {
   // `nth` is its place, from 1, among the range's rows that were dropped for this reason.
   void add_dropped(const Batch& batch, std::size_t row, std::uint64_t input, std::uint64_t line,
                    std::uint64_t nth);
-  // Durably. Returns the drafts' sizes.
-  BySideLog<std::uint64_t> commit();
+  // Durably.
+  BySideLog<FileSummary> commit();
 
  private:
   void begin_entry(std::uint64_t input, std::uint64_t line, std::string_view reason);

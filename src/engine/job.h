@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -71,15 +72,20 @@ struct Job {
   ReadOptions reading;
   std::vector<StageSpec> stages;
   DedupPlan dedup;  // If it is on, the signing stage is the one after its `stages_before`.
-  std::shared_ptr<Resolver> resolver;  // Once all is signed.
-  bool curates = false;                // It has a step that a plain run lacks.
-  unsigned token_bytes = 0;            // 0 if there is no tokenizer.
+  std::shared_ptr<Resolver> resolver;         // Once all is signed.
+  bool curates = false;                       // It has a step that a plain run lacks.
+  const TokenizerModel* tokenizer = nullptr;  // Null if the text is to be written.
+  std::optional<TokenId> eos;
+  unsigned token_bytes = 0;  // 0 if there is no tokenizer.
   ShardFormat format;
   Layout layout;
   Staging staging;
   // For long steps to call often, on any thread. Throws once the run is being stopped.
   std::function<void()> pulse = [] {};
 
+  void add_libraries(const std::string& more) {
+    libraries.append(libraries.empty() || more.empty() ? "" : ", ").append(more);
+  }
   [[nodiscard]] Storage& storage() const { return *staging.storage; }
   // As --shard-size counts them.
   [[nodiscard]] std::uint64_t bytes_in_shard(const Batch& batch, std::size_t row) const {

@@ -32,7 +32,7 @@ bool is_whole(const CommitRecord& record, const std::string& name, const Job& jo
     }
   }
   return std::ranges::all_of(kSideLogs, [&](SideLog log) {
-    const std::uint64_t bytes = record.draft_bytes[log];
+    const std::uint64_t bytes = record.drafts[log].bytes;
     return bytes == 0 || job.storage().has_file(job.layout.draft_of(name, log), bytes);
   });
 }

@@ -43,8 +43,8 @@ struct Layout {
   // Only in an object store, which has no empty folders.
   [[nodiscard]] std::filesystem::path marker() const { return unfinished() / "begun"; }
   // Both hold SkippedInputs: those left out so far, and the one that the last attempt failed on.
-  [[nodiscard]] std::filesystem::path skipped() const { return unfinished() / "skipped.json"; }
-  [[nodiscard]] std::filesystem::path blamed() const { return unfinished() / "blamed.json"; }
+  [[nodiscard]] std::filesystem::path skipped() const { return unfinished() / "skipped"; }
+  [[nodiscard]] std::filesystem::path blamed() const { return unfinished() / "blamed"; }
   [[nodiscard]] std::filesystem::path commit_record(const std::string& shard) const {
     return unfinished() / (shard + kCommit);
   }

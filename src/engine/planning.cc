@@ -1,5 +1,6 @@
 #include "engine/planning.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -49,9 +50,9 @@ std::vector<std::string> fields_used(const ReadOptions& options) {
 
 PlannedInputs plan_given(Location given, Job& job) {
   job.stamps.push_back({.sample = Checksum::of("")});
-  const std::string name = given.path;
+  job.names.emplace_back(given.path);
   job.plan = make_plan({given_input(std::move(given), job.reading)}, job.options.shard_size);
-  return {.local_files = {}, .names = {name}, .passed_over = {}};
+  return {};
 }
 
 // Anything passes for plain text, so among files of records it is likely a script or a log.
@@ -70,10 +71,8 @@ void warn_of_stray_text(const Job& job, const PrepareCallbacks& callbacks) {
       printable(texts[0]->path.native()) + "); use a glob to leave out any that are not data");
 }
 
-}  // namespace
-
-PlannedInputs plan_inputs(const std::vector<std::string>& arguments, const fs::path& out,
-                          const EngineParts& parts, const PrepareCallbacks& callbacks, Job& job) {
+PlannedInputs plan_tasks(const std::vector<std::string>& arguments, const fs::path& out,
+                         const EngineParts& parts, const PrepareCallbacks& callbacks, Job& job) {
   Host* const host = parts.host;
   check_read_options(job.reading);
   if (auto given = host != nullptr ? host->given_input(fields_used(job.reading)) : std::nullopt) {
@@ -87,9 +86,8 @@ PlannedInputs plan_inputs(const std::vector<std::string>& arguments, const fs::p
   };
   FoundInputs found = find_inputs(arguments, out, host, tick);
   for (const std::string& warning : found.warnings) callbacks.on_warning(warning);
-  PlannedInputs planned{.local_files = {},
-                        .names = stored_names(found.files),
-                        .passed_over = std::move(found.passed_over)};
+  job.names = stored_names(found.files);
+  PlannedInputs planned{.local_files = {}, .passed_over = std::move(found.passed_over)};
   std::vector<InputFile> inputs;
   for (const Location& file : found.files) {
     inputs.push_back(examine(file, job));
@@ -98,10 +96,29 @@ PlannedInputs plan_inputs(const std::vector<std::string>& arguments, const fs::p
   }
   job.plan = make_plan(std::move(inputs), job.options.shard_size);
   warn_of_stray_text(job, callbacks);
-  if (const std::string used = host != nullptr ? host->libraries() : ""; !used.empty()) {
-    job.libraries.append(job.libraries.empty() ? "" : ", ").append(used);
-  }
+  if (host != nullptr) job.add_libraries(host->libraries());
   return planned;
+}
+
+}  // namespace
+
+PlannedInputs plan_inputs(const std::vector<std::string>& arguments, const fs::path& out,
+                          const EngineParts& parts, const PrepareCallbacks& callbacks, Job& job) {
+  PlannedInputs planned = plan_tasks(arguments, out, parts, callbacks, job);
+  const InputFile* const read_once = first_read_once(job.plan);
+  if (read_once != nullptr && job.options.on_bad_file == OnBadFile::kSkip) {
+    throw UsageError("--on-bad-file skip may read an input again, and " +
+                     printable(read_once->path.native()) +
+                     " can be read only once; leave out the flag, or save that input to a file");
+  }
+  job.format = choose_shard_format(job.options, job.token_bytes, job.plan, job.reading);
+  job.add_libraries(job.format.libraries);
+  return planned;
+}
+
+const InputFile* first_read_once(const Plan& plan) {
+  const auto found = std::ranges::find(plan.inputs, true, &InputFile::read_once);
+  return found == plan.inputs.end() ? nullptr : &*found;
 }
 
 void check_unchanged(const Job& job, std::uint64_t input) {

@@ -12,15 +12,18 @@ namespace tokenmill {
 
 struct PlannedInputs {
   std::vector<std::filesystem::path> local_files;  // Which the run must not replace.
-  std::vector<std::string> names;                  // Of all inputs, as the manifest has them.
   std::vector<std::filesystem::path> passed_over;
 };
 
 // Finds and examines every input, so that a wrong one fails the run at its start, not hours in.
-// Fills in the job's plan, stamps, skipped inputs and their libraries. Both callbacks must be set.
+// Fills in the job's plan, names, stamps, skipped inputs and shard format, and their libraries.
+// Both callbacks must be set.
 PlannedInputs plan_inputs(const std::vector<std::string>& arguments,
                           const std::filesystem::path& out, const EngineParts& parts,
                           const PrepareCallbacks& callbacks, Job& job);
+
+// The first input that can be read only once, or null.
+const InputFile* first_read_once(const Plan& plan);
 
 // A file that is being written to must neither pass for whole nor be taken for corrupt.
 void check_unchanged(const Job& job, std::uint64_t input);

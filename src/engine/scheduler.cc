@@ -146,10 +146,11 @@ class Scheduler {
     bool more = false;
     unlocked(lock, slot.error, [&] {
       slot.parcel.batch.clear();
-      slot.parcel.table_bytes = 0;
+      slot.parcel.table_bytes = slot.parcel.unpacked_bytes = 0;
       more = task.run->read(slot.parcel);
     });
-    slot.bytes = slot.parcel.batch.raw.size() + slot.parcel.table_bytes;
+    slot.bytes =
+        slot.parcel.batch.raw.size() + slot.parcel.table_bytes + slot.parcel.unpacked_bytes;
     task.is_table = slot.parcel.table_bytes > 0;
     task.reading = false;
     task.all_read = !more;

@@ -18,8 +18,9 @@ struct Parcel {
   std::size_t range = 0;
   std::size_t first_row = 0;  // Those before it are in shards that were kept.
   bool ends_range = false;
-  std::size_t table_bytes = 0;  // Of the text in `batch.table`.
-  std::string fault;            // What is wrong with the input here. The batch is then empty.
+  std::size_t table_bytes = 0;     // Of the text in `batch.table`.
+  std::size_t unpacked_bytes = 0;  // What `batch.raw` grows to, if it is compressed.
+  std::string fault;               // What is wrong with the input here. The batch is then empty.
 };
 
 // A task under way. One thread at a time reads, and one at a time commits, but both at once.

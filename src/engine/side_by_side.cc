@@ -1,6 +1,5 @@
 #include "engine/side_by_side.h"
 
-#include <exception>
 #include <memory>
 #include <utility>
 
@@ -8,8 +7,6 @@
 
 namespace tokenmill {
 namespace {
-
-struct Stopped : std::exception {};
 
 // A task that is all in its one read().
 class Call final : public TaskRun {

@@ -65,6 +65,7 @@ class PrepareRun final : public TaskRun {
     parcel.parser = source_->parser();
     const bool more = source_->read(parcel.batch);
     if (parcel.batch.table) parcel.table_bytes = source_->decoded_bytes(parcel.batch);
+    if (spool_ && more) parcel.unpacked_bytes = unpacked_size(parcel.batch);
     if (is_catching_up()) pass_over_kept(parcel);
     if (!is_catching_up()) {
       meters_->decoded_bytes += source_->decoded_bytes(parcel.batch);

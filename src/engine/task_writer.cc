@@ -168,7 +168,7 @@ void TaskWriter::end_part_in_range() {
 void TaskWriter::commit_part(bool ends_task) {
   if (signed_) record_.shards = signed_->commit();
   if (shards_) record_.shards = shards_->commit();
-  if (drafts_) record_.draft_bytes = drafts_->commit();
+  if (drafts_) record_.drafts = drafts_->commit();
   record_.basis = basis_;
   record_.ends_task = ends_task;
   commit_record(*job_, name(), record_);

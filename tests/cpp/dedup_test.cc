@@ -125,19 +125,10 @@ TEST_F(Dedup, AfterAnyFailedStepGivesTheSameBytes) {
   write_input("a_bad.jsonl", 24, 2);
   write_input("in.jsonl", 20, 7);
   write_input("small.jsonl", 8, 7);
-  std::atomic<unsigned> steps = 0;
-  const Snapshot expected = run(2, 700, [&](Step, const fs::path&) { ++steps; });
-  ASSERT_NE(expected.at("duplicates.jsonl").find("small.jsonl"), std::string::npos);
-  ASSERT_EQ(expected.at("duplicates.jsonl").find("a_bad.jsonl"), std::string::npos);
-  for (unsigned fatal = 0; fatal < steps; ++fatal) {
-    fs::remove_all(out());
-    std::atomic<unsigned> step = 0;
-    const auto fail = [&](Step, const fs::path& path) {
-      if (step++ == fatal) throw system_failure(path, "write it", ENOSPC);
-    };
-    ASSERT_THROW(run(2, 700, fail), SystemError) << fatal;
-    ASSERT_EQ(run(1 + (fatal % 3), 1 + (fatal * 97 % 1500)), expected) << fatal;
-  }
+  fail_every_step([&](unsigned fatal) { return run(1 + (fatal % 3), 1 + (fatal * 97 % 1500)); });
+  const std::string duplicates = snapshot().at("duplicates.jsonl");
+  EXPECT_NE(duplicates.find("small.jsonl"), std::string::npos);
+  EXPECT_EQ(duplicates.find("a_bad.jsonl"), std::string::npos);
 }
 
 TEST_F(Dedup, SigningResumesBetweenAnyTwoBatches) {

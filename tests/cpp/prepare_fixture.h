@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <filesystem>
 #include <fstream>
 #include <functional>
@@ -10,6 +11,7 @@
 #include <string>
 #include <utility>
 
+#include "base/quoting.h"
 #include "base/read_file.h"
 #include "engine/prepare.h"
 
@@ -95,6 +97,24 @@ class PrepareFixture : public testing::Test {
     parts.batch_bytes = batch_bytes;
     prepare({root_ / "in"}, out(), &tokenizer_, options_, callbacks, parts);
     return snapshot();
+  }
+
+  // Fails each step of a run in turn, and calls `resume` for the output that comes of it.
+  void fail_every_step(const std::function<Snapshot(unsigned variant)>& resume) {
+    std::atomic<unsigned> steps = 0;
+    const Snapshot expected = run(2, 700, [&](Step, const std::filesystem::path&) { ++steps; });
+    ASSERT_GT(steps, 100);
+    for (unsigned fatal = 0; fatal < steps; ++fatal) {
+      std::filesystem::remove_all(out());
+      std::atomic<unsigned> step = 0;
+      const auto fail = [&](Step, const std::filesystem::path& path) {
+        if (step++ == fatal) throw system_failure(path, "write it", ENOSPC);
+      };
+      ASSERT_THROW(run(2, 700, fail), SystemError) << fatal;
+      // Only the last step comes after the manifest has its name.
+      ASSERT_EQ(std::filesystem::exists(out() / "manifest.json"), fatal == steps - 1);
+      ASSERT_EQ(resume(fatal), expected) << fatal;
+    }
   }
 
   [[nodiscard]] Snapshot snapshot() const {

@@ -22,24 +22,6 @@ class Resume : public PrepareFixture {
     }
     return names;
   }
-
-  // Fails each step of a run in turn, and calls `resume` for the output that comes of it.
-  void fail_every_step(const std::function<Snapshot(unsigned variant)>& resume) {
-    std::atomic<unsigned> steps = 0;
-    const Snapshot expected = run(2, 700, [&](Step, const fs::path&) { ++steps; });
-    ASSERT_GT(steps, 100);
-    for (unsigned fatal = 0; fatal < steps; ++fatal) {
-      fs::remove_all(out());
-      std::atomic<unsigned> step = 0;
-      const auto fail = [&](Step, const fs::path& path) {
-        if (step++ == fatal) throw system_failure(path, "write it", ENOSPC);
-      };
-      ASSERT_THROW(run(2, 700, fail), SystemError) << fatal;
-      // Only the last step comes after the manifest has its name.
-      ASSERT_EQ(fs::exists(out() / "manifest.json"), fatal == steps - 1);
-      ASSERT_EQ(resume(fatal), expected) << fatal;
-    }
-  }
 };
 
 TEST_F(Resume, AfterAnyFailedStepWritesOnlyWhatIsMissing) {

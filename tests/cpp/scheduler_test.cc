@@ -28,6 +28,7 @@ struct Script {
   std::vector<std::vector<std::uint64_t>> committed;
   std::size_t parcel_bytes = 0;
   std::size_t table_bytes = 0;
+  std::size_t unpacked_bytes = 0;
   Hook on_read = [](const Parcel&) {};
   Hook on_process = [](const Parcel&) {};
   Hook on_commit = [](const Parcel&) {};
@@ -45,6 +46,7 @@ class ScriptedRun final : public TaskRun {
     parcel.batch.lines = next_++;
     parcel.batch.raw.resize(script_->parcel_bytes);
     parcel.table_bytes = script_->table_bytes;
+    parcel.unpacked_bytes = script_->unpacked_bytes;
     script_->on_read(parcel);
     return next_ < script_->parcels[task_];
   }
@@ -176,14 +178,16 @@ TEST_P(Scheduler, ReadsATableOnlySoFarAheadAndKeepsItsOrder) {
 }
 
 TEST(Scheduler, HoldsFewHugeParcelsAtOnce) {
-  std::atomic<int> held = 0;
-  Script script({12});
-  script.parcel_bytes = std::size_t{300} << 20;
-  script.on_read = [&](const Parcel&) { EXPECT_EQ(held++, 0); };
-  script.on_process = dawdle;
-  script.on_commit = [&](const Parcel&) { --held; };
-  script.run(4);
-  EXPECT_EQ(script.committed[0], first_numbers(12));
+  for (const auto size : {&Script::parcel_bytes, &Script::unpacked_bytes}) {
+    std::atomic<int> held = 0;
+    Script script({12});
+    script.*size = std::size_t{300} << 20;
+    script.on_read = [&](const Parcel&) { EXPECT_EQ(held++, 0); };
+    script.on_process = dawdle;
+    script.on_commit = [&](const Parcel&) { --held; };
+    script.run(4);
+    EXPECT_EQ(script.committed[0], first_numbers(12));
+  }
 }
 
 }  // namespace

@@ -23,10 +23,15 @@ std::string name_of(ResolveTask task) {
 
 bool sifts(const DedupPlan& plan) { return plan.paragraphs && (plan.exact || plan.minhash); }
 
-// Of a part's keys, those that a step reads.
-const WorkFile& keys_for(ResolveStep step, const SignedCorpus::Part& part) {
-  if (step == ResolveStep::kExact) return part.exact;
-  return step == ResolveStep::kBands ? part.bands : part.paragraphs;
+const std::vector<WorkFile>& keys_for(ResolveStep step, const SignedCorpus::Keys& keys) {
+  if (step == ResolveStep::kExact) return keys.exact;
+  return step == ResolveStep::kBands ? keys.bands : keys.paragraphs;
+}
+
+std::uint64_t items_in(const std::vector<WorkFile>& files) {
+  std::uint64_t items = 0;
+  for (const WorkFile& file : files) items += file.items;
+  return items;
 }
 
 template <std::size_t N, typename Take>
@@ -174,7 +179,7 @@ class Resolver::Run {
   Meters* meters_;
   Workspace workspace_;
   std::uint64_t memory_;  // Half of --memory is left to all else.
-  std::vector<WorkFile> inputs_;
+  std::span<const WorkFile> inputs_;
   BucketWriter out_;
 };
 
@@ -197,9 +202,8 @@ std::vector<ResolveTask> Resolver::tasks(ResolveStep step) const {
 }
 
 std::uint64_t Resolver::bytes_to_read(ResolveStep step) const {
-  std::uint64_t items = 0;
-  for (const WorkFile& file : inputs_of(step)) items += file.items;
-  return items * (step == ResolveStep::kBands ? sizeof(Record<2>) : sizeof(Record<3>));
+  return items_in(inputs_of(step)) *
+         (step == ResolveStep::kBands ? sizeof(Record<2>) : sizeof(Record<3>));
 }
 
 void Resolver::run(ResolveTask task, Meters& meters) const {
@@ -243,12 +247,10 @@ void Resolver::read_verdicts(std::uint64_t part,
   }
 }
 
-std::vector<WorkFile> Resolver::inputs_of(ResolveStep step) const {
+const std::vector<WorkFile>& Resolver::inputs_of(ResolveStep step) const {
   if (step == ResolveStep::kClusters) return outputs(ResolveStep::kBands);
   if (step == ResolveStep::kParagraphs && sifts(job_->dedup)) return outputs(ResolveStep::kSift);
-  std::vector<WorkFile> files;
-  for (const SignedCorpus::Part& part : corpus_.parts()) files.push_back(keys_for(step, part));
-  return files;
+  return keys_for(step, corpus_.keys());
 }
 
 std::vector<CommitRecord> Resolver::kept_records(ResolveTask task) const {
@@ -259,8 +261,7 @@ std::vector<CommitRecord> Resolver::kept_records(ResolveTask task) const {
 std::uint64_t Resolver::task_count(ResolveStep step) const {
   if (step == ResolveStep::kClusters) return 1;
   if (step == ResolveStep::kSift) return corpus_.parts().size();
-  std::uint64_t keys = 0;
-  for (const SignedCorpus::Part& part : corpus_.parts()) keys += keys_for(step, part).items;
+  const std::uint64_t keys = items_in(keys_for(step, corpus_.keys()));
   const std::uint64_t share_bytes = std::min(kShareBytes, job_->options.shard_size);
   return std::min((keys * sizeof(Record<2>) / share_bytes) + 1, kKeyBuckets);
 }

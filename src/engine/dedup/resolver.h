@@ -62,7 +62,7 @@ class Resolver {
  private:
   class Run;
 
-  [[nodiscard]] std::vector<WorkFile> inputs_of(ResolveStep step) const;
+  [[nodiscard]] const std::vector<WorkFile>& inputs_of(ResolveStep step) const;
   [[nodiscard]] std::vector<CommitRecord> kept_records(ResolveTask task) const;
   [[nodiscard]] std::uint64_t task_count(ResolveStep step) const;
   [[nodiscard]] const std::vector<WorkFile>& outputs(ResolveStep step) const {

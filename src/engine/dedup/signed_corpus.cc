@@ -9,11 +9,10 @@ namespace tokenmill {
 void SignedCorpus::add_task(const Job& job, const std::vector<CommitRecord>& records) {
   for (const CommitRecord& record : records) {
     basis_ = Checksum::of(basis_ + to_stored(record));
-    parts_.push_back({.task_line = lines_,
-                      .spool = WorkFile::in(job, record, Layout::kSpill),
-                      .exact = WorkFile::in(job, record, kExactKeys.extension),
-                      .bands = WorkFile::in(job, record, kBandKeys.extension),
-                      .paragraphs = WorkFile::in(job, record, kParagraphKeys.extension)});
+    parts_.push_back({.task_line = lines_, .spool = WorkFile::in(job, record, Layout::kSpill)});
+    keys_.exact.push_back(WorkFile::in(job, record, kExactKeys.extension));
+    keys_.bands.push_back(WorkFile::in(job, record, kBandKeys.extension));
+    keys_.paragraphs.push_back(WorkFile::in(job, record, kParagraphKeys.extension));
   }
   for (const auto& [input, tally] : latest_tallies(records)) {
     const bool goes_on = !ranges_.empty() && ranges_.back().input == input;

@@ -17,9 +17,13 @@ class SignedCorpus {
   struct Part {
     std::uint64_t task_line = 0;  // Where its task starts.
     WorkFile spool;               // Its items are blocks.
-    WorkFile exact;
-    WorkFile bands;
-    WorkFile paragraphs;
+  };
+
+  // Each has a file for every part.
+  struct Keys {
+    std::vector<WorkFile> exact;
+    std::vector<WorkFile> bands;
+    std::vector<WorkFile> paragraphs;
   };
 
   struct SignedRange {
@@ -36,6 +40,7 @@ class SignedCorpus {
   // Whatever is made from the corpus is kept only while this stays the same.
   [[nodiscard]] const std::string& basis() const { return basis_; }
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
+  [[nodiscard]] const Keys& keys() const { return keys_; }
   // For the number of tasks, that of parts.
   [[nodiscard]] std::size_t first_part(std::uint64_t task) const { return first_parts_.at(task); }
   // All zeros for one that is past --max-rows.
@@ -45,6 +50,7 @@ class SignedCorpus {
  private:
   std::string basis_;
   std::vector<Part> parts_;
+  Keys keys_;
   std::vector<SignedRange> ranges_;
   std::vector<std::size_t> first_parts_{0};
   std::vector<std::size_t> first_ranges_{0};

@@ -14,6 +14,8 @@ namespace {
 constexpr std::uint64_t kLongestRun = std::uint64_t{32} << 20;
 // In shorter ones, the marks would outweigh the keys.
 constexpr std::uint64_t kShortestRun = std::uint64_t{64} << 10;
+// Each run's marks, 16 KB, are held until the part ends.
+constexpr std::uint64_t kMostRuns = 128;
 
 // For one kind of key. A worker can have a few tasks open.
 std::uint64_t key_memory(const Job& job) {
@@ -59,6 +61,7 @@ void SignedPartWriter::Keys::end_run() {
     writer_.add(bucket, {ordered_.data() + begin, ends[bucket] - begin});
   }
   count_ = 0;
+  ++runs_;
 }
 
 SignedPartWriter::SignedPartWriter(const Job& job, const std::string& name, Meters& meters)
@@ -107,7 +110,8 @@ void SignedPartWriter::write(const Parcel& parcel, std::size_t end_row, std::uin
 
 // Half of the row numbers are left for the batch that fills it.
 bool SignedPartWriter::is_full() const {
-  return text_bytes_ >= job_->options.shard_size || rows_ >= Place::kRows / 2;
+  return text_bytes_ >= job_->options.shard_size || rows_ >= Place::kRows / 2 ||
+         exact_.runs() + bands_.runs() + paragraphs_.runs() >= kMostRuns;
 }
 
 std::vector<ManifestShard> SignedPartWriter::commit() {

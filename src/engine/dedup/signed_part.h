@@ -24,6 +24,7 @@ class SignedPartWriter {
   // starts at `range_line` in the task. Rows from `end_row` on are past a limit, and have no say.
   void write(const Parcel& parcel, std::size_t end_row, std::uint64_t range_line,
              std::uint64_t lines_before);
+  // Depends on the batches and the memory. Where signed parts end has no say in the output.
   [[nodiscard]] bool is_full() const;
   // Once this returns, the files are on disk under their names.
   std::vector<ManifestShard> commit();
@@ -35,6 +36,7 @@ class SignedPartWriter {
     Keys(const Job& job, const std::string& part, KeyFile kind, std::uint64_t memory);
 
     void add(std::span<const std::uint64_t> hashes, Place place);
+    [[nodiscard]] std::uint64_t runs() const { return runs_; }
     void commit(std::vector<ManifestShard>& listings);
 
    private:
@@ -46,6 +48,7 @@ class SignedPartWriter {
     HugeArray<std::uint64_t> held_;
     HugeArray<std::uint64_t> ordered_;
     std::size_t count_ = 0;  // Of words.
+    std::uint64_t runs_ = 0;
   };
 
   const Job* job_;

@@ -14,7 +14,8 @@
 #include "base/bytes.h"
 #include "base/names.h"
 #include "base/quoting.h"
-#include "base/utf8.h"
+#include "base/text_start.h"
+#include "engine/drop_log.h"
 #include "formats/scan.h"
 #include "formats/shards/json_text.h"
 #include "simd/kernels.h"
@@ -25,10 +26,6 @@ namespace {
 // The spool is read once, so time counts for more than size. This level finds only long matches,
 // and Huffman coding does the rest: on prose, nearly the size of level -3 at three times its speed.
 constexpr int kLevel = -200;
-
-// What the examples need of the dropped rows, unless all are kept.
-constexpr std::size_t kExampleBytes = 1000;
-constexpr unsigned kExamplesOfAReason = 5;
 
 enum Flags : std::uint8_t { kRepaired = 1, kRejected = 2, kTruncated = 4 };
 
@@ -99,14 +96,15 @@ class RowPacker {
   }
 
  private:
+  // Of a dropped row, only what the logs may need.
   std::string_view text_to_keep(std::size_t row) {
     const std::string_view text = batch_->text_of(row);
     const char* const reason = batch_->rows[row].dropped;
     if (reason == nullptr || job_->options.keep_dropped) return text;
     if (++dropped_[reason] > kExamplesOfAReason) return {};
-    std::size_t bytes = kExampleBytes;
-    while (bytes < text.size() && utf8::is_continuation(text[bytes])) ++bytes;
-    return text.substr(0, bytes);
+    // Masking can shorten a text by any amount, and misses an address that is cut. Otherwise, one
+    // more character shows that the example is truncated.
+    return job_->options.pii ? text : start_of(text, kExampleBytes + 4);
   }
 
   [[nodiscard]] std::string_view record_to_keep(std::size_t row) const {
@@ -212,12 +210,17 @@ void pack_batch(const Job& job, std::size_t first_row, Batch& batch) {
   buffer.resize(bytes);
 }
 
+std::size_t unpacked_size(const Batch& batch) {
+  const std::string_view packed = as_text(batch.raw).substr(sizeof(BlockHeader));
+  return ZSTD_getFrameContentSize(packed.data(), packed.size());
+}
+
 void unpack_batch(const Job& job, Batch& batch) {
   thread_local const auto context = owned(ZSTD_createDCtx(), ZSTD_freeDCtx);
   const auto header = number_at<BlockHeader>(as_text(batch.raw), 0);
   const std::string_view packed = as_text(batch.raw).substr(sizeof header);
   Buffer<char>& plain = batch.scratch;
-  plain.resize(ZSTD_getFrameContentSize(packed.data(), packed.size()));
+  plain.resize(unpacked_size(batch));
   checked(
       ZSTD_decompressDCtx(context.get(), plain.data(), plain.size(), packed.data(), packed.size()));
 

@@ -26,6 +26,9 @@ struct BlockHeader {
 // Compresses the rejects, and the rows from `first_row` on, into Batch::scratch.
 void pack_batch(const Job& job, std::size_t first_row, Batch& batch);
 
+// Of a whole, sound block in Batch::raw.
+std::size_t unpacked_size(const Batch& batch);
+
 // From a whole, sound block in Batch::raw. The batch already has its rows, with the verdicts in
 // them. Their lines are counted from the start of the range.
 void unpack_batch(const Job& job, Batch& batch);
