@@ -4,11 +4,15 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/cpus.h"
 #include "bindings.h"
+#include "engine/crew/worker.h"
+#include "engine/identity.h"
 #include "engine/options.h"
 #include "engine/prepare.h"
 #include "gil.h"
 #include "progress.h"
+#include "python_crew.h"
 #include "python_host.h"
 #include "tokenmill/prepare.h"
 #include "user_stages.h"
@@ -36,26 +40,80 @@ PrepareOptions parse_options(const std::vector<std::pair<std::string, std::strin
   return options;
 }
 
-std::string run_prepare(const std::vector<fs::path>& inputs, const fs::path& out,
-                        const Tokenizer* tokenizer, const PrepareOptions& options,
-                        const std::string& libraries, const nb::object& readers,
-                        const nb::list& stages, const nb::callable& on_progress,
-                        const nb::callable& on_warning) {
-  PythonHost host(readers);
-  UserStages user_stages(stages);
-  const EngineParts parts{.libraries = libraries,
-                          .host = &host,
-                          .user_stages = user_stages.specs(),
-                          .user_stages_record = user_stages.record()};
-  PrepareCallbacks callbacks;
-  callbacks.on_progress = [&host, &user_stages, show = calling(on_progress)](const Progress& now) {
+// What Python lends to the engine, in the driver and in a worker alike.
+class LentParts {
+ public:
+  LentParts(const std::string& libraries, nb::object readers, nb::list stages)
+      : readers_(std::move(readers)),
+        stage_list_(std::move(stages)),
+        host_(readers_),
+        stages_(stage_list_),
+        parts_{.libraries = libraries,
+               .host = &host_,
+               .user_stages = stages_.specs(),
+               .user_stages_record = stages_.record()} {}
+
+  [[nodiscard]] const EngineParts& parts() const { return parts_; }
+
+  // If `step` throws, threads that are in Python are asked to come back.
+  template <typename Step>
+  void or_stop(const Step& step) {
     try {
-      show(now);
+      step();
     } catch (...) {
-      host.stop();
-      user_stages.stop();
+      host_.stop();
+      stages_.stop();
       throw;
     }
+  }
+
+ private:
+  nb::object readers_;
+  nb::list stage_list_;
+  PythonHost host_;
+  UserStages stages_;
+  EngineParts parts_;
+};
+
+class PythonWorker {
+ public:
+  PythonWorker(const nb::bytes& briefing, const Tokenizer* tokenizer, const PrepareOptions& options,
+               LentParts& lent, unsigned threads, unsigned machine_threads)
+      : lent_(&lent) {
+    const std::string_view bytes(briefing.c_str(), briefing.size());
+    const WithoutGil unlocked;
+    worker_ = std::make_unique<Worker>(bytes, tokenizer, options, lent.parts(),
+                                       Worker::Share{threads, machine_threads});
+  }
+
+  nb::bytes run(const nb::bytes& order, const nb::callable& on_progress) {
+    const std::string_view bytes(order.c_str(), order.size());
+    std::string last;
+    {
+      const WithoutGil unlocked;
+      last = worker_->run(bytes, [&](const std::string& account) {
+        const WithGil locked;
+        lent_->or_stop([&] { on_progress(nb::bytes(account.data(), account.size())); });
+      });
+    }
+    return nb::bytes(last.data(), last.size());
+  }
+
+ private:
+  LentParts* lent_;
+  std::unique_ptr<Worker> worker_;
+};
+
+std::string run_prepare(const std::vector<fs::path>& inputs, const fs::path& out,
+                        const Tokenizer* tokenizer, const PrepareOptions& options, LentParts& lent,
+                        nb::handle crew, const nb::callable& on_progress,
+                        const nb::callable& on_warning) {
+  PythonCrew workers(crew);
+  EngineParts parts = lent.parts();
+  if (!crew.is_none()) parts.crew = &workers;
+  PrepareCallbacks callbacks;
+  callbacks.on_progress = [&lent, show = calling(on_progress)](const Progress& now) {
+    lent.or_stop([&] { show(now); });
   };
   callbacks.on_warning = [&on_warning](const std::string& message) {
     const WithGil locked;
@@ -69,9 +127,24 @@ std::string run_prepare(const std::vector<fs::path>& inputs, const fs::path& out
 
 void bind_engine(nb::module_& module) {
   module.def("list_options", &list_options);
-  nb::class_<PrepareOptions>(module, "PrepareOptions").def_static("parse", &parse_options);
+  module.def("usable_cpus", [] { return usable_cpus(); });
+  module.attr("version") = tokenmill_version();
+  nb::class_<PrepareOptions>(module, "PrepareOptions")
+      .def_static("parse", &parse_options)
+      .def_prop_ro("runner", [](const PrepareOptions& self) { return runner_name(self.runner); })
+      .def_ro("workers", &PrepareOptions::workers)
+      .def_ro("ray_address", &PrepareOptions::ray_address);
+  nb::class_<LentParts>(module, "LentParts")
+      .def(nb::init<const std::string&, nb::object, nb::list>(), "libraries"_a, "readers"_a,
+           "stages"_a);
+  nb::class_<PythonWorker>(module, "Worker")
+      .def(nb::init<const nb::bytes&, const Tokenizer*, const PrepareOptions&, LentParts&, unsigned,
+                    unsigned>(),
+           "briefing"_a, "tokenizer"_a.none(), "options"_a, "lent"_a, "threads"_a,
+           "machine_threads"_a, nb::keep_alive<1, 3>(), nb::keep_alive<1, 5>())
+      .def("run", &PythonWorker::run, "order"_a, "on_progress"_a);
   module.def("prepare", &run_prepare, "inputs"_a, "out"_a, "tokenizer"_a.none(), "options"_a,
-             "libraries"_a, "readers"_a, "stages"_a, "on_progress"_a, "on_warning"_a);
+             "lent"_a, "crew"_a.none(), "on_progress"_a, "on_warning"_a);
 }
 
 }  // namespace tokenmill

@@ -13,7 +13,8 @@
 
 namespace tokenmill {
 
-enum class Runner : std::uint8_t { kThreads, kSingle };
+// The last two need the Python package.
+enum class Runner : std::uint8_t { kThreads, kSingle, kProcesses, kRay };
 enum class OnBadFile : std::uint8_t { kFail, kSkip };
 
 // The flags of `tokenmill prepare`; docs/prepare.md describes them.
@@ -60,6 +61,8 @@ struct PrepareOptions {
   bool pii = false;
   std::vector<std::string> set;  // Each is KEY=VALUE, or several with commas between them.
   bool keep_dropped = false;
+
+  std::string ray_address;
 };
 
 struct Progress {

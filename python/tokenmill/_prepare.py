@@ -12,6 +12,7 @@ from functools import partial
 from tokenmill import _native
 from tokenmill._inputs import Readers
 from tokenmill._recipe import Recipe, flag_of, spelled
+from tokenmill._setup import Setup
 from tokenmill.tokenizer import Tokenizer
 
 TYPE_CHECKING = False
@@ -117,14 +118,19 @@ def run(
     on_progress: Callable[[int, int, int, int, str], None],
     on_warning: Callable[[str], None],
 ) -> dict[str, Any]:
-    # Before the tokenizer, which may need a download.
-    parsed = _native.PrepareOptions.parse(list(_as_flags(options)))
-    native, library = None, ""
-    if tokenizer != "none":
-        loaded = tokenizer if isinstance(tokenizer, Tokenizer) else Tokenizer.load(tokenizer)
-        native, library = loaded._native, loaded._library
+    flags = list(_as_flags(options))
+    parsed = _native.PrepareOptions.parse(flags)  # Before the tokenizer, which may need a download.
+    if not isinstance(tokenizer, Tokenizer) and tokenizer != "none":
+        tokenizer = Tokenizer.load(tokenizer)
+    setup = Setup(flags, tokenizer if isinstance(tokenizer, Tokenizer) else None, stages)
+    crew = None
+    if parsed.runner in ("processes", "ray"):
+        from tokenmill._runners import crew_for
+
+        crew = crew_for(parsed, setup, on_warning)
     paths, readers = (inputs, Readers()) if isinstance(inputs, list) else ([], inputs.readers)
-    engine = partial(_native.prepare, paths, out, native, parsed, library, readers, [*stages])
+    native, lent = setup.lend(readers)
+    engine = partial(_native.prepare, paths, out, native, parsed, lent, crew)
     try:
         if isinstance(inputs, list):
             result = engine(on_progress, on_warning)
@@ -136,6 +142,8 @@ def run(
             result = here.serve(partial(engine, here.relay(on_progress), here.relay(on_warning)))
     finally:
         readers.close()
+        if crew:
+            crew.close()
     report: dict[str, Any] = json.loads(result)
     return report
 

@@ -13,6 +13,7 @@ constexpr std::size_t kLargeWrite = std::size_t{64} << 10;
 
 StagedFile::StagedFile(const Staging& staging, std::filesystem::path goal)
     : storage_(staging.storage),
+      before_naming_(staging.before_naming),
       goal_(std::move(goal)),
       staged_(staging.folder / (staging.prefix + goal_.filename().native() + ".tmp")),
       file_(storage_->create(staged_)) {}
@@ -42,6 +43,7 @@ const std::filesystem::path& StagedFile::flush() {
 FileSummary StagedFile::commit() {
   flush();
   file_->sync();
+  if (before_naming_) before_naming_();
   storage_->rename(staged_, goal_);
   file_.reset();
   return {.name = goal_.filename(), .bytes = size_, .checksum = checksum_.hex()};

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -17,6 +18,7 @@ struct Staging {
   Storage* storage = nullptr;
   std::filesystem::path folder;
   std::string prefix{};  // Keeps apart files whose goals differ only in their folder.
+  std::function<void()> before_naming{};  // May throw, to keep a file from its goal.
 };
 
 struct FileSummary {
@@ -44,6 +46,7 @@ class StagedFile {
   void write(std::string_view bytes);
 
   Storage* storage_;
+  std::function<void()> before_naming_;
   std::filesystem::path goal_;
   std::filesystem::path staged_;
   std::unique_ptr<WritableFile> file_;

@@ -11,16 +11,6 @@
 namespace tokenmill {
 namespace {
 
-// The stored bytes of the ranges that need not be opened again.
-std::uint64_t bytes_done(const Task& task, const std::vector<CommitRecord>& records) {
-  if (records.empty()) return 0;
-  const CommitRecord& last = records.back();
-  const std::size_t done = task.range_of(last.tallies.back().input) + (last.ends_task ? 1 : 0);
-  std::uint64_t bytes = 0;
-  for (const Range& range : std::span(task.ranges).first(done)) bytes += range.end - range.begin;
-  return bytes;
-}
-
 // Returns whether the task is done and the run goes on after it.
 bool hand_on_budget(std::vector<Task>& tasks, const Task& task,
                     const std::vector<CommitRecord>& records) {
@@ -121,11 +111,7 @@ void Attempt::take_stock_of(Pass& pass, Files& files, const Visit& visit) {
       const std::size_t listed = records[part].shards.size();
       shards += task.signs ? std::min<std::size_t>(listed, 1) : listed;
     }
-    for (const auto& [input, tally] : latest_tallies(records)) {
-      meters_->documents += tally.counts.documents;
-      meters_->tokens += tally.counts.tokens;
-    }
-    meters_->stored_bytes += bytes_done(task, records);
+    count_as_done(task, records, *meters_);
     kept = std::min(kept, shards);
     visit(task, records);
     if (task.budget.is_limited()) can_keep = hand_on_budget(*pass.tasks, task, records);

@@ -11,8 +11,7 @@ std::string draft_key(SideLog log, const char* ending) {
 
 std::string with_checksum(const std::string& text) { return Checksum::of(text) + '\n' + text; }
 
-std::string read_checked(Storage& storage, const std::filesystem::path& path) {
-  const std::string stored = storage.read_all(path);
+std::string checked(const std::string& stored, const std::filesystem::path& path) {
   std::string text = stored.substr(stored.find('\n') + 1);
   if (!stored.starts_with(Checksum::of(text))) throw damaged(path, "it is damaged");
   return text;
@@ -98,7 +97,7 @@ std::string to_stored(const CommitRecord& record) {
 }
 
 CommitRecord read_commit_record(Storage& storage, const std::filesystem::path& path) {
-  return parse_stored_json(read_checked(storage, path), path, [](Json root) {
+  return parse_stored_json(checked(storage.read_all(path), path), path, [](Json root) {
     CommitRecord record;
     record.basis = text_in(root, "basis");
     record.shards = read_shards(root);
@@ -123,8 +122,12 @@ std::string to_stored(const SkippedInputs& skipped) {
 }
 
 SkippedInputs read_skipped_inputs(Storage& storage, const std::filesystem::path& path) {
-  if (!storage.find(path)) return {};
-  return parse_stored_json(read_checked(storage, path), path, [](Json root) {
+  return storage.find(path) ? parse_skipped_inputs(storage.read_all(path), path) : SkippedInputs();
+}
+
+SkippedInputs parse_skipped_inputs(const std::string& stored_text,
+                                   const std::filesystem::path& path) {
+  return parse_stored_json(checked(stored_text, path), path, [](Json root) {
     SkippedInputs skipped;
     for (const Json stored : array_in(root, "tallies")) {
       skipped[number_in(stored, "input")] = read_tally(stored);

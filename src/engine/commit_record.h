@@ -59,6 +59,9 @@ using SkippedInputs = std::map<std::uint64_t, Tally>;
 
 // With a checksum, as a commit record.
 std::string to_stored(const SkippedInputs& skipped);
+// `path` is for messages.
+SkippedInputs parse_skipped_inputs(const std::string& stored_text,
+                                   const std::filesystem::path& path);
 // Empty if there is no such file.
 SkippedInputs read_skipped_inputs(Storage& storage, const std::filesystem::path& path);
 

@@ -20,6 +20,19 @@ std::string spelled(const Identity& identity, const std::string& option) {
   return found == identity.recipe.end() || found->second == "null" ? "unset" : found->second;
 }
 
+std::map<std::string, std::string> recipe_in(Json root) {
+  std::map<std::string, std::string> values;
+  const simdjson::dom::object recipe = root["recipe"].get_object();
+  for (const auto [option, value] : recipe) values.emplace(option, simdjson::minify(value));
+  return values;
+}
+
+std::string option_change(const Identity& before, const Identity& now, const OptionSpec& spec) {
+  const std::string option(spec.name);
+  if (spelled(before, option) == spelled(now, option)) return {};
+  return was_and_is(flag_of(option), spelled(before, option), spelled(now, option));
+}
+
 std::string list_change(const std::vector<std::string>& before,
                         const std::vector<std::string>& now) {
   if (before == now) return {};
@@ -35,6 +48,8 @@ std::string list_change(const std::vector<std::string>& before,
 }
 
 }  // namespace
+
+const char* tokenmill_version() { return TOKENMILL_VERSION; }
 
 std::string identity_json(const Job& job, const Manifest& manifest) {
   JsonWriter json;
@@ -73,10 +88,7 @@ Identity parse_identity(const std::string& json, const std::filesystem::path& pa
       const Json eos = tokenizer["eos"];
       identity.eos = eos.is_null() ? "none" : text_in(eos, "token");
     }
-    const simdjson::dom::object recipe = root["recipe"].get_object();
-    for (const auto [option, value] : recipe) {
-      identity.recipe.emplace(option, simdjson::minify(value));
-    }
+    identity.recipe = recipe_in(root);
     // Naming the default makes no other run.
     if (spelled(identity, "format") == "unset") {
       const bool has_tokens = !identity.tokenizer_checksum.empty();
@@ -106,13 +118,23 @@ std::string recipe_change(const Identity& before, const Identity& now) {
     return "it used " + *before.libraries + ", and this one uses " + *now.libraries;
   }
   for (const OptionSpec& spec : option_specs()) {
-    const std::string option(spec.name);
-    if (spelled(before, option) == spelled(now, option)) continue;
-    return was_and_is(flag_of(option), spelled(before, option), spelled(now, option));
+    if (std::string change = option_change(before, now, spec); !change.empty()) return change;
   }
   if (before.stages != now.stages) return was_and_is("stages=", before.stages, now.stages);
   if (before.eos != now.eos) return was_and_is("the tokenizer's EOS", before.eos, now.eos);
   return list_change(before.names, now.names);
+}
+
+std::string curation_change(const Identity& before, const PrepareOptions& options) {
+  JsonWriter json;
+  write_recipe(options, false, json);
+  Identity now;
+  now.recipe = parse_stored_json(json.finish(), "the options", recipe_in);
+  for (const OptionSpec& spec : option_specs()) {
+    if (spec.effect != Effect::kCuration) continue;
+    if (std::string change = option_change(before, now, spec); !change.empty()) return change;
+  }
+  return {};
 }
 
 std::string input_change(const FileStamp& before, const FileStamp& now) {

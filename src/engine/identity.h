@@ -13,6 +13,8 @@
 
 namespace tokenmill {
 
+const char* tokenmill_version();
+
 // All that decides a run's output. Work is kept only between runs that agree on it.
 struct Identity {
   std::string version;
@@ -34,6 +36,9 @@ Identity parse_identity(const std::string& json, const std::filesystem::path& pa
 
 // In words, how the version, tokenizer, options or list of inputs differ. Empty if they don't.
 std::string recipe_change(const Identity& before, const Identity& now);
+
+// Likewise for the curation options alone, in which a file stands for its checksum.
+std::string curation_change(const Identity& before, const PrepareOptions& options);
 
 // Likewise for one input.
 std::string input_change(const FileStamp& before, const FileStamp& now);

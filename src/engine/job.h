@@ -1,7 +1,5 @@
 #pragma once
 
-#include <atomic>
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -11,6 +9,7 @@
 
 #include "base/file_stamp.h"
 #include "engine/commit_record.h"
+#include "engine/meters.h"
 #include "engine/output_folder.h"
 #include "engine/plan.h"
 #include "engine/shard_format.h"
@@ -21,44 +20,6 @@
 namespace tokenmill {
 
 class Resolver;
-
-// The time that all workers together spent in one step.
-class Stopwatch {
- public:
-  template <typename Step>
-  void time(const Step& step) {
-    const auto start = std::chrono::steady_clock::now();
-    step();
-    nanoseconds_ += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
-  }
-  [[nodiscard]] double seconds() const { return static_cast<double>(nanoseconds_) / 1e9; }
-
- private:
-  std::atomic<std::int64_t> nanoseconds_ = 0;
-};
-
-// What workers add to as they go, for the progress bar and the report. The output doesn't use it.
-struct Meters {
-  explicit Meters(std::size_t stage_count) : stages(stage_count) {}
-
-  // These three include what was kept from earlier attempts.
-  std::atomic<std::uint64_t> stored_bytes = 0;
-  std::atomic<std::uint64_t> documents = 0;
-  std::atomic<std::uint64_t> tokens = 0;
-
-  std::atomic<std::uint64_t> decoded_bytes = 0;
-  Stopwatch read;
-  Stopwatch parse;
-  std::vector<Stopwatch> stages;
-  Stopwatch write;
-  Stopwatch shuffle;
-
-  // Only under --dedup.
-  Stopwatch spool;
-  Stopwatch resolve;
-  std::atomic<std::uint64_t> resolved_bytes = 0;  // Read by the present step.
-  std::atomic<std::uint64_t> spilled_bytes = 0;   // To --tmp-dir.
-};
 
 // All that a task needs. Doesn't change while tasks run.
 struct Job {

@@ -106,6 +106,20 @@ void add_files_of(const Layout& layout, const std::string& name, const CommitRec
   }
 }
 
+void count_as_done(const Task& task, const std::vector<CommitRecord>& records, Meters& meters) {
+  if (records.empty()) return;
+  for (const auto& [input, tally] : latest_tallies(records)) {
+    meters.documents += tally.counts.documents;
+    meters.tokens += tally.counts.tokens;
+  }
+  // The range that it stopped in is read again from its start.
+  const CommitRecord& last = records.back();
+  const std::size_t done = task.range_of(last.tallies.back().input) + (last.ends_task ? 1 : 0);
+  for (const Range& range : std::span(task.ranges).first(done)) {
+    meters.stored_bytes += range.end - range.begin;
+  }
+}
+
 Budget budget_after(const Task& task, const std::vector<CommitRecord>& records) {
   Budget budget = task.budget;
   for (const auto& [input, tally] : latest_tallies(records)) {

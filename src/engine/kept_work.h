@@ -35,6 +35,9 @@ void commit_record(const Job& job, const std::string& name, const CommitRecord& 
 void add_files_of(const Layout& layout, const std::string& name, const CommitRecord& record,
                   std::set<std::filesystem::path>& files);
 
+// Adds to the meters what the task will not count when it goes on after `records`.
+void count_as_done(const Task& task, const std::vector<CommitRecord>& records, Meters& meters);
+
 // What the task has left once it has done `records`.
 Budget budget_after(const Task& task, const std::vector<CommitRecord>& records);
 

@@ -25,6 +25,9 @@ struct Ledger {
   Tally total;
 };
 
+// Of a task that is known to be finished.
+std::vector<CommitRecord> read_records(const Job& job, const Task& task);
+
 // Covers a phase's first tasks, or those up to the one where a limit was reached.
 Ledger read_ledger(const Job& job, std::span<const Task> tasks);
 

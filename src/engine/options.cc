@@ -13,7 +13,8 @@
 namespace tokenmill {
 namespace {
 
-constexpr unsigned kMostWorkers = 4096;
+constexpr unsigned kMostWorkers = 4096;  // On one machine.
+constexpr std::array<std::string_view, 4> kRunners{"threads", "single", "processes", "ray"};
 
 constexpr auto kSpecs = std::to_array<OptionSpec>({
     {"eos", "TOKEN|none", "the token that ends each document (default: the tokenizer's own)",
@@ -83,11 +84,15 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
      &PrepareOptions::max_tokens, Effect::kOutput},
     {"shard_size", "SIZE", "the most bytes of tokens, or of text, in a shard (default: 1G)",
      &PrepareOptions::shard_size, Effect::kOutput},
-    {"runner", "threads|single", "use worker threads, or only the calling one (default: threads)",
+    {"runner", "threads|single|processes|ray",
+     "use threads, only the calling one, processes, or a Ray cluster (default: threads)",
      &PrepareOptions::runner},
-    {"workers", "N", "how many threads (default: the CPUs that the process may use)",
+    {"workers", "N", "how many CPUs to use (default: all that the process, or the cluster, has)",
      &PrepareOptions::workers},
-    {"memory", "SIZE", "the most memory to shuffle or deduplicate in (default: 4G)",
+    {"ray_address", "HOST:PORT|auto", "the Ray cluster to join (default: start one here)",
+     &PrepareOptions::ray_address},
+    {"memory", "SIZE",
+     "the most memory to shuffle or deduplicate in, on each machine (default: 4G)",
      &PrepareOptions::memory},
     {"tmp_dir", "DIR",
      "where --dedup spills, and shards wait to be uploaded (default: the system's)",
@@ -179,8 +184,10 @@ const char* parse(std::string_view text, double& share) {
 }
 
 const char* parse(std::string_view text, Runner& runner) {
-  runner = text == runner_name(Runner::kSingle) ? Runner::kSingle : Runner::kThreads;
-  return text == runner_name(runner) ? nullptr : "threads or single";
+  const auto* const found = std::ranges::find(kRunners, text);
+  if (found == kRunners.end()) return "threads, single, processes or ray";
+  runner = static_cast<Runner>(found - kRunners.begin());
+  return nullptr;
 }
 
 std::string_view choice_name(OnBadFile choice) {
@@ -220,11 +227,14 @@ void check_options(const PrepareOptions& options) {
   }
   if (options.max_rows == 0U) throw UsageError("--max-rows can't be 0");
   if (options.max_tokens == 0U) throw UsageError("--max-tokens can't be 0");
-  if (options.workers > kMostWorkers) {
+  if (options.workers > kMostWorkers && options.runner != Runner::kRay) {
     throw UsageError("--workers can be at most " + std::to_string(kMostWorkers));
   }
   if (options.runner == Runner::kSingle && options.workers > 1) {
     throw UsageError("--runner single has one worker; leave out --workers, or use threads");
+  }
+  if (!options.ray_address.empty() && options.runner != Runner::kRay) {
+    throw UsageError("--ray-address is for --runner ray; pass both, or neither");
   }
 }
 
@@ -244,7 +254,7 @@ std::string flag_of(std::string_view name) {
 }
 
 std::string_view runner_name(Runner runner) {
-  return runner == Runner::kSingle ? "single" : "threads";
+  return kRunners.at(static_cast<std::size_t>(runner));
 }
 
 void write_recipe(const PrepareOptions& options, bool skipped_files, JsonWriter& json) {

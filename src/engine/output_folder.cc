@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "base/quoting.h"
+#include "engine/permit.h"
 #include "engine/remote_storage.h"
 #include "engine/shard_format.h"
 
@@ -196,6 +197,7 @@ void OutputFolder::note(const fs::path& path, std::string_view content) {
 void OutputFolder::keep_only(const std::set<fs::path>& files) {
   const std::set<fs::path> notes{layout_.marker(), layout_.identity(), layout_.skipped(),
                                  layout_.blamed()};
+  revoke_permits(storage(), layout_.unfinished());
   for (const StorageEntry& entry : storage().list(layout_.unfinished())) {
     if (!files.contains(entry.path) && !notes.contains(entry.path)) storage().remove(entry.path);
   }
@@ -234,6 +236,7 @@ void OutputFolder::remove_empty_folders() const {
 
 // The marker goes last, as a local folder does.
 void OutputFolder::remove_unfinished() const {
+  revoke_permits(storage(), layout_.unfinished());
   for (const StorageEntry& entry : storage().list(layout_.unfinished())) {
     if (entry.path != layout_.marker()) storage().remove(entry.path);
   }

@@ -7,11 +7,13 @@
 #include "base/quoting.h"
 #include "base/stoppable_storage.h"
 #include "engine/attempt.h"
+#include "engine/crew/dispatcher.h"
 #include "engine/earlier_run.h"
 #include "engine/findings.h"
 #include "engine/identity.h"
 #include "engine/job_setup.h"
-#include "engine/local_runner.h"
+#include "engine/options.h"
+#include "engine/phases.h"
 #include "engine/planning.h"
 #include "engine/publishing.h"
 #include "engine/report.h"
@@ -42,8 +44,9 @@ class Run {
         inputs_(plan_inputs(arguments, out, parts, callbacks_, *job_)),
         manifest_(manifest_before_work(*job_, parts)),
         meters_(job_->stages.size()),
-        runner_(*job_, meters_, callbacks_.on_progress),
-        local_(stoppable(*parts.storage, [this] { runner_.show_again(); })),
+        dispatcher_(dispatcher_for(parts.crew)),
+        phases_(*job_, meters_, callbacks_.on_progress, dispatcher_.get()),
+        local_(stoppable(*parts.storage, [this] { phases_.show_again(); })),
         folder_(out, *local_, job_->options.tmp_dir) {
     job_->layout = folder_.layout();
     job_->staging = folder_.staging();
@@ -64,8 +67,8 @@ class Run {
       if (job_->dedup.is_on()) folder_.keep_only({});  // Or the next try would need --overwrite.
       throw no_documents(*job_, ledger);
     }
-    publish(*job_, ledger, job_->options.shuffle ? runner_.shuffle(ledger) : shards_in(ledger),
-            manifest_);
+    auto shards = job_->options.shuffle ? phases_.shuffle(ledger) : shards_in(ledger);
+    publish(*job_, ledger, std::move(shards), phases_.join_logs(ledger), manifest_);
     PrepareReport result = report();
     commit_file(job_->staging, job_->layout.report(), result.json);
     folder_.finish(to_json(manifest_, job_->options));
@@ -76,6 +79,22 @@ class Run {
 
  private:
   void warn(const std::string& message) const { callbacks_.on_warning(message); }
+
+  // Null if the tasks run in this process.
+  std::unique_ptr<Dispatcher> dispatcher_for(Crew* crew) {
+    const Runner runner = job_->options.runner;
+    if (runner == Runner::kThreads || runner == Runner::kSingle) return nullptr;
+    const std::string flag = "--runner " + std::string(runner_name(runner));
+    if (crew == nullptr) {
+      throw UsageError(flag + " needs the tokenmill command or the Python package");
+    }
+    if (const InputFile* const input = first_read_once(job_->plan)) {
+      throw UsageError("under " + flag + " each worker opens the inputs itself, and " +
+                       printable(input->path.native()) +
+                       " exists only in this process; save it to a file, or use --runner threads");
+    }
+    return std::make_unique<Dispatcher>(*job_, meters_, *crew, callbacks_.on_warning);
+  }
 
   // Returns false if it holds this run, finished.
   bool take_folder() {
@@ -116,16 +135,17 @@ class Run {
       warn("resuming an unfinished run in " + printable(job_->layout.root.native()) + ": keeping " +
            counted(attempt.kept_shards(), "shard"));
     }
-    Ledger ledger = attempt.finish(runner_);
-    runner_.show_tasks(false);
+    Ledger ledger = attempt.finish(phases_);
+    phases_.show_tasks(false);
     facts_.kept_shards = attempt.kept_shards();
     return ledger;
   }
 
   PrepareReport report() {
     facts_.workers = job_->workers;
+    if (dispatcher_) facts_.crew = dispatcher_->facts();
     facts_.seconds = std::chrono::duration<double>(Clock::now() - start_).count();
-    facts_.phase_seconds = runner_.phase_seconds();
+    facts_.phase_seconds = phases_.phase_seconds();
     facts_.passed_over = std::move(inputs_.passed_over);
     return {.counts = manifest_.counts, .json = report_json(*job_, manifest_, meters_, facts_)};
   }
@@ -137,7 +157,8 @@ class Run {
   PlannedInputs inputs_;
   Manifest manifest_;
   Meters meters_;
-  LocalRunner runner_;
+  std::unique_ptr<Dispatcher> dispatcher_;
+  Phases phases_;
   std::unique_ptr<Storage> local_;
   OutputFolder folder_;
   RunFacts facts_;

@@ -11,6 +11,8 @@
 
 namespace tokenmill {
 
+class Crew;
+
 struct EngineParts {
   // Tests replace these two. Neither may change the output.
   Storage* storage = &local_storage();
@@ -20,6 +22,7 @@ struct EngineParts {
   Host* host = nullptr;  // Without one, only local files of text formats can be read.
   std::vector<StageSpec> user_stages{};  // They follow the built-in filters.
   std::string user_stages_record{};      // What tells them from others.
+  Crew* crew = nullptr;                  // For --runner processes and ray.
 };
 
 // `tokenizer` is null to write the text.

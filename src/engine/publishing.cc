@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "engine/bad_files.h"
-#include "engine/drop_log.h"
 #include "tokenizer/eos.h"
 
 namespace tokenmill {
@@ -46,7 +45,7 @@ Manifest manifest_before_work(const Job& job, const EngineParts& parts) {
 }
 
 void publish(const Job& job, const Ledger& ledger, std::vector<ManifestShard> shards,
-             Manifest& manifest) {
+             std::vector<FileSummary> logs, Manifest& manifest) {
   manifest.shards = std::move(shards);
   std::ranges::sort(manifest.shards, {}, &ManifestShard::name);
   manifest.counts = ledger.total.counts;
@@ -57,7 +56,7 @@ void publish(const Job& job, const Ledger& ledger, std::vector<ManifestShard> sh
   for (const auto& [input, tally] : job.skipped) {
     manifest.skipped_files.push_back({job.names[input], why_bad(tally, job.options)});
   }
-  manifest.logs = publish_logs(job, ledger);
+  manifest.logs = std::move(logs);
   if (job.tokenizer == nullptr) return;
   const TokenizerFiles& files = job.tokenizer->info().files;
   commit_file(job.staging, job.layout.tokenizer(), files.json);

@@ -12,8 +12,8 @@ namespace tokenmill {
 // What the manifest says of a planned job before any task has run.
 Manifest manifest_before_work(const Job& job, const EngineParts& parts);
 
-// Fills in the rest of the manifest, and writes the files that go beside it.
+// Fills in the rest of the manifest, and writes the tokenizer's files.
 void publish(const Job& job, const Ledger& ledger, std::vector<ManifestShard> shards,
-             Manifest& manifest);
+             std::vector<FileSummary> logs, Manifest& manifest);
 
 }  // namespace tokenmill

@@ -8,7 +8,6 @@
 #include "simd/kernels.h"
 
 namespace tokenmill {
-namespace {
 
 // Not getrusage, whose figure can be that of the process which started this one.
 std::uint64_t peak_memory_bytes() {
@@ -19,8 +18,6 @@ std::uint64_t peak_memory_bytes() {
   }
   return kilobytes << 10;
 }
-
-}  // namespace
 
 std::string report_json(const Job& job, const Manifest& manifest, const Meters& meters,
                         const RunFacts& facts) {
@@ -53,7 +50,18 @@ std::string report_json(const Job& job, const Manifest& manifest, const Meters& 
   json.text("input_times_xxh3", times_checksum(job.stamps));
   json.number("decompressed_bytes", meters.decoded_bytes);
   json.text("runner", runner_name(job.options.runner));
-  json.number("workers", facts.workers);
+  const CrewFacts& crew = facts.crew;
+  json.number("workers",
+              crew.workers > 0 ? std::uint64_t{crew.workers} * crew.threads : facts.workers);
+  if (crew.workers > 0) {
+    json.begin_object("worker_processes");
+    json.number("count", crew.workers);
+    json.number("threads_each", crew.threads);
+    json.decimal("start_seconds", crew.start_seconds);
+    json.number("lost", crew.lost);
+    json.number("peak_memory_bytes", crew.peak_memory);
+    json.end();
+  }
   json.text("simd", simd::active().name);
   write_speed(facts.seconds);
   json.number("peak_memory_bytes", peak_memory_bytes());

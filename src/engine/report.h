@@ -12,6 +12,15 @@
 
 namespace tokenmill {
 
+// Under --runner processes or ray.
+struct CrewFacts {
+  unsigned workers = 0;  // 0 until they are started.
+  unsigned threads = 0;  // Of each.
+  double start_seconds = 0;
+  std::uint64_t lost = 0;
+  std::uint64_t peak_memory = 0;  // Of any one.
+};
+
 struct RunFacts {
   unsigned workers = 0;
   double seconds = 0;
@@ -19,7 +28,11 @@ struct RunFacts {
   std::size_t kept_shards = 0;
   bool already_finished = false;
   std::vector<std::filesystem::path> passed_over;
+  CrewFacts crew;
 };
+
+// Of this process.
+std::uint64_t peak_memory_bytes();
 
 // report.json: the counts, and all that the manifest leaves out because it differs between runs.
 std::string report_json(const Job& job, const Manifest& manifest, const Meters& meters,

@@ -103,8 +103,16 @@ ShardFormat choose_shard_format(const PrepareOptions& options, unsigned token_by
     // So that a resumed run, whose inputs may have been mended, can't write other columns.
     format.libraries += format.libraries.empty() ? "columns " : ", columns ";
     format.libraries += columns->settle().checksum();
+    format.sampled_columns = columns->settle();
   }
   return format;
+}
+
+ShardFormat adopt_shard_format(const PrepareOptions& options, unsigned token_bytes,
+                               const std::optional<ArrowType>& sampled_columns) {
+  const auto columns = std::make_shared<Columns>(shape_for(options, token_bytes));
+  if (sampled_columns) columns->adopt(*sampled_columns);
+  return shard_format(kind_for(options, token_bytes), token_bytes, columns);
 }
 
 ShardFormat shard_format(const ShardKind& kind, unsigned token_bytes,

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,6 +36,7 @@ struct ShardFormat {
   std::vector<std::string> unsampled{};
   // In place of that, where the input can't be read ahead. It sees all that the sinks write.
   std::shared_ptr<FieldWatch> watch{};
+  std::optional<ArrowType> sampled_columns{};  // If the inputs had a say in them.
 };
 
 // Checks the options that concern the output, before any input is opened, and asks the parsers for
@@ -43,6 +45,10 @@ void request_fields(const PrepareOptions& options, unsigned token_bytes, ReadOpt
 
 ShardFormat choose_shard_format(const PrepareOptions& options, unsigned token_bytes,
                                 const Plan& plan, const ReadOptions& reading);
+
+// The same format in another process of the run, which need not sample the inputs again.
+ShardFormat adopt_shard_format(const PrepareOptions& options, unsigned token_bytes,
+                               const std::optional<ArrowType>& sampled_columns);
 
 const ShardKind& default_shard_kind(bool has_tokens);
 

@@ -288,6 +288,7 @@ class Finder {
     // Only the host can tell which parts of a URL are safe to show.
     const std::string protocol = url.substr(0, url.find("://")) + "://...";
     std::vector<RemoteFile> files = host_for(host_, protocol, "a URL").list(url);
+    for (RemoteFile& file : files) file.location.found_by = url;
     std::ranges::sort(files, {}, &RemoteFile::url);
     const auto exists = [&files](const fs::path& path) {
       return std::ranges::binary_search(files, path.native(), {}, &RemoteFile::url);

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "base/file_stamp.h"
 
@@ -31,6 +32,7 @@ enum class Access : std::uint8_t {
 // Where an input is.
 struct Location {
   std::filesystem::path path;  // Unless it is local, only a name that is safe to show.
+  std::string found_by{};      // The URL that was asked for, if it is remote. Not to be shown.
   Access access = Access::kLocal;
   FileStamp stamp;  // Its `bytes` are 0 if they aren't known.
   std::function<std::shared_ptr<Stored>()> open;

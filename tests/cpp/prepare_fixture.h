@@ -74,6 +74,7 @@ class PrepareFixture : public testing::Test {
 
   [[nodiscard]] std::filesystem::path out() const { return root_ / "out"; }
   PrepareOptions& options() { return options_; }
+  [[nodiscard]] const Tokenizer& tokenizer() const { return tokenizer_; }
 
   void write_input(const std::string& name, int records, int broken_every) const {
     std::ofstream file(root_ / "in" / name);
@@ -86,7 +87,8 @@ class PrepareFixture : public testing::Test {
     }
   }
 
-  Snapshot run(unsigned workers, std::size_t batch_bytes, WatchedStorage::Watcher watcher = {}) {
+  Snapshot run(unsigned workers, std::size_t batch_bytes, WatchedStorage::Watcher watcher = {},
+               Crew* crew = nullptr) {
     if (!watcher) watcher = [](Step, const std::filesystem::path&) {};
     WatchedStorage storage(std::move(watcher));
     options_.workers = workers;
@@ -95,6 +97,7 @@ class PrepareFixture : public testing::Test {
     EngineParts parts;
     parts.storage = &storage;
     parts.batch_bytes = batch_bytes;
+    parts.crew = crew;
     prepare({root_ / "in"}, out(), &tokenizer_, options_, callbacks, parts);
     return snapshot();
   }

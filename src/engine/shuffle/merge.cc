@@ -115,11 +115,12 @@ std::vector<ManifestShard> ShuffleMerge::kept_shards(std::set<std::filesystem::p
   return shards;
 }
 
-Work ShuffleMerge::work(Meters& meters, std::function<void()> tick) const {
-  const auto open = [this, &meters](std::size_t bucket) {
-    return std::make_unique<BucketRun>(*this, bucket, meters);
+Work ShuffleMerge::work(std::uint64_t first, std::uint64_t count, Meters& meters,
+                        std::function<void()> tick) const {
+  const auto open = [this, first, &meters](std::size_t task) {
+    return std::make_unique<BucketRun>(*this, first + task, meters);
   };
-  return {.tasks = shuffle_buckets(*job_),
+  return {.tasks = count,
           .open = open,
           .new_processor = [] { return [](Parcel&) {}; },
           .tick = std::move(tick)};

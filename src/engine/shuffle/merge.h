@@ -24,8 +24,9 @@ class ShuffleMerge {
   [[nodiscard]] std::uint64_t spilled_bytes() const;
   // The shards that are done, in order. Adds their files and commit records to `files`.
   std::vector<ManifestShard> kept_shards(std::set<std::filesystem::path>& files) const;
-  // Refers to this and to `meters`.
-  [[nodiscard]] Work work(Meters& meters, std::function<void()> tick) const;
+  // For some of the buckets. Refers to this and to `meters`.
+  [[nodiscard]] Work work(std::uint64_t first, std::uint64_t count, Meters& meters,
+                          std::function<void()> tick) const;
   // Once the work is done. Throws Error unless they have every document.
   [[nodiscard]] std::vector<ManifestShard> shards() const;
 

@@ -180,6 +180,10 @@ const ArrowType& Columns::settle(const Batch& batch, std::size_t row) {
   return chosen_;
 }
 
+void Columns::adopt(const ArrowType& settled) {
+  std::call_once(settled_, [&] { chosen_ = settled; });
+}
+
 ArrowType Columns::choose() const {
   ArrowType chosen = seen_;
   chosen.flags = 0;

@@ -36,6 +36,8 @@ class Columns {
   // decides, the second kind after observing that row. Any number of threads may call them.
   const ArrowType& settle();
   const ArrowType& settle(const Batch& batch, std::size_t row);
+  // In place of all that: what another process of the run settled on.
+  void adopt(const ArrowType& settled);
 
  private:
   [[nodiscard]] ArrowType choose() const;
