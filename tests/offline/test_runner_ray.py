@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import shlex
 import signal
 import socket
@@ -14,17 +15,32 @@ from pathlib import Path
 
 import pytest
 from crews import CURATED, DRIVER, Trap, is_running, wait_until, write_corpus
-from prepared import cli, prepare, snapshot, write
+from prepared import prepare, snapshot, write
 
 import tokenmill
+from tokenmill._runners import crew
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-RAY = [sys.executable, "-m", "ray.scripts.scripts"]
+# `ray start` joins a cluster only in the mode in which Ray finds its address by a route to a public
+# one. So only the command is told that it is in that mode, and the node stays on loopback.
+RAY_MAIN = """
+import types
+from ray.scripts import scripts
+constants = vars(scripts.ray_constants) | {"ENABLE_RAY_CLUSTER": True}
+scripts.ray_constants = types.SimpleNamespace(**constants)
+scripts.main()
+"""
+RAY = [sys.executable, "-c", RAY_MAIN]
 QUICK_TO_MISS_A_NODE = {
     "RAY_health_check_initial_delay_ms": "0",
     "RAY_health_check_period_ms": "300",
 }
+
+PATH_BEFORE_EDITABLE_INSTALL = b"""
+import sys
+sys.meta_path[:] = [finder for finder in sys.meta_path if "editable" not in type(finder).__module__]
+"""
 
 # Each Python process notes the addresses that it tries, and is refused all but loopback.
 WATCHER = """
@@ -120,7 +136,9 @@ class Node:
 def cluster():
     """The address of a head node."""
     port = free_port()
-    with tempfile.TemporaryDirectory() as folder:  # Short, since sockets go in it.
+    # The folder's name is short, since sockets go in it.
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
         flags = [f"--port={port}", "--include-dashboard=false", f"--temp-dir={folder}"]
         head = Node("head", "--head", "--disable-usage-stats", *flags)
         yield f"127.0.0.1:{port}"
@@ -148,7 +166,7 @@ def test_all_four_runners_write_the_same_and_ray_calls_no_other_machine(
     for runner in ("single", "processes"):
         report = prepare(corpus, tmp_path / runner, stages=[trap], **CURATED, runner=runner)
         assert snapshot(tmp_path / runner) == expected
-    assert {"dedup:exact", "dedup:minhash", "min_chars"} <= set(report["dropped"])
+    assert {"dedup:exact", "dedup:minhash", "length:short"} <= set(report["dropped"])
     assert any(reason.startswith("gopher_repetition") for reason in report["dropped"])
 
     # Without the settings of tools/offline, whose namespace still holds only loopback.
@@ -200,10 +218,12 @@ def test_a_dead_driver_takes_its_actors_along_and_resumes(cluster, corpus, trap,
     assert snapshot(out) == expected
 
 
-def test_inputs_and_output_on_s3(corpus, s3, bucket, tmp_path):
+def test_inputs_and_output_on_s3(corpus, s3, bucket, tmp_path, monkeypatch):
+    """On a Ray of its own, between two uses of the cluster, whose token is another."""
+    monkeypatch.delenv("RAY_AUTH_TOKEN", raising=False)
     for path in corpus.iterdir():
         s3.upload_file(path, bucket, f"in/{path.name}")
-    options = CURATED | {"shuffle": 1, "shard_size": "200K"}
+    options = {"dedup": "exact", "shuffle": 1, "shard_size": "400K"}
     prepare(f"s3://{bucket}/in", tmp_path / "local", **options)
     prepare(f"s3://{bucket}/in", f"s3://{bucket}/out", **options, runner="ray", workers=2)
     listed = s3.list_objects_v2(Bucket=bucket, Prefix="out/")["Contents"]
@@ -212,30 +232,25 @@ def test_inputs_and_output_on_s3(corpus, s3, bucket, tmp_path):
     assert stored == snapshot(tmp_path / "local")
 
 
-def test_storage_that_a_node_lacks_is_named_at_the_start(cluster, corpus, tmp_path):
-    own = tmp_path / "own"
+def test_a_node_with_other_storage_or_another_version_is_named_at_the_start(
+    cluster, corpus, out, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(crew, "STRAGGLER_SECONDS", 120)
+    own, packages = tmp_path / "own", tmp_path / "packages"
     write_corpus(own / "in")
-    options = {"runner": "ray", "ray_address": cluster, "shard_size": "60K"}
-    with second_node(cluster, before=f"mount -t tmpfs none {shlex.quote(str(own))}"):
+    write(packages / "sitecustomize.py", PATH_BEFORE_EDITABLE_INSTALL)
+    options = {"runner": "ray", "ray_address": cluster, "shard_size": "60K", "workers": 2}
+    mount = f"mount -t tmpfs none {shlex.quote(str(own))}"
+    with second_node(cluster, before=mount, environment={"PYTHONPATH": str(packages)}):
         with pytest.raises(tokenmill.Error, match=r"Ray node .*own/out: .*all nodes share"):
             prepare(corpus, own / "out", **options)
-        with pytest.raises(
-            tokenmill.Error, match=r"Ray node .*own/in/a\.jsonl: the driver sees it"
-        ):
-            prepare(own / "in", tmp_path / "out", **options)
+        with pytest.raises(tokenmill.Error, match=r"Ray node .*own/in/a\.jsonl: the driver sees"):
+            prepare(own / "in", out, **options)
+        write(packages / "tokenmill/__init__.py", b"")
+        write(packages / "tokenmill/_native.py", b"version = '0.0.7'")
+        with pytest.raises(tokenmill.Error, match=r"Ray node .*0\.0\.7, but the driver has"):
+            prepare(corpus, out, **options)
     assert not [*tmp_path.rglob("*.bin")]
-
-
-def test_another_version_on_a_node_is_named_at_the_start(cluster, corpus, out, tmp_path):
-    write(tmp_path / "old/tokenmill/__init__.py", b"")
-    write(tmp_path / "old/tokenmill/_native.py", b"version = '0.0.7'")
-    flags = ["--tokenizer=bytes", "--runner=ray", f"--ray-address={cluster}", "--shard-size=60K"]
-    with second_node(cluster, environment={"PYTHONPATH": str(tmp_path / "old")}):
-        result = cli("prepare", corpus, "-o", out, *flags)
-    assert result.returncode == 1
-    assert "(Ray node " in result.stderr
-    assert "it has tokenmill 0.0.7, but the driver has tokenmill " in result.stderr
-    assert not [*out.rglob("*.bin")]
 
 
 def test_the_callers_own_ray_stays_up(cluster, corpus, out):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import re
+import secrets
 import signal
 import site
 import socket
@@ -43,6 +44,8 @@ def ray_session(address: str, cpus: int) -> Iterator[dict[str, str | None]]:
     address = address or os.environ.get("RAY_ADDRESS", "")
     with ExitStack() as stack:
         restored: dict[str, str | None] = {}
+        _forget_token()
+        stack.callback(_forget_token)
         if address and address != "local":
             stack.callback(ray.shutdown)
             _join(address)
@@ -52,6 +55,12 @@ def ray_session(address: str, cpus: int) -> Iterator[dict[str, str | None]]:
             stack.callback(ray.shutdown)
             _start(cpus or _native.usable_cpus(), home)
         yield restored
+
+
+def _forget_token() -> None:
+    """Ray keeps the first access token that it reads, and a Ray that we start has its own."""
+    if loader := getattr(ray._raylet, "AuthenticationTokenLoader", None):
+        loader.instance().reset_cache()
 
 
 def _join(address: str) -> None:
@@ -71,6 +80,7 @@ def _start(cpus: int, home: Path) -> None:
     # Ray asks the cloud metadata services who it is unless this file exists; no setting does that.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     private = {**_PRIVATE, "HOME": str(home), "PYTHONUSERBASE": site.getuserbase()}
+    private["RAY_AUTH_TOKEN"] = secrets.token_hex()
     try:
         with _environment(private), _constant("ENABLE_RAY_CLUSTER", False):
             _init(
