@@ -55,7 +55,7 @@ def expected(corpus, trap, tmp_path):
         {**CURATED, "max_rows": 700},
         {**CURATED, "shard_size": "1G"},
     ],
-    ids=lambda options: ",".join(options),
+    ids=",".join,
 )
 def test_the_same_bytes_and_counts_as_threads(options, corpus, tmp_path):
     options = {"shard_size": "60K"} | options
@@ -193,6 +193,17 @@ def test_a_closure_runs_in_the_workers_and_its_exception_comes_back(corpus, tmp_
     with pytest.raises(Refusal, match="not these") as caught:
         prepare(corpus, tmp_path / "b", stages=[refuse], **TWO)
     assert "in refuse" in str(caught.value.__cause__)
+
+
+def test_stages_that_share_an_object_still_do(corpus, out):
+    seen = set()
+
+    def note(texts):
+        seen.update(texts)
+        return texts
+
+    prepare(corpus, out, stages=[note, lambda texts: [str(t in seen) for t in texts]], **TWO)
+    assert set(texts_in(out)) == {"True"}
 
 
 def test_what_workers_cannot_have_is_refused_before_anything_is_written(corpus, out):

@@ -30,29 +30,32 @@ class Setup:
     def packed(self) -> bytes:
         import pickle
 
-        stages = _packed_stages(self.stages) if self.stages else pickle.dumps([])
-        return pickle.dumps((self.flags, pickle.dumps(self.tokenizer), stages))
+        stages = _packed_stages(self.stages) if self.stages else b""
+        return pickle.dumps((self.flags, pickle.dumps(self.tokenizer), len(self.stages), stages))
 
     @staticmethod
     def unpacked(packed: bytes) -> Setup:
         import pickle
 
-        flags, tokenizer, stages = pickle.loads(packed)
+        flags, tokenizer, count, stages = pickle.loads(packed)
         with redirect_stderr(io.StringIO()):  # The driver has shown the tokenizer's notice.
             loaded = pickle.loads(tokenizer)
-        return Setup(flags, loaded, pickle.loads(stages))
+        unpickler = pickle.Unpickler(io.BytesIO(stages))
+        return Setup(flags, loaded, [unpickler.load() for _ in range(count)])
 
 
 def _packed_stages(stages: list[UserStage]) -> bytes:
-    """Together, so that an object that two of them share stays one."""
+    """By one pickler, so that an object that two of them share stays one."""
     import cloudpickle  # Unlike pickle, it takes lambdas and what a script or a notebook defines.
 
-    for count, stage in enumerate(stages, 1):
-        try:
-            packed: bytes = cloudpickle.dumps(stages[:count])
-        except Exception as error:  # A class chooses what to raise.
-            raise _native.UsageError(
-                f"the stage {stage.name} can't be sent to another process ({error}); have it make "
-                "that object at its first call, or use the runner threads"
-            ) from error
-    return packed
+    packed = io.BytesIO()
+    pickler = cloudpickle.Pickler(packed)
+    try:
+        for stage in stages:
+            pickler.dump(stage)
+    except Exception as error:  # A class chooses what to raise.
+        raise _native.UsageError(
+            f"the stage {stage.name} can't be sent to another process ({error}); have it make that "
+            "object at its first call, or use the runner threads"
+        ) from error
+    return packed.getvalue()

@@ -60,7 +60,8 @@ class Processes(Launcher):
         for worker, (process, link) in self._children.items():
             if link in readable:
                 try:
-                    messages.append((worker, *link.recv()))
+                    kind, content = link.recv()
+                    messages.append((worker, kind, content))
                 except (EOFError, OSError):
                     messages.append((worker, Kind.LOST, _ending_of(process)))
             elif process.poll() is not None and not link.poll():  # A fork of it has its socket.

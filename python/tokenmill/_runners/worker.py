@@ -82,6 +82,12 @@ def serve(
             due = time.monotonic() + progress_seconds
             tell(Kind.PROGRESS.value, account)
 
+    def outcome_of(worker: _native.Worker, order: bytes) -> tuple[int, bytes]:
+        try:
+            return Kind.DONE.value, worker.run(order, on_progress)
+        except BaseException as error:  # A stage may raise anything, sys.exit() included.
+            return Kind.FAILED.value, packed_failure(error)
+
     try:
         setup = Setup.unpacked(packed_setup)
         tokenizer, lent = setup.lend(readers)
@@ -89,10 +95,7 @@ def serve(
         worker = _native.Worker(briefing, tokenizer, options, lent, threads, machine_threads)
         tell(Kind.READY.value, b"")
         while order := orders.get():
-            try:
-                tell(Kind.DONE.value, worker.run(order, on_progress))
-            except BaseException as error:  # A stage may raise anything, sys.exit() included.
-                tell(Kind.FAILED.value, packed_failure(error))
+            tell(*outcome_of(worker, order))
     except BaseException as error:
         tell(Kind.FAILED.value, packed_failure(error))
     finally:
