@@ -114,7 +114,7 @@ def test_no_folder_is_replaced_unasked(prepared, tmp_path):
 def test_an_interrupted_run_leaves_no_manifest(prepared, tmp_path):
     source, out = prepared("megatron", shard_size="2K"), tmp_path / "out"
 
-    def interrupt(_read, _total, documents, _tokens):
+    def interrupt(_read, _total, documents, *_):
         if documents > 0:
             raise KeyboardInterrupt
 
