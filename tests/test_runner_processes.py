@@ -13,11 +13,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from crews import CURATED, DRIVER, Trap, is_running, wait_until, write_corpus
+from dedup_oracle import repetitive_texts, settings
 from prepared import cli, jsonl, prepare, random_texts, snapshot, texts_in, write
 
 import tokenmill
 from tokenmill import _prepare
 from tokenmill._runners import crew, processes
+from tokenmill._runners.sizing import ENOUGH_WORKERS, Capacity, size_for
+from tokenmill._runners.worker import assignment
+from tokenmill._stages import user_stages
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -100,15 +104,21 @@ def test_a_bad_file_fails_the_run_or_is_skipped_as_under_threads(dedup, tmp_path
         with pytest.raises(tokenmill.Error, match=r"b\.jsonl\.gz") as caught:
             prepare(tmp_path / "in", tmp_path / name, **options)
         errors.append(str(caught.value))
-        prepare(tmp_path / "in", tmp_path / name, on_bad_file="skip", **options)
+        write(
+            tmp_path / "more/never.jsonl.gz", gzip.compress(b"{}", mtime=0)[:12]
+        )  # Bad at planning.
+        inputs = [tmp_path / "in", tmp_path / "more"]
+        report = prepare(inputs, tmp_path / name, on_bad_file="skip", overwrite=True, **options)
     assert errors[0] == errors[1]
+    assert len(report["skipped_files"]) == 2
+    assert report["worker_processes"]["lost"] == 0
     assert snapshot(tmp_path / "processes") == snapshot(tmp_path / "threads")
 
 
 def test_killed_workers_cost_only_their_tasks(corpus, trap, expected, out):
     for after_calls in (0, 4, 9):
         trap.set("die", after_calls)
-    with pytest.warns(UserWarning, match=r"process \d+ was ended by signal 9.*goes to another"):
+    with pytest.warns(UserWarning, match=r"process \d+ was killed.*goes to another"):
         report = prepare(corpus, out, stages=[trap], **CURATED, **TWO)
     assert report["worker_processes"]["lost"] == 3
     assert snapshot(out) == expected
@@ -158,9 +168,82 @@ def test_workers_end_with_the_driver_and_any_runner_resumes(how, corpus, trap, e
     assert snapshot(out) == expected
 
 
+def test_a_stuck_task_is_pointed_out(corpus, trap, expected, out, monkeypatch):
+    check_on, warnings = crew.Crew._check_on, []
+
+    def much_later_for_the_stuck(self, worker):
+        member = self._members[worker]
+        if self._launcher._children[worker][0].pid in trap.caught() and member.advanced_at:
+            member.advanced_at -= 100
+        return check_on(self, worker)
+
+    def warn(message):
+        warnings.append(message)
+        if "no progress" in message:
+            trap.release()
+
+    monkeypatch.setattr(crew.Crew, "_check_on", much_later_for_the_stuck)
+    stages = user_stages([trap])
+    trap.set("hang", after_calls=3)
+    options = CURATED | TWO
+    _prepare.run([corpus], out, "bytes", options, stages=stages, on_progress=print, on_warning=warn)
+    assert f"the worker process {trap.caught()[0]} has made no progress" in warnings[0]
+    assert snapshot(out) == expected
+
+
+def test_workers_that_were_dead_already_cost_a_task_no_attempt(
+    corpus, trap, expected, out, monkeypatch
+):
+    send, doomed = processes.Processes.send, iter(range(6))
+
+    def kill_and_send(self, worker, order):
+        if next(doomed, None) is not None:
+            self._children[worker][0].kill()
+        send(self, worker, order)
+
+    monkeypatch.setattr(processes.Processes, "send", kill_and_send)
+    report = prepare(corpus, out, stages=[trap], **CURATED, runner="processes", workers=1)
+    assert report["worker_processes"]["lost"] == 6
+    assert snapshot(out) == expected
+
+
+def test_the_rest_go_on_when_a_replacement_cannot_start(corpus, trap, expected, out, monkeypatch):
+    launch = processes.Processes.launch
+
+    def launch_broken_from_the_third(self, worker):
+        if worker == 2:
+            os.close(self._assigned)
+            self.assign(assignment(b"no setup", b"", 1, 1, 0), 1)
+            trap.set("hang")  # Until the last replacement has failed.
+        launch(self, worker)
+
+    def end_and_release(self, worker, end=processes.Processes.end):
+        end(self, worker)
+        if worker == 1 + crew.MOST_FAILED_STARTS:
+            trap.release()
+
+    monkeypatch.setattr(crew, "RESTART_SECONDS", 0)
+    monkeypatch.setattr(processes.Processes, "launch", launch_broken_from_the_third)
+    monkeypatch.setattr(processes.Processes, "end", end_and_release)
+    trap.set("die", after_calls=1)
+    with pytest.warns(UserWarning, match="a worker failed to start: "):
+        prepare(corpus, out, stages=[trap], **CURATED, **TWO)
+    assert snapshot(out) == expected
+
+
+def test_clustering_has_the_memory_that_it_has_under_threads(tmp_path):
+    path = write(tmp_path / "in", jsonl(repetitive_texts(6000)))
+    options = {"memory": "2M", "shard_size": "100K", "workers": 8, **settings("minhash")}
+    spilled = [
+        prepare(path, tmp_path / runner, runner=runner, **options)["spilled_bytes"]
+        for runner in ("threads", "processes")
+    ]
+    assert spilled[1] == spilled[0]
+
+
 def test_a_worker_that_cannot_start_is_named(corpus, out, monkeypatch):
     monkeypatch.setattr(processes, "_MAIN", "raise SystemExit(7)")
-    with pytest.raises(tokenmill.Error, match=r"failed to start 3 times.*ended with status 7"):
+    with pytest.raises(tokenmill.Error, match=r"process \d+ ended with status 7 as it started"):
         prepare(corpus, out, **TWO)
 
 
@@ -239,7 +322,23 @@ def test_the_crew_fits_the_machines_and_uses_most_of_them():
     for _ in range(3000):
         machines = [rng.choice([1, 2, 3, 16, 96])] * rng.choice([1, 2, 7, 300])
         cpus, tasks = rng.randint(1, sum(machines)), rng.choice([1, 2, 5, 100, 100_000])
-        count, threads = crew.size_for(machines, cpus, tasks)
+        count, threads = size_for(Capacity(sum(machines), machines), cpus, tasks)
         assert 1 <= count <= min(tasks, sum(machine // threads for machine in machines))
-        assert count < 2 * crew.MOST_WORKERS or threads == machines[0]
+        assert count < 2 * ENOUGH_WORKERS or threads == machines[0]
         assert min(cpus, tasks * machines[0]) / 2 <= count * threads <= cpus
+
+
+@pytest.mark.parametrize(
+    ("capacity", "cpus", "tasks", "size"),
+    [
+        (Capacity(512, [64] * 8), 512, 15, (15, 32)),
+        (Capacity(514, [2] + [64] * 8), 514, 40, (40, 12)),
+        (Capacity(514, [2] + [64] * 8), 514, 1, (1, 64)),
+        (Capacity(8, [7]), 8, 1, (1, 7)),
+        (Capacity(8, [0]), 8, 100, (8, 1)),
+        (Capacity(0, [0]), 256, 1000, (256, 1)),
+        (Capacity(4096, [64] * 64), 4096, 60_000, (512, 8)),
+    ],
+)
+def test_the_crew_on_uneven_busy_and_growing_clusters(capacity, cpus, tasks, size):
+    assert size_for(capacity, cpus, tasks) == size

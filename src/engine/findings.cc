@@ -15,6 +15,7 @@ std::string first_skipped(const Job& job) {
 std::string fates(const Job& job, const Counts& counts) {
   constexpr std::size_t kMostNamed = 4;
   std::vector<std::pair<std::uint64_t, std::string>> ranked;
+  ranked.reserve(counts.dropped.size() + 1);
   for (const auto& [reason, count] : counts.dropped) {
     ranked.emplace_back(count, "dropped as \"" + reason + '"');
   }

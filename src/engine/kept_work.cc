@@ -93,6 +93,7 @@ void commit_record(const Job& job, const std::string& name, const CommitRecord& 
 
 // The file stays, or other tasks that are reading it would fail with a worse message.
 void disown_damaged(const Job& job, const fs::path& file) {
+  if (job.staging.before_naming) job.staging.before_naming();  // The file may be a later run's.
   job.storage().remove(job.layout.commit_record(file.stem()));
   throw SystemError(file_error(file, "it was damaged; run the command again to make it anew"));
 }

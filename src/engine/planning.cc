@@ -122,8 +122,8 @@ const InputFile* first_read_once(const Plan& plan) {
 }
 
 void check_unchanged(const Job& job, std::uint64_t input) {
-  const Location& location = *job.plan.inputs[input].location;
-  if (location.has_changed()) fail_as_changed(location.path);
+  const auto& location = job.plan.inputs[input].location;  // A worker has none for a skipped one.
+  if (location && location->has_changed()) fail_as_changed(location->path);
 }
 
 }  // namespace tokenmill

@@ -14,6 +14,7 @@ from queue import SimpleQueue
 
 from tokenmill import _native
 from tokenmill._runners.crew import Launcher, Message
+from tokenmill._runners.sizing import Capacity
 from tokenmill._runners.worker import GRACE_SECONDS, Kind, serve
 
 _MAIN = (
@@ -28,8 +29,9 @@ class Processes(Launcher):
         # A file, since writing megabytes to a socket would wait for each child in turn.
         self._assigned: int | None = None
 
-    def open(self, cpus: int) -> list[int]:
-        return [cpus or _native.usable_cpus()]
+    def open(self, cpus: int) -> Capacity:
+        cpus = cpus or _native.usable_cpus()
+        return Capacity(cpus, [cpus])
 
     def assign(self, assigned: bytes, threads: int) -> None:
         self._assigned = os.memfd_create("tokenmill-assignment")
@@ -101,6 +103,8 @@ def _ending_of(process: subprocess.Popen[bytes]) -> bytes:
         return b"closed its connection"
     if status >= 0:
         return f"ended with status {status}".encode()
+    if -status == signal.SIGKILL:
+        return b"was killed (if memory ran out, lower --workers or --memory)"
     return f"was ended by signal {-status} ({signal.strsignal(-status)})".encode()
 
 
@@ -127,7 +131,7 @@ def main(link_descriptor: int, assigned_descriptor: int) -> None:
             link.send((kind, content))
 
     threading.Thread(target=listen, daemon=True).start()
-    serve(assigned, orders, stop, tell)
+    serve(assigned, None, orders, stop, tell)
     for stream in (sys.stdout, sys.stderr):  # A stage may have printed.
         with suppress(Exception):
             stream.flush()

@@ -5,11 +5,13 @@ from __future__ import annotations
 import importlib.util
 import os
 import sys
+import textwrap
 from contextlib import ExitStack, suppress
 from typing import Any
 
 from tokenmill import _native
 from tokenmill._runners.crew import Launcher, Message
+from tokenmill._runners.sizing import Capacity
 from tokenmill._runners.worker import GRACE_SECONDS, Kind
 
 
@@ -19,8 +21,15 @@ def _actor_class() -> type:
     class TokenmillWorker:
         def __init__(self, driver: dict[str, Any], assigned: bytes) -> None:
             import queue
+            import socket
             import threading
 
+            import ray
+
+            node = ray.get_runtime_context().get_node_id()
+            self._place = f"{socket.gethostname()} (Ray node {node[:8]})"
+            resources = next(each["Resources"] for each in ray.nodes() if each["NodeID"] == node)
+            self._cpus = int(resources.get("CPU", 1))
             self._orders: queue.SimpleQueue[bytes] = queue.SimpleQueue()
             self._news: queue.SimpleQueue[tuple[int, bytes]] = queue.SimpleQueue()
             self._stop = threading.Event()
@@ -51,18 +60,15 @@ def _actor_class() -> type:
                 return
             from tokenmill._runners.worker import serve
 
-            serve(assigned, self._orders, self._stop, lambda *item: self._news.put(item))
+            serve(
+                assigned, self._cpus, self._orders, self._stop, lambda *item: self._news.put(item)
+            )
 
         def take(self, order: bytes) -> None:
             self._orders.put(order)
 
         def place(self) -> str:
-            import socket
-
-            import ray
-
-            node = ray.get_runtime_context().get_node_id()
-            return f"{socket.gethostname()} (Ray node {node[:8]})"
+            return self._place
 
         def news(self) -> list[tuple[int, bytes]]:
             items = [self._news.get()]
@@ -96,20 +102,21 @@ class RayActors(Launcher):
             "failed": Kind.FAILED.value,
         }
 
-    def open(self, cpus: int) -> list[int]:
+    def open(self, cpus: int) -> Capacity:
         import ray
 
         from tokenmill._runners.ray_session import ray_session
 
         self._ray = ray
         self._driver["environment"] = self._session.enter_context(ray_session(self._address, cpus))
-        sizes = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
-        if not any(sizes) and not cpus:
+        total = int(ray.cluster_resources().get("CPU", 0))
+        if not total and not cpus:
             raise _native.Error(
                 "the Ray cluster has no CPUs; add nodes, or if it adds them on demand, say how "
                 "many CPUs to ask for with --workers"
             )
-        return [size for size in sizes if size]
+        nodes = ray._private.state.available_resources_per_node().values()
+        return Capacity(total, [int(free.get("CPU", 0)) for free in nodes])
 
     def assign(self, assigned: bytes, threads: int) -> None:
         self._assigned = self._ray.put(assigned)
@@ -169,4 +176,4 @@ class RayActors(Launcher):
 def _cause(error: Exception) -> str:
     """Ray's first line is the same for every death, and the reason comes after the actor's ids."""
     lines = [line for line in str(error).splitlines() if line and not line[0].isspace()]
-    return (lines[1:] or lines or [type(error).__name__])[0][:300].rstrip(".")
+    return textwrap.shorten((lines[1:] or lines or [type(error).__name__])[0], 300).rstrip(".")

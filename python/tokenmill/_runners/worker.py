@@ -58,19 +58,24 @@ def unpacked_failure(packed: bytes, place: str) -> BaseException:
 
 
 def assignment(
-    setup: bytes, briefing: bytes, threads: int, machine_threads: int, progress_seconds: float
+    setup: bytes, briefing: bytes, threads: int, crew_threads: int, progress_seconds: float
 ) -> bytes:
-    return pickle.dumps((setup, briefing, threads, machine_threads, progress_seconds))
+    return pickle.dumps((setup, briefing, threads, crew_threads, progress_seconds))
 
 
 def serve(
     assigned: bytes,
+    machine_cpus: int | None,
     orders: SimpleQueue[bytes],
     stop: threading.Event,
     tell: Callable[[int, bytes], None],
 ) -> None:
-    """Carries out orders up to an empty one. Setting `stop` ends the one under way."""
-    packed_setup, briefing, threads, machine_threads, progress_seconds = pickle.loads(assigned)
+    """Carries out orders up to an empty one. Setting `stop` ends the one under way.
+
+    `machine_cpus` is None if the whole crew is on this machine.
+    """
+    packed_setup, briefing, threads, crew_threads, progress_seconds = pickle.loads(assigned)
+    machine_threads = min(crew_threads, max(machine_cpus or crew_threads, threads))
     readers = Readers()
     due = 0.0
 
@@ -83,6 +88,8 @@ def serve(
             tell(Kind.PROGRESS.value, account)
 
     def outcome_of(worker: _native.Worker, order: bytes) -> tuple[int, bytes]:
+        nonlocal due
+        due = 0.0
         try:
             return Kind.DONE.value, worker.run(order, on_progress)
         except BaseException as error:  # A stage may raise anything, sys.exit() included.

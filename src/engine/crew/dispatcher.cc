@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/quoting.h"
 #include "engine/bad_files.h"
+#include "engine/findings.h"
 #include "engine/permit.h"
 
 namespace tokenmill {
@@ -16,6 +18,8 @@ using Clock = std::chrono::steady_clock;
 using Kind = Crew::News::Kind;
 
 constexpr auto kTick = std::chrono::milliseconds(100);
+// When a node dies, a task can go to several of its workers before their deaths are known.
+constexpr unsigned kMostSends = 32;
 
 bool reads_ranges(const Order& order) {
   return order.kind == Order::Kind::kSign || order.kind == Order::Kind::kWrite;
@@ -23,7 +27,9 @@ bool reads_ranges(const Order& order) {
 
 // An order that has been sent and is not yet done.
 struct Errand {
-  unsigned attempts = 0;
+  unsigned sends = 0;
+  unsigned attempts = 0;  // Those that a worker was heard to begin.
+  bool has_begun = false;
   std::vector<std::uint64_t> counted;  // What the driver's meters have of it.
 };
 
@@ -71,7 +77,8 @@ class Dispatcher::Round {
   }
 
   void send_next() {
-    const std::uint64_t worker = all_->idle_.extract(all_->idle_.begin()).value();
+    const std::uint64_t worker = all_->idle_.back();  // The likeliest to be alive.
+    all_->idle_.pop_back();
     if (!permits_.contains(worker)) {
       permits_[worker] = grant_permit(job_->staging, job_->layout.unfinished());
     }
@@ -80,13 +87,15 @@ class Dispatcher::Round {
     order.count = std::min(stride_, end_ - order.first);
     order.permit = permits_[worker];
     busy_[worker] = order.first;
-    ++errands_[order.first].attempts;
+    Errand& errand = errands_[order.first];
+    ++errand.sends;
+    errand.has_begun = false;
     all_->crew_->send(worker, packed(order));
   }
 
   void take(const Crew::News& news) {
     if (news.kind == Kind::kReady) {
-      all_->idle_.insert(news.worker);
+      all_->idle_.push_back(news.worker);
     } else if (news.kind == Kind::kLost) {
       lose(news);
     } else if (const auto busy = busy_.find(news.worker); busy != busy_.end()) {
@@ -96,13 +105,15 @@ class Dispatcher::Round {
       if (news.kind == Kind::kProgress) return;
       errands_.erase(order);
       busy_.erase(busy);
-      all_->idle_.insert(news.worker);
+      all_->idle_.push_back(news.worker);
     }
   }
 
   void count(std::uint64_t order, const Account& account) {
+    Errand& errand = errands_[order];
+    if (!std::exchange(errand.has_begun, true)) ++errand.attempts;
     if (account.kept.empty()) return;
-    std::vector<std::uint64_t>& counted = errands_[order].counted;
+    std::vector<std::uint64_t>& counted = errand.counted;
     if (counted.empty()) counted = account.kept;
     const auto counters = all_->meters_->counters();
     for (std::size_t i = 0; i < counters.size(); ++i) {
@@ -118,7 +129,7 @@ class Dispatcher::Round {
 
   void lose(const Crew::News& news) {
     ++all_->facts_.lost;
-    all_->idle_.erase(news.worker);
+    std::erase(all_->idle_, news.worker);
     if (const auto permit = permits_.extract(news.worker)) {
       revoke_permit(job_->storage(), permit.mapped());
     }
@@ -127,11 +138,10 @@ class Dispatcher::Round {
     const std::uint64_t order = busy.mapped();
     Errand& errand = errands_[order];
     const std::string what = describe(order);
-    if (errand.attempts == kMostAttempts) {
-      const Error error(what + " lost its worker " + std::to_string(kMostAttempts) +
+    if (errand.attempts == kMostAttempts || errand.sends == kMostSends) {
+      const Error error(what + " lost its worker " + std::to_string(errand.sends) +
                         " times; at the last, " + printable(news.text) +
-                        ". If memory ran out, lower --workers or --memory. The same command goes "
-                        "on from the finished shards");
+                        ". The same command goes on from the finished shards");
       fail_from(order, std::make_exception_ptr(error));
       errands_.erase(order);
       return;
@@ -147,8 +157,11 @@ class Dispatcher::Round {
   [[nodiscard]] std::string describe(std::uint64_t order) const {
     const std::string task = "task " + std::to_string(order);
     if (reads_ranges(tasks_)) {
-      const InputFile& input = job_->plan.inputs[job_->plan.tasks[order].ranges.front().input];
-      return task + " (from " + printable(input.path.native()) + ')';
+      const std::vector<Range>& ranges = job_->plan.tasks[order].ranges;
+      const std::string more =
+          ranges.size() > 1 ? " and the next " + counted(ranges.size() - 1, "input") : "";
+      const InputFile& first = job_->plan.inputs[ranges.front().input];
+      return task + " (from " + printable(first.path.native()) + more + ')';
     }
     if (tasks_.kind == Order::Kind::kJoinLogs) return "the task that joins the logs";
     const bool shuffles = tasks_.kind == Order::Kind::kShuffle;

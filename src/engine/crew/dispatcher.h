@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -37,7 +36,7 @@ class Dispatcher {
   Meters* meters_;
   Crew* crew_;
   std::function<void(const std::string&)> warn_;
-  std::set<std::uint64_t> idle_;
+  std::vector<std::uint64_t> idle_;  // In the order that they were last heard from.
   CrewFacts facts_;
 };
 

@@ -41,6 +41,8 @@ SignedCorpus read_signed_corpus(const Job& job) {
 Worker::Worker(std::string_view briefing, const Tokenizer* tokenizer, const PrepareOptions& options,
                const EngineParts& parts, Share share)
     : briefing_(unpacked<Briefing>(briefing)),
+      share_(share),
+      machine_memory_(options.memory),
       job_(new_job(tokenizer, options, parts, [](const std::string&) {})),
       inputs_(briefing_, *job_),
       meters_(job_->stages.size()),
@@ -48,8 +50,6 @@ Worker::Worker(std::string_view briefing, const Tokenizer* tokenizer, const Prep
       storage_(remote_ ? remote_.get() : parts.storage),
       phases_(*job_, meters_, [this](const Progress&) { on_progress_(account()); }) {
   job_->workers = share.threads;
-  job_->options.memory =
-      std::max<std::uint64_t>(options.memory / share.machine_threads, 1) * share.threads;
   job_->layout = {briefing_.out};
   job_->format = adopt_shard_format(options, job_->token_bytes, briefing_.columns);
   check_folder();
@@ -64,6 +64,8 @@ std::string Worker::run(std::string_view order_bytes,
   for (auto* const counter : meters_.counters()) *counter = 0;
   account_ = {};
   on_progress_ = std::move(on_progress);
+  on_progress_(account());  // From here on, its death counts against the task.
+  take_memory(share_.machine_threads);
   // So that the driver hears from it in steps that are all storage, such as joining the logs.
   const auto storage = stoppable(*storage_, [this] { phases_.show_again(); });
   std::optional<ScratchFolder> scratch;
@@ -108,6 +110,14 @@ void Worker::check_libraries(std::string_view ours) const {
   }
 }
 
+// The fewer `tasks` there are to run side by side, the more each may have.
+void Worker::take_memory(std::uint64_t tasks) {
+  const std::uint64_t each =
+      machine_memory_ / std::min<std::uint64_t>(share_.machine_threads, tasks);
+  job_->options.memory =
+      std::max<std::uint64_t>(each, 1) * std::min<std::uint64_t>(share_.threads, tasks);
+}
+
 void Worker::examine(std::uint64_t input) {
   inputs_.examine(input);
   if (Host* const host = job_->reading.host) check_libraries(host->libraries());
@@ -122,6 +132,7 @@ void Worker::carry_out(const Order& order) {
   if (order.kind == Order::Kind::kResolve) {
     catch_up(order);
     const std::vector<ResolveTask> tasks = job_->resolver->tasks(order.step);
+    take_memory(tasks.size());
     phases_.resolve(std::span(tasks).subspan(order.first, order.count));
   } else if (order.kind == Order::Kind::kShuffle) {
     if (!merge_) merge_.emplace(*job_, read_ledger(*job_, job_->plan.tasks).parts);

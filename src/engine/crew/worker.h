@@ -32,13 +32,14 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
   ~Worker() = default;
 
-  // Gives `on_progress` an Account about ten times a second, and returns the last.
+  // Gives `on_progress` an Account at once and then about ten times a second, and returns the last.
   std::string run(std::string_view order_bytes,
                   std::function<void(const std::string&)> on_progress);
 
  private:
   void check_folder() const;
   void check_libraries(std::string_view ours) const;
+  void take_memory(std::uint64_t tasks);
   void examine(std::uint64_t input);
   void carry_out(const Order& order);
   void run_task(const Order& order);
@@ -46,6 +47,8 @@ class Worker {
   std::string account();
 
   Briefing briefing_;
+  Share share_;
+  std::uint64_t machine_memory_;
   std::unique_ptr<Job> job_;
   BriefedInputs inputs_;
   Meters meters_;
