@@ -16,7 +16,7 @@ export CTEST_PARALLEL_LEVEL ?= $(shell nproc)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: build packages demo test test-cpp test-python test-offline test-asan test-tsan fuzz lint format wheel \
-        check-wheel check-pip check-cpp bench bench-curation bench-loader clean
+        check-wheel check-pip check-cpp bench bench-curation bench-loader bench-pipeline clean
 .NOTPARALLEL:
 
 build: build/release/build.ninja
@@ -125,9 +125,13 @@ bench: build
 	$(BIN)/python -m benchmarks $(ARGS)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.curation)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.loader)
+	$(if $(ARGS),,$(MAKE) bench-pipeline)
 
 bench-curation: build
 	$(BIN)/python -m benchmarks.curation $(ARGS)
 
 bench-loader: build
 	$(BIN)/python -m benchmarks.loader $(ARGS)
+
+bench-pipeline: build $(VENV)/installed-bench
+	$(BIN)/python -m benchmarks.pipeline $(ARGS)

@@ -1,9 +1,9 @@
 """Results as Markdown, for the terminal and for docs/performance.md."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from benchmarks.results import Cell, Results
-from benchmarks.targets import targets
+from benchmarks.targets import Target, targets
 
 
 def number(value: float) -> str:
@@ -64,7 +64,7 @@ def format_table(results: Results) -> str:
     return table(f"CPU seconds by input, --workers {results.formats[0].workers}", header, rows)
 
 
-def target_table(results: Results) -> str:
+def target_table(measured: Iterable[Target]) -> str:
     rows = [
         [
             target.name,
@@ -72,7 +72,7 @@ def target_table(results: Results) -> str:
             f"{'≥' if target.at_least else '≤'} {target.bound}{target.unit}",
             "met" if target.met() else "missed",
         ]
-        for target in targets(results)
+        for target in measured
     ]
     return table("Targets", ["Figure", "Measured", "Target", "Result"], rows)
 
@@ -108,6 +108,6 @@ def markdown(results: Results, repeats: int) -> str:
         *(memory_table(results, workers) for workers in results.worker_counts()[-1:]),
         *([format_table(results)] if results.formats else []),
         *notes(results),
-        target_table(results),
+        target_table(targets(results)),
     ]
     return "\n\n".join(parts) + "\n"

@@ -5,6 +5,7 @@
 
 #include "base/cpus.h"
 #include "engine/options.h"
+#include "stages/bench/pipeline_lines.h"
 #include "stages/curation.h"
 #include "stages/dedup/paragraphs.h"
 #include "stages/dedup/signer.h"
@@ -89,6 +90,9 @@ std::unique_ptr<Job> new_job(const Tokenizer* tokenizer, const PrepareOptions& o
     job->stages.push_back({"hold_out", [fraction] { return hold_out_stage(fraction); }});
   }
   tokenizer != nullptr ? add_tokenizing(warn, *job) : refuse_token_options(options);
+  if (options.format == kPipelineFormat) {
+    job->stages.push_back(pipeline_lines_stage(*job->tokenizer));
+  }
   return job;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/quoting.h"
 #include "engine/column_sample.h"
+#include "engine/pipeline_sink.h"
 #include "engine/plan.h"
 #include "formats/megatron.h"
 #include "formats/scan.h"
@@ -13,6 +14,7 @@
 #include "formats/shards/table_library.h"
 #include "formats/shards/table_shard.h"
 #include "formats/shards/tfrecord.h"
+#include "stages/bench/pipeline_lines.h"
 
 namespace tokenmill {
 namespace {
@@ -63,6 +65,10 @@ const ShardKind& shard_kind_named(std::string_view name) {
 }
 
 void request_fields(const PrepareOptions& options, unsigned token_bytes, ReadOptions& reading) {
+  if (options.format == kPipelineFormat) {
+    check_pipeline_options(options, token_bytes);
+    return;
+  }
   const ShardKind& kind = kind_for(options, token_bytes);
   const RecordShape shape = shape_for(options, token_bytes);
   if (kind.is_flat() && shape.has_fields()) {
@@ -84,6 +90,7 @@ void request_fields(const PrepareOptions& options, unsigned token_bytes, ReadOpt
 
 ShardFormat choose_shard_format(const PrepareOptions& options, unsigned token_bytes,
                                 const Plan& plan, const ReadOptions& reading) {
+  if (options.format == kPipelineFormat) return pipeline_format();
   const ShardKind& kind = kind_for(options, token_bytes);
   const auto columns = std::make_shared<Columns>(shape_for(options, token_bytes));
   ShardFormat format = shard_format(kind, token_bytes, columns);
@@ -110,6 +117,7 @@ ShardFormat choose_shard_format(const PrepareOptions& options, unsigned token_by
 
 ShardFormat adopt_shard_format(const PrepareOptions& options, unsigned token_bytes,
                                const std::optional<ArrowType>& sampled_columns) {
+  if (options.format == kPipelineFormat) return pipeline_format();
   const auto columns = std::make_shared<Columns>(shape_for(options, token_bytes));
   if (sampled_columns) columns->adopt(*sampled_columns);
   return shard_format(kind_for(options, token_bytes), token_bytes, columns);

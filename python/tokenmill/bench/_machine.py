@@ -16,13 +16,13 @@ from tokenmill import Error
 
 
 @contextmanager
-def work_folder(parent: str | None) -> Iterator[Path]:
+def work_folder(parent: str | None, flag: str = "--tmp-dir") -> Iterator[Path]:
     try:
         folder = tempfile.TemporaryDirectory(prefix="tokenmill-bench-", dir=parent)
     except OSError as error:
         raise Error(
             f"{parent or 'the temporary folder'}: cannot write in it: {error.strerror}; "
-            "name another with --tmp-dir"
+            f"name another with {flag}"
         ) from None
     with folder as name:
         yield Path(name).resolve()

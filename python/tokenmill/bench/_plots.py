@@ -22,6 +22,7 @@ class Panel(NamedTuple):
     unit: str
     metrics: Mapping[str, Metric | None]  # By label. None was not measured.
     scale: float = 1  # From the metrics' unit to the panel's.
+    ranked: bool = True  # Whether to say which way is better.
 
 
 def available() -> bool:
@@ -30,14 +31,23 @@ def available() -> bool:
 
 def save_panels(path: Path, title: str, note: str, panels: Sequence[Panel]) -> None:
     """A PNG of the panels, two abreast."""
-    from matplotlib.figure import Figure  # Without pyplot, no display is looked for.
-
     columns, rows = min(2, len(panels)), (len(panels) + 1) // 2
-    page = Figure(figsize=(11, 0.8 + 3 * rows), layout="constrained")
-    page.suptitle(title, parse_math=False)
-    page.supxlabel(note, fontsize="small", parse_math=False)
+    page = new_page(title, note, rows * max(3, 0.25 * len(panels[0].metrics)))
     for number, panel in enumerate(panels, 1):
         _draw(page.add_subplot(rows, columns, number), panel)
+    save_page(page, path)
+
+
+def new_page(title: str, note: str, inches_high: float) -> Any:
+    from matplotlib.figure import Figure  # Without pyplot, no display is looked for.
+
+    page = Figure(figsize=(11, 0.8 + inches_high), layout="constrained")
+    page.suptitle(title, parse_math=False)
+    page.supxlabel(note, fontsize="small", parse_math=False)
+    return page
+
+
+def save_page(page: Any, path: Path) -> None:
     image = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # A file's name, in another script.
@@ -66,9 +76,9 @@ def _draw(axes: Any, panel: Panel) -> None:
         axes.set_xscale("log")
         axes.grid(axis="y", color="0.92")
     better = "higher" if measured[0].higher_is_better else "lower"
-    axes.set_title(f"{panel.title} ({better} is better)", loc="left")
+    axes.set_title(panel.title + (f" ({better} is better)" if panel.ranked else ""), loc="left")
     axes.set_xlabel(panel.unit + (", log scale" if logarithmic else ""))
-    axes.set_yticks(range(len(panel.metrics)), list(panel.metrics))
+    axes.set_yticks(range(len(panel.metrics)), list(panel.metrics), parse_math=False)
     axes.set_ylim(len(panel.metrics) - 0.5, -0.5)
     axes.margins(x=0.18)
     axes.spines[["top", "right"]].set_visible(False)

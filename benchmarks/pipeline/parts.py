@@ -1,0 +1,159 @@
+"""The measurements of the pipeline benchmark. Each gives a section of the report, and targets."""
+
+import json
+import random
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks import corpus
+from benchmarks.contenders import BIN, install_peers
+from benchmarks.measure import ROOT, empty_folder, measure
+from benchmarks.targets import Target
+from tokenmill.bench._text import figure, table
+from tokenmill.bench.pipeline import runners, sweep, trial
+from tokenmill.bench.pipeline.data import DataSet
+from tokenmill.bench.result import Metric, Result
+
+BASELINE_ROWS = 200_000
+THREADS_WIN_FROM_ROWS = 32_000
+SWEEP_ROWS = (1_000, 32_000, 200_000, 1_000_000)
+
+
+class Section(NamedTuple):
+    markdown: str
+    targets: list[Target]
+
+
+@dataclass
+class Bench:
+    home: Path  # The corpus, the peers and the results.
+    work: Path  # Emptied after the run.
+    repeats: int
+
+    @cached_property
+    def corpus_files(self) -> corpus.Files:
+        corpus.ensure_built(self.home / "corpus")
+        return corpus.files_of(self.home / "corpus", corpus.WHOLE_CORPUS)
+
+    @cached_property
+    def tokenizer(self) -> Path:
+        """Fetched now, since the runs have no network."""
+        trial.save_tokenizer("gpt2", folder := self.work / "gpt2")
+        return folder
+
+    @cached_property
+    def rows(self) -> DataSet:
+        """The corpus's distinct paragraphs in a random order, so that every size has one mix."""
+        texts = (json.loads(line)["text"] for line in corpus.lines_of(self.corpus_files))
+        paragraphs = [p for text in texts for p in text.split("\n\n" if "\n\n" in text else "\n")]
+        random.Random(0).shuffle(paragraphs)
+        source, path = self.work / "paragraphs.jsonl", self.work / "rows.jsonl"
+        with source.open("w", encoding="utf-8") as out:
+            out.writelines(f'{{"text":{json.dumps(paragraph)}}}\n' for paragraph in paragraphs)
+        self.run(
+            "data", "--only=data", "--source", source, "--input", path, "--rows", SWEEP_ROWS[-1]
+        )
+        source.unlink()
+        if (made := DataSet.at(path)).repeats_rows:
+            sys.exit(f"The corpus has fewer than {made.rows:,} distinct paragraphs.")
+        return made
+
+    def run(self, name: str, *flags: object) -> Path:
+        """Runs the command with loopback as its only network, and returns its results' folder."""
+        folder = self.work / name
+        command = [ROOT / "tools/offline", BIN / "tokenmill", "bench", "pipeline", *flags]
+        command += [
+            "--output-dir",
+            folder,
+            "--tokenizer",
+            self.tokenizer,
+            "--repeats",
+            self.repeats,
+        ]
+        if subprocess.run([*map(str, command)], stdout=subprocess.DEVNULL, check=False).returncode:
+            sys.exit("`tokenmill bench pipeline` failed.")
+        return folder
+
+    def keep(self, file: Path, name: str) -> None:
+        file.replace(self.home / "pipeline" / name)
+
+
+def against_python(bench: Bench) -> Section:
+    """Whole processes, each held to one CPU."""
+    data, out = bench.rows.cut(BASELINE_ROWS, bench.work), bench.work / "out"
+    python, script = install_peers(bench.home / "pipeline-peers"), Path(__file__).parent
+    query = "import importlib.metadata as m; print(m.version('transformers'))"
+    peer = f"transformers {subprocess.check_output([python, '-c', query], text=True).strip()}"
+    arguments = [python, script / "baseline.py", data.path, bench.tokenizer, out]
+    ours = trial.command(data.path, bench.tokenizer, "single", 1, out)
+    commands = {"single": ours, f"Python, {peer}": [*map(str, arguments)]}
+    seconds: dict[str, list[float]] = {name: [] for name in commands}
+    peaks, outputs = {}, {}
+    # The baseline takes so long that it runs once, with our runs on both sides of it.
+    for name in ["single"] * bench.repeats + [*commands][1:] + ["single"] * bench.repeats:
+        print(f"Running {name} on {data.rows:,} rows", file=sys.stderr)
+        with empty_folder(out):
+            corpus.read_into_page_cache((data.path,))
+            measured = measure(commands[name], 1)
+            seconds[name].append(measured.seconds)
+            peaks[name], outputs[name] = measured.peak_bytes, trial.outputs_in(out)
+    trial.check_same(outputs)
+    rows, speeds = [["Program", "Runs", "Rows/s", "Peak MB"]], []
+    for name, times in seconds.items():
+        speeds.append(speed := Metric("rows/s", True, [data.rows / each for each in times]))
+        rows.append([name, str(len(times)), runners.with_spread(speed), figure(peaks[name] / 1e6)])
+    size, written = data.path.stat().st_size, sum(file.bytes for file in outputs["single"].values())
+    subject = (
+        f"{data.rows:,} distinct rows, {size / 1e6:.0f} MB, on one CPU. Both wrote the same "
+        f"{written / 1e6:.0f} MB, which only tokenmill syncs to disk."
+    )
+    lead = speeds[0].median / speeds[1].median
+    return Section(
+        f"## Against plain Python\n\n{subject}\n\n{table(rows, '<>>>')}",
+        [Target("single against Python and transformers", lead, "x", 50, at_least=True)],
+    )
+
+
+def scaling(bench: Bench) -> Section:
+    sizes = ",".join(map(str, SWEEP_ROWS))
+    folder = bench.run("sweep", "--only=sweep", "--input", bench.rows.path, "--sweep-rows", sizes)
+    result, page = Result.load(folder / sweep.FILE), (folder / "report.md").read_text()
+    for name in (sweep.FILE, "scaling.png"):
+        bench.keep(folder / name, name)
+
+    def speed(runner: str, rows: int) -> float:
+        point = sweep.Point(runner, rows, result.settings["workers"][runner])
+        return result.metrics[f"{point.name}.rows_per_sec"].median
+
+    leads = {rows: speed("threads", rows) / speed("single", rows) for rows in SWEEP_ROWS}
+    return Section(
+        "#" + page.replace("\n#", "\n##").strip(),
+        [
+            Target(f"threads against single, {rows:,} rows", lead, "x", 1, at_least=True)
+            for rows, lead in leads.items()
+            if rows >= THREADS_WIN_FROM_ROWS
+        ],
+    )
+
+
+def whole_corpus(bench: Bench) -> Section:
+    (path,) = corpus.concatenate(bench.corpus_files, bench.work / "corpus.jsonl")
+    folder = bench.run("corpus", "--input", path, "--runner", "threads,ray")
+    result = Result.load(folder / "pipeline.json")
+    bench.keep(folder / "pipeline.json", "corpus.json")
+    threads, ray = (
+        result.metrics[f"{runner}.rows_per_sec_after_start_up"].median
+        for runner in ("threads", "ray")
+    )
+    return Section(
+        f"## The whole corpus\n\n{runners.summary(result)}",
+        [
+            Target(
+                "ray against threads, both after start-up", ray / threads, "x", 0.8, at_least=True
+            )
+        ],
+    )

@@ -1,0 +1,37 @@
+"""Draw the plots of `bench pipeline` from its metrics.csv."""
+
+from __future__ import annotations
+
+import argparse
+
+from tokenmill import Error
+from tokenmill.cli.bench._shared import output_folder
+from tokenmill.cli.text import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--metrics",
+        default="bench-results/metrics.csv",
+        metavar="FILE",
+        help="the figures (default: bench-results/metrics.csv)",
+    )
+    add("--output-dir", metavar="DIR", help="where to save the plots (default: beside that file)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    import json
+    from pathlib import Path
+
+    from tokenmill.bench import _plots
+    from tokenmill.bench.pipeline import metrics_csv, plots
+
+    metrics = Path(arguments.metrics)
+    rows = metrics_csv.read(metrics)
+    if not _plots.available():
+        raise Error(f"plots need matplotlib; run `{_plots.INSTALL}`")
+    folder = metrics.parent if arguments.output_dir is None else output_folder(arguments)
+    saved = [*map(str, plots.save_metrics(rows, folder))]
+    lines = "\n".join(f"Saved {printable(path)}" for path in saved)
+    print(json.dumps({"plots": saved}) if arguments.json else lines)
