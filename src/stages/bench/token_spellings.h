@@ -1,57 +1,59 @@
 #pragma once
 
-#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <span>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "base/buffer.h"
-#include "tokenmill/tokenizer.h"
+#include "base/huge_array.h"
+#include "tokenizer/model.h"
 
 namespace tokenmill {
 
-// A piece of text for each token id, laid out for copying many of them end to end.
+// Each token of a byte-level vocabulary as JSON has it, in three ways.
 class TokenSpellings {
  public:
-  // For the next id, from 0.
-  void add(std::string_view spelling) {
-    bytes_.append(spelling);
-    std::memset(bytes_.room_for(kStep), 0, kStep);
-    starts_.push_back(static_cast<std::uint32_t>(bytes_.size()));
-    longest_ = std::max(longest_, spelling.size());
-  }
+  struct Outputs {
+    Buffer<char>* strings;  // Gets "Ġthe", for each token, comma included.
+    Buffer<char>* texts;    // Gets its bytes, escaped. They may be a part of a character.
+    Buffer<char>* numbers;  // Gets its id and a comma.
+  };
 
-  void append(std::span<const TokenId> ids, Buffer<char>& out) const {
-    // A few at a time, or a long document would reserve the longest spelling for every token.
-    constexpr std::size_t kMostAtOnce = 1024;
-    const char* const bytes = bytes_.data();
-    const std::uint32_t* const starts = starts_.data();
-    while (!ids.empty()) {
-      const std::span<const TokenId> some = ids.first(std::min(ids.size(), kMostAtOnce));
-      char* to = out.room_for((some.size() * longest_) + kStep);
-      for (const TokenId id : some) {
-        const char* const from = bytes + starts[id];
-        const std::size_t size = starts[id + 1] - starts[id];
-        std::memcpy(to, from, kStep);
-        if (size > kStep) [[unlikely]]
-          std::memcpy(to, from, size);
-        to += size;
-      }
-      out.set_end(to);
-      ids = ids.subspan(some.size());
-    }
-  }
+  explicit TokenSpellings(const TokenizerModel& model);
+
+  // Appends the first `count` of `ids`, and returns how many characters their text has. The rest
+  // are those that will be asked for next.
+  [[nodiscard]] std::uint64_t append(std::span<const TokenId> ids, std::size_t count,
+                                     Outputs out) const;
 
  private:
-  // Copying a fixed size takes no call and no branch. The next spelling overwrites the excess.
-  static constexpr std::size_t kStep = 32;
+  // One cache line, since misses are most of the cost. Copying a whole array takes no call and no
+  // branch, and the next spelling overwrites the excess.
+  struct alignas(64) Short {
+    std::array<char, 32> string;
+    std::array<char, 16> text;
+    std::array<char, 8> number;
+    std::uint8_t string_size;  // 0 if a spelling doesn't fit.
+    std::uint8_t text_size;
+    std::uint8_t number_size;
+    std::uint8_t characters;
+    std::uint32_t long_index;
+  };
 
-  Buffer<char> bytes_;
-  std::vector<std::uint32_t> starts_{0};
-  std::size_t longest_ = 0;
+  struct Long {
+    std::string string;
+    std::string text;
+    std::string number;
+    std::uint64_t characters = 0;
+  };
+
+  void add(TokenId id, const Long& spelled);
+
+  HugeArray<Short> shorts_;
+  std::vector<Long> longs_;
 };
 
 }  // namespace tokenmill
