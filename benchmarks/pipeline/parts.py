@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from benchmarks import corpus
@@ -145,15 +146,16 @@ def whole_corpus(bench: Bench) -> Section:
     folder = bench.run("corpus", "--input", path, "--runner", "threads,ray")
     result = Result.load(folder / "pipeline.json")
     bench.keep(folder / "pipeline.json", "corpus.json")
-    threads, ray = (
-        result.metrics[f"{runner}.rows_per_sec_after_start_up"].median
-        for runner in ("threads", "ray")
-    )
-    return Section(
-        f"## The whole corpus\n\n{runners.summary(result)}",
-        [
-            Target(
-                "ray against threads, both after start-up", ray / threads, "x", 0.8, at_least=True
-            )
-        ],
-    )
+
+    def seconds(runner: str, *left_out: str) -> float:
+        repeats = (result.metrics[f"{runner}.{key}"].values for key in ("secs", *left_out))
+        return median(whole - sum(parts) for whole, *parts in zip(*repeats, strict=True))
+
+    targets = [
+        Target(name, seconds("threads", *keys) / seconds("ray", *keys), "x", 0.8, at_least=True)
+        for name, keys in {
+            "ray against threads, both after start-up": ["start_up"],
+            "The same, without the joining that only this benchmark needs": ["start_up", "join"],
+        }.items()
+    ]
+    return Section(f"## The whole corpus\n\n{runners.summary(result)}", targets)

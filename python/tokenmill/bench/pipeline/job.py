@@ -39,6 +39,19 @@ def join(pieces: list[str], goal: str) -> None:
             os.remove(name)
 
 
+def join_stages(shards: str, folder: str) -> None:
+    names = sorted(os.listdir(shards))
+    pieces = [[f"{shards}/{n}" for n in names if n.endswith(f".{stage}.jsonl")] for stage in STAGES]
+    goals = [f"{folder}/{stage}.jsonl" for stage in STAGES]
+    if len(pieces[0]) == 1:  # Only names change, which is quicker than the import.
+        list(map(join, pieces, goals))
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(join, pieces, goals))
+
+
 def run(path: str, tokenizer: str, runner: str, workers: int, folder: str) -> dict[str, object]:
     options = {
         "format": "bench-pipeline",
@@ -60,11 +73,8 @@ def run(path: str, tokenizer: str, runner: str, workers: int, folder: str) -> di
         on_progress=lambda *_: None,
         on_warning=warnings.append,
     )
-    start, shards = time.perf_counter(), f"{folder}/engine/train"
-    names = sorted(os.listdir(shards))
-    for stage in STAGES:
-        pieces = [f"{shards}/{name}" for name in names if name.endswith(f".{stage}.jsonl")]
-        join(pieces, f"{folder}/{stage}.jsonl")
+    start = time.perf_counter()
+    join_stages(f"{folder}/engine/train", folder)
     return {"report": report, "join_seconds": time.perf_counter() - start, "warnings": warnings}
 
 
