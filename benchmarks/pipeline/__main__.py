@@ -8,7 +8,12 @@ from benchmarks import tables
 from benchmarks.__main__ import CACHE, describe_machine
 from benchmarks.pipeline import parts
 
-PARTS = {"python": parts.against_python, "sweep": parts.scaling, "corpus": parts.whole_corpus}
+PARTS = {
+    "python": parts.against_python,
+    "threads": parts.threads_against_single,
+    "sweep": parts.scaling,
+    "corpus": parts.whole_corpus,
+}
 
 
 def main() -> None:

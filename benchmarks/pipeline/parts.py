@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from benchmarks import corpus
 from benchmarks.contenders import BIN, install_peers
-from benchmarks.measure import ROOT, empty_folder, measure
+from benchmarks.measure import ROOT, empty_folder, measure, usable_cpus
 from benchmarks.targets import Target
 from tokenmill.bench._text import figure, table
 from tokenmill.bench.pipeline import runners, sweep, trial
@@ -20,8 +20,8 @@ from tokenmill.bench.pipeline.data import DataSet
 from tokenmill.bench.result import Metric, Result
 
 BASELINE_ROWS = 200_000
-THREADS_WIN_FROM_ROWS = 32_000
-SWEEP_ROWS = (1_000, 32_000, 200_000, 1_000_000)
+THREADS_ROWS = (32_000, 200_000)
+SWEEP_ROWS = (1_000, 32_000, 1_000_000)  # Few, since Ray takes seconds to start for each run.
 
 
 class Section(NamedTuple):
@@ -66,18 +66,16 @@ class Bench:
     def run(self, name: str, *flags: object) -> Path:
         """Runs the command with loopback as its only network, and returns its results' folder."""
         folder = self.work / name
-        command = [ROOT / "tools/offline", BIN / "tokenmill", "bench", "pipeline", *flags]
-        command += [
-            "--output-dir",
-            folder,
-            "--tokenizer",
-            self.tokenizer,
-            "--repeats",
-            self.repeats,
-        ]
-        if subprocess.run([*map(str, command)], stdout=subprocess.DEVNULL, check=False).returncode:
+        command = [ROOT / "tools/offline", BIN / "tokenmill", "bench", "pipeline"]
+        usual = ["--output-dir", folder, "--tokenizer", self.tokenizer, "--repeats", self.repeats]
+        words = [*map(str, [*command, *usual, *flags])]
+        if subprocess.run(words, stdout=subprocess.DEVNULL, check=False).returncode != 0:
             sys.exit("`tokenmill bench pipeline` failed.")
         return folder
+
+    def sweep(self, name: str, sizes: tuple[int, ...], *flags: object) -> Path:
+        rows = f"--sweep-rows={','.join(map(str, sizes))}"
+        return self.run(name, "--only=sweep", "--input", self.rows.path, rows, *flags)
 
     def keep(self, file: Path, name: str) -> None:
         file.replace(self.home / "pipeline" / name)
@@ -119,26 +117,27 @@ def against_python(bench: Bench) -> Section:
     )
 
 
+def threads_against_single(bench: Bench) -> Section:
+    """Apart from the whole sweep, since such short runs need more repeats."""
+    cpus = len(usable_cpus())
+    flags = ["--runner=single,threads", f"--workers={cpus}", f"--sweep-workers={cpus}"]
+    folder = bench.sweep("threads", THREADS_ROWS, *flags, f"--repeats={3 * bench.repeats}")
+    result, rows, targets = Result.load(folder / sweep.FILE), [["Rows", "single", "threads"]], []
+    for size in THREADS_ROWS:
+        points = sweep.Point("single", size, 1), sweep.Point("threads", size, cpus)
+        single, threads = (result.metrics[f"{point.name}.rows_per_sec"] for point in points)
+        rows.append([f"{size:,}", *map(runners.with_spread, (single, threads))])
+        name = f"threads against single, {size:,} rows"
+        targets.append(Target(name, threads.median / single.median, "x", 1, at_least=True))
+    subject = f"Rows a second of the whole process. Medians of {3 * bench.repeats} runs."
+    return Section(f"## Threads against one\n\n{subject}\n\n{table(rows, '>>>')}", targets)
+
+
 def scaling(bench: Bench) -> Section:
-    sizes = ",".join(map(str, SWEEP_ROWS))
-    folder = bench.run("sweep", "--only=sweep", "--input", bench.rows.path, "--sweep-rows", sizes)
-    result, page = Result.load(folder / sweep.FILE), (folder / "report.md").read_text()
+    folder = bench.sweep("sweep", SWEEP_ROWS)
     for name in (sweep.FILE, "scaling.png"):
         bench.keep(folder / name, name)
-
-    def speed(runner: str, rows: int) -> float:
-        point = sweep.Point(runner, rows, result.settings["workers"][runner])
-        return result.metrics[f"{point.name}.rows_per_sec"].median
-
-    leads = {rows: speed("threads", rows) / speed("single", rows) for rows in SWEEP_ROWS}
-    return Section(
-        "#" + page.replace("\n#", "\n##").strip(),
-        [
-            Target(f"threads against single, {rows:,} rows", lead, "x", 1, at_least=True)
-            for rows, lead in leads.items()
-            if rows >= THREADS_WIN_FROM_ROWS
-        ],
-    )
+    return Section("#" + (folder / "report.md").read_text().replace("\n#", "\n##").strip(), [])
 
 
 def whole_corpus(bench: Bench) -> Section:
@@ -149,7 +148,7 @@ def whole_corpus(bench: Bench) -> Section:
 
     def seconds(runner: str, *left_out: str) -> float:
         repeats = (result.metrics[f"{runner}.{key}"].values for key in ("secs", *left_out))
-        return median(whole - sum(parts) for whole, *parts in zip(*repeats, strict=True))
+        return float(median(whole - sum(parts) for whole, *parts in zip(*repeats, strict=True)))
 
     targets = [
         Target(name, seconds("threads", *keys) / seconds("ray", *keys), "x", 0.8, at_least=True)

@@ -75,6 +75,8 @@ def _draw(axes: Any, panel: Panel) -> None:
     if logarithmic:
         axes.set_xscale("log")
         axes.grid(axis="y", color="0.92")
+    else:
+        axes.locator_params(axis="x", nbins=5)  # Room for long numbers.
     better = "higher" if measured[0].higher_is_better else "lower"
     axes.set_title(panel.title + (f" ({better} is better)" if panel.ranked else ""), loc="left")
     axes.set_xlabel(panel.unit + (", log scale" if logarithmic else ""))
