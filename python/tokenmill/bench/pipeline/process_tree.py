@@ -35,7 +35,8 @@ class ProcessTree:
     def memory(self) -> int:
         """The sum of their PSS, in which a page that several of them share counts once."""
         self._update()
-        return sum(1024 * _number(pid, "smaps_rollup", b"Pss") for pid in self._members)
+        # Parents first: a child that ended meanwhile would leave its share to be counted again.
+        return sum(1024 * _number(pid, "smaps_rollup", b"Pss") for pid in sorted(self._members))
 
     def _update(self) -> None:
         alive = [int(name) for name in os.listdir("/proc") if name.isdecimal()]

@@ -142,6 +142,7 @@ def summary(result: Result) -> str:
         f"{counted(settings['tokens'], 'token')} of {settings['tokenizer']}:"
     )
     notes = ["All runners wrote the same files."] * (len(settings["workers"]) > 1)
-    notes.append(f"Medians of {counted(settings['repeats'], 'run')} ± half their range.")
+    if settings["repeats"] > 1:
+        notes.append(f"Medians of {settings['repeats']} runs ± half their range.")
     notes += [REPEATED] * settings["repeated_rows"]
-    return "\n\n".join([subject, table(rows, "<>>>>>>"), "\n".join(notes)])
+    return "\n\n".join([subject, table(rows, "<>>>>>>"), "\n".join(notes)]).rstrip()
