@@ -79,6 +79,7 @@ def test_every_runner_writes_what_python_and_transformers_do(pipeline, tmp_path)
         assert float(row["rows_per_sec"]) == pytest.approx(len(texts) / float(row["secs"]), 0.01)
         seconds, start_up = (result.metrics[f"{runner}.{key}"] for key in ("secs", "start_up"))
         assert 0 < start_up.median < seconds.median
+        assert float(row["peak_mb"]) > 15, "Python and the engine alone take that"
     assert result.settings["workers"] == {"single": 1, "threads": 2, "multi": 2}
     counts = (row["token_count"] for row in rows_in(Path("formatted.jsonl")))
     assert result.settings["tokens"] == sum(counts)
@@ -111,7 +112,7 @@ def test_runs_of_one_job_add_up_and_another_job_replaces_them(pipeline):
     assert "Keeping the figures of threads" in pipeline("single")[2]
     assert list(metrics_in(RESULTS)) == ["single", "threads"]
     assert metrics_in(RESULTS)["threads"] == first
-    pipeline("single", "--max-rows=1")
+    assert "The files of threads are from another job" in pipeline("single", "--max-rows=1")[2]
     assert list(metrics_in(RESULTS)) == ["single"]
 
 
@@ -125,7 +126,7 @@ def test_runners_that_differ_fail(pipeline, monkeypatch):
 
     monkeypatch.setattr(trial.Trials, "run", run)
     status, _, err = pipeline("single,threads")
-    assert (status, (RESULTS / "metrics.csv").exists()) == (1, False)
+    assert (status, os.listdir(RESULTS)) == (1, [])
     assert "threads and single wrote different tokenized rows" in err
 
 
@@ -136,7 +137,7 @@ def test_a_sweep_repeats_a_short_input_and_says_so(pipeline, monkeypatch):
     assert status == 0, err
     assert "in.jsonl has only 20 distinct rows of the 50" in err
     assert out == (RESULTS / "report.md").read_text()
-    assert "From 50 rows, rows repeat" in out
+    assert "Sizes from 50 have repeated rows" in out
     assert {name.rpartition(".")[0] for name in Result.load(RESULTS / "sweep.json").metrics} == {
         *(
             f"{r}.{n}_rows.{w}_workers"
@@ -170,6 +171,13 @@ def test_a_bad_input_is_named(pipeline, content, message):
         (["single,threads", "--output=x"], "--output is the file that one runner writes"),
         (["single", "--output=./in.jsonl"], "would overwrite this input"),
         (["single", "--output=."], "it is a folder"),
+        (["single", "--output=in.jsonl/x"], "would overwrite this input"),
+        (["single", "--output=bench-results/metrics.csv"], "another result has this name"),
+        (["single", "--input=bench-results/output_ray.jsonl"], "the results would overwrite it"),
+        (["single", "--input=new.jsonl", "--source=."], "it would hold the results"),
+        (["single", "--input=new.jsonl", "--source=i*", "--output=in.jsonl"], "would overwrite"),
+        (["single", "--workers=1,2"], "a whole number from 1"),
+        (["single", "--only=sweep", "--rows=5"], "the sweep has its own sizes"),
         (["single", "--source=in.jsonl"], "both the source and the data set"),
         (["single", "--text-field=body"], "need a --source"),
         (["single", "--input=s3://a/b"], "takes a local file"),
@@ -183,6 +191,39 @@ def test_wrong_usage(pipeline, arguments, message):
     status, _, err = pipeline(*arguments)
     assert status == 2
     assert message in err
+
+
+def test_files_that_are_not_ours_stay(pipeline):
+    RESULTS.mkdir()
+    (RESULTS / "report.md").write_text("mine")
+    os.mkfifo("pipe")
+    Path("link").symlink_to("elsewhere")
+    assert "report would overwrite it" in pipeline("single", "--sweep")[2]
+    for name in ("pipe", "link"):
+        assert "it is no regular file" in pipeline("single", f"--output={name}")[2]
+    assert "cannot write in" in pipeline("single", "--output=pipe/x")[2]
+    assert os.listdir(RESULTS) == ["report.md"]
+
+
+def test_a_broken_row_is_named_in_the_users_file(pipeline):
+    Path("in.jsonl").write_bytes(b'{"text":"a"}\n{"text":\n{"text":"b"}\n')
+    error = pipeline("single", "--max-rows=2")[2].splitlines()[-1]
+    assert error.startswith("tokenmill: error: on single: in.jsonl")
+    assert error.endswith("; mend the row, or pass the file as --source")
+    assert "line 2" in error
+    assert "--strict" not in error
+
+
+def test_a_sweep_lengthens_the_data_set_that_is_there(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(_plots, "available", lambda: False)
+    Path("my.txt").write_text("one\ntwo\n")
+    bench(capsys, "pipeline", "--only=data", "--source=my.txt", "--rows=2")
+    flags = ["--sweep-rows=5", "--runner=single", "--tokenizer=bytes", "--repeats=1"]
+    status, out, err = bench(capsys, "pipeline", "--only=sweep", *flags)
+    assert status == 0, err
+    assert Result.load(RESULTS / "sweep.json").settings["tokens"] == [15]
+    assert "wrote the same" not in out
 
 
 def test_a_tokenizer_that_is_not_byte_level_is_refused(pipeline):

@@ -66,6 +66,17 @@ def test_a_named_input_is_made_once_and_never_overwritten(make):
     assert "exists and is used as it is" in err
 
 
+def test_the_default_input_is_remade_only_if_it_is_ours_and_from_a_known_source(make):
+    write(Path("a.txt"), b"one\ntwo\n")
+    write(MADE, jsonl(["mine"]))
+    assert "not a data set that tokenmill made" in make("--source=a.txt")[2]
+    assert MADE.read_bytes() == jsonl(["mine"])
+    MADE.unlink()
+    make("--source=a.txt", "--rows=2")
+    assert "say from what, with --source" in make("--rows=1")[2]
+    assert rows_in(MADE) == expected_rows(["one", "two"], 2, "a.txt")
+
+
 def test_a_source_that_fails_leaves_no_data_set(make):
     status, _, err = make("--source=absent.txt")
     assert (status, "absent.txt" in err.splitlines()[-1], MADE.exists()) == (1, True, False)

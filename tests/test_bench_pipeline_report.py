@@ -102,4 +102,4 @@ def test_the_report_follows_the_measurements():
     # 100,000 tokens a second, at 0.001 a second.
     assert "|threads|0.100|10,002|10.0|" in page.replace(" ", "")
     assert r"`<b>\x7c`" in page
-    assert "rows repeat" not in page
+    assert "repeated rows" not in page

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokenmill import Error, _prepare, prepare
+from tokenmill.bench._text import one_line
 from tokenmill.bench.pipeline.job import ONE_TASK, join
 
 HUB_SOURCES = {
@@ -38,6 +39,7 @@ class DataSet(NamedTuple):
     path: Path
     rows: int
     repeats_rows: bool
+    cut_from: Path | None = None
 
     @staticmethod
     def at(path: Path) -> DataSet:
@@ -66,7 +68,16 @@ class DataSet(NamedTuple):
         with self.path.open("rb") as whole, path.open("wb") as part:
             lines = filter(bytes.strip, whole)
             part.writelines(islice(lines, rows))
-        return DataSet.at(path)
+        return DataSet.at(path)._replace(cut_from=self.path)
+
+
+def made_from(path: Path) -> str | None:
+    """The source that a data set names. None if it is not one that we made."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        first = _record(file.readline(MOST_LINE_BYTES))
+    return str(first["source"]) if list(first) == ["id", "text", "source", "cycle"] else None
 
 
 def _record(line: bytes) -> dict[str, Any]:
@@ -85,7 +96,8 @@ def make(source: Source, rows: int, path: Path, work: Path, tell: Callable[[str]
     distinct = _extract(source, rows, texts, tell)
     name = source.label
     if distinct < rows:
-        tell(f"{name} has only {distinct:,} distinct rows of the {rows:,}, so they are repeated")
+        shortage = f"only {distinct:,} distinct rows of the {rows:,}, so they are repeated"
+        tell(f"{one_line(name)} has {shortage}")
     schema = pa.schema(
         {"id": pa.string(), "text": pa.large_string(), "source": pa.string(), "cycle": pa.int64()}
     )

@@ -39,17 +39,20 @@ def join(pieces: list[str], goal: str) -> None:
             os.remove(name)
 
 
-def join_stages(shards: str, folder: str) -> None:
+def join_stages(shards: str, folder: str) -> float:
+    """Returns the seconds spent on copying."""
+    start = time.perf_counter()
     names = sorted(os.listdir(shards))
     pieces = [[f"{shards}/{n}" for n in names if n.endswith(f".{stage}.jsonl")] for stage in STAGES]
     goals = [f"{folder}/{stage}.jsonl" for stage in STAGES]
     if len(pieces[0]) == 1:  # Only names change, which is quicker than the import.
         list(map(join, pieces, goals))
-        return
+        return 0
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(join, pieces, goals))
+    return time.perf_counter() - start
 
 
 def run(path: str, tokenizer: str, runner: str, workers: int, folder: str) -> dict[str, object]:
@@ -73,9 +76,8 @@ def run(path: str, tokenizer: str, runner: str, workers: int, folder: str) -> di
         on_progress=lambda *_: None,
         on_warning=warnings.append,
     )
-    start = time.perf_counter()
-    join_stages(f"{folder}/engine/train", folder)
-    return {"report": report, "join_seconds": time.perf_counter() - start, "warnings": warnings}
+    joining = join_stages(f"{folder}/engine/train", folder)
+    return {"report": report, "join_seconds": joining, "warnings": warnings}
 
 
 def main() -> None:

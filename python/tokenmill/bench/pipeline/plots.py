@@ -97,6 +97,8 @@ def save_scaling(sweep: Sweep, path: Path) -> None:
         points = sweep.by_workers(runner)
         draw(by_workers, points, [point.workers for point in points], "rows_per_sec_after_start_up")
     by_size.set_xscale("log")
+    by_size.set_xticks(sweep.sizes)
+    by_size.minorticks_off()
     by_size.xaxis.set_major_formatter("{x:,.0f}")
     by_size.legend(frameon=False)
     by_workers.set_xticks(sorted({1, *sweep.worker_counts}))

@@ -16,7 +16,7 @@ LEAST_PAUSE_SECONDS = 0.01
 # A look walks every process's page tables. Pausing this many times as long keeps it from slowing
 # what it measures.
 PAUSE_RATIO = 40
-STOP_SECONDS = 2
+STOP_SECONDS = 10  # Ray takes some to shut down.
 
 
 class Usage(NamedTuple):
@@ -28,9 +28,13 @@ class Usage(NamedTuple):
 class ProcessTree:
     """A process and its descendants. One that was seen stays in it when its parent ends."""
 
-    def __init__(self, root: int) -> None:
-        self._members = {root}
+    def __init__(self) -> None:
+        self._members: set[int] = set()
         self._parents: dict[int, int] = {}
+        self._update()  # The first look is the slow one, and would be followed by a long pause.
+
+    def add_root(self, pid: int) -> None:
+        self._members.add(pid)
 
     def memory(self) -> int:
         """The sum of their PSS, in which a page that several of them share counts once."""
@@ -65,9 +69,9 @@ def _number(pid: int, file: str, key: bytes) -> int:
 
 def measure(command: Sequence[str], folder: Path, log: Path) -> Usage:
     """Runs it in `folder`, with all that it prints going to `log`."""
-    peak, ended = 0, threading.Event()
+    peak, ended, tree = 0, threading.Event(), ProcessTree()
 
-    def follow(tree: ProcessTree) -> None:
+    def follow() -> None:
         nonlocal peak
         cost = 0.0
         while not ended.wait(max(LEAST_PAUSE_SECONDS, PAUSE_RATIO * cost)):
@@ -80,7 +84,8 @@ def measure(command: Sequence[str], folder: Path, log: Path) -> Usage:
         process = subprocess.Popen(
             command, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
-    follower = threading.Thread(target=follow, args=[ProcessTree(process.pid)])
+    tree.add_root(process.pid)
+    follower = threading.Thread(target=follow)
     try:
         follower.start()
         status = process.wait()

@@ -11,11 +11,12 @@ from tokenmill.bench.pipeline.sweep import Point, Sweep
 from tokenmill.cli.text import counted
 
 BILLION = 1e9
+HEADING = "# Which runner to use when"
 
 
 def markdown(sweep: Sweep, hourly_price: float, plot: str | None) -> str:
     parts = [
-        "# Which runner to use when",
+        HEADING,
         _subject(sweep),
         "\n".join(f"- {line}" for line in [*_advice(sweep), *_cluster_advice(sweep)]),
         *([f"![Scaling curves]({plot})"] if plot else []),
@@ -37,12 +38,13 @@ def _subject(sweep: Sweep) -> str:
         f"Normalizing, tokenizing and formatting rows of {code_span(settings['input'])} with "
         f"{code_span(settings['tokenizer'])}, on {code_span(hardware['cpu'])} with "
         f"{counted(hardware['cpus'], 'CPU')}, writing to {code_span(hardware['file_system'])}. "
-        f"Medians of {counted(settings['repeats'], 'run')} ± half their range. At each size, all "
-        "runners wrote the same files."
+        f"Medians of {counted(settings['repeats'], 'run')} ± half their range."
     )
+    if len(sweep.workers) > 1:
+        text += " At each size, all runners wrote the same files."
     if any(settings["repeated_rows"]):
         first = sweep.sizes[settings["repeated_rows"].index(True)]
-        text += f" From {counted(first, 'row')}, rows repeat, which flatters the tokenizer's cache."
+        text += f" Sizes from {first:,} have repeated rows, which flatters the tokenizer's cache."
     return text
 
 

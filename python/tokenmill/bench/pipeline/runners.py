@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -57,9 +58,10 @@ def run(
             trial.record(result, runner)
             if number == repeats:
                 outputs[runner] = outputs_in(trials.out)
-                for name in (f"{stage}.jsonl" for stage in STAGES):
-                    move(trials.out / name, folder / "intermediate" / runner / name)
+                trials.out.rename(trials.work / f"from-{runner}")
     check_same(outputs)
+    for runner, name in product(workers, (f"{stage}.jsonl" for stage in STAGES)):
+        move(trials.work / f"from-{runner}" / name, folder / "intermediate" / runner / name)
     written = {stage: file._asdict() for stage, file in outputs[runner].items()}
     result.settings |= {"rows": trial.rows, "tokens": trial.tokens, "outputs": written}
     return result

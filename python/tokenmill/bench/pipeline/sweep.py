@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tokenmill.bench.pipeline.data import DataSet
 from tokenmill.bench.pipeline.runners import new_result
-from tokenmill.bench.pipeline.trial import Trials, check_same, outputs_in
+from tokenmill.bench.pipeline.trial import Trials, Written, check_same, outputs_in
 from tokenmill.bench.result import Metric, Result
 from tokenmill.cli.text import counted
 
@@ -58,6 +58,7 @@ def run(
     repeated: list[bool] = []
     settings = {
         "input": data.path.name,
+        "input_sha256": Written.to(data.path).sha256,
         "rows": list(sizes),
         "tokens": tokens,
         "repeated_rows": repeated,

@@ -119,7 +119,7 @@ class Trials:
             raise Error(f"the run on {runner} ended with {how}\n{said}".strip())
         facts = json.loads((self.out / "facts.json").read_bytes())
         if "error" in facts:
-            raise Error(f"on {runner}: {facts['error']}")
+            raise Error(f"on {runner}: {_for_the_user(facts['error'], data)}")
         for warning in facts["warnings"]:
             if warning not in self._warnings:
                 self._warnings.add(warning)
@@ -128,4 +128,14 @@ class Trials:
         waiting = report.get("worker_processes", {}).get("start_seconds", 0)
         start_up = usage.seconds - (report["seconds"] - waiting + joining)
         rows, tokens = report["records_read"], report["tokens"]
-        return Trial(rows, tokens, usage.seconds, start_up, joining, usage.peak_bytes)
+        peak = max(usage.peak_bytes, report["peak_memory_bytes"])  # Samples can miss a short run.
+        return Trial(rows, tokens, usage.seconds, start_up, joining, peak)
+
+
+def _for_the_user(error: str, data: DataSet) -> str:
+    """The engine names a temporary copy, and advises flags that only `prepare` has."""
+    error = error.replace(str(data.path), str(data.cut_from or data.path))
+    problem, advice, _ = error.partition("; mend it, or leave out --strict")
+    if advice:
+        return f"{problem}; mend the row, or pass the file as --source"
+    return error

@@ -5,16 +5,17 @@ from __future__ import annotations
 import argparse
 import importlib.util
 import json
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from tokenmill import Error, UsageError, _native
 from tokenmill.bench import _machine, _plots
+from tokenmill.bench._text import one_line
 from tokenmill.bench.pipeline import RUNNERS, data, metrics_csv, plots, report, runners, sweep
 from tokenmill.bench.pipeline.data import DataSet, Source
 from tokenmill.bench.pipeline.trial import Trials
 from tokenmill.bench.result import write_file
+from tokenmill.cli.bench._pipeline_paths import check_paths, check_report
 from tokenmill.cli.bench._shared import output_folder, publish, tell
 from tokenmill.cli.text import counted, printable
 
@@ -29,7 +30,15 @@ def run_steps(arguments: argparse.Namespace, source_options: Mapping[str, str | 
     workers = {} if arguments.only == "data" else _workers(arguments)
     folder = output_folder(arguments)
     path = Path(arguments.input or folder / "sample_text.jsonl")
-    _check_output(arguments.output, path, source)
+    check_paths(path, source, arguments.output, folder)
+    if arguments.sweep:
+        check_report(folder / "report.md")
+    if arguments.source is None and path.exists():
+        # Further rows come from where these did if that is the hub, and otherwise repeat these.
+        origin = data.made_from(path) if arguments.input is None else None
+        source = Source(
+            origin if origin and origin in data.HUB_SOURCES else str(path.absolute()), {}
+        )
     # On the results' own disk, from which finished files take their places without a copy.
     with _machine.work_folder(str(folder), "--output-dir") as work:
         if arguments.only == "data":
@@ -39,9 +48,6 @@ def run_steps(arguments: argparse.Namespace, source_options: Mapping[str, str | 
             print(json.dumps(facts) if arguments.json else line)
             return
         trials = Trials.with_tokenizer(arguments.tokenizer, work, tell)
-        # A data set of the user's is also what the sweep repeats, if it needs more rows.
-        if arguments.input and path.exists() and arguments.source is None:
-            source = Source(str(path.absolute()), {})
         if arguments.only != "sweep":
             _compare(arguments, trials, _data_set(arguments, source, path, work), workers, folder)
         if arguments.sweep:
@@ -64,25 +70,18 @@ def _workers(arguments: argparse.Namespace) -> dict[str, int]:
     return {runner: counts.get(runner, workers) for runner in RUNNERS if runner in chosen}
 
 
-def _check_output(output: str | None, path: Path, source: Source) -> None:
-    if output is None:
-        return
-    if os.path.isdir(output):
-        raise UsageError(f"{output}: it is a folder; name a file, or pass it as --output-dir")
-    if os.path.realpath(output) in (os.path.realpath(path), os.path.realpath(source.name)):
-        raise UsageError(f"{output}: --output would overwrite this input; name another file")
-
-
 def _data_set(arguments: argparse.Namespace, source: Source, path: Path, work: Path) -> DataSet:
     asked = arguments.rows is not None or arguments.source is not None
-    if os.path.realpath(path) == os.path.realpath(arguments.source or work):
-        raise UsageError(f"{path}: it is both the source and the data set; name another --input")
     if path.exists() and not (asked and arguments.input is None):
         if asked:
             tell(f"tokenmill: warning: {path} exists and is used as it is; remove it to remake it")
         return DataSet.at(path)
+    if path.exists() and data.made_from(path) is None:
+        raise UsageError(f"{path}: it is not a data set that tokenmill made; move it first")
+    if source.name == str(path.absolute()):
+        raise UsageError(f"{path}: to make it anew, say from what, with --source")
     rows = arguments.rows or max(DEFAULT_ROWS, arguments.max_rows or 0)
-    tell(f"Making {path}: {counted(rows, 'row')} of {source.label}")
+    tell(one_line(f"Making {path}: {counted(rows, 'row')} of {source.label}"))
     return data.make(source, rows, path, work, tell)
 
 
@@ -91,7 +90,7 @@ def _sweep_data(arguments: argparse.Namespace, source: Source, path: Path, work:
     is_current = arguments.only is None or arguments.source is None
     if path.exists() and is_current and (found := DataSet.at(path)).rows >= rows:
         return found
-    tell(f"Making {counted(rows, 'row')} of {source.label} for the sweep")
+    tell(one_line(f"Making {counted(rows, 'row')} of {source.label} for the sweep"))
     return data.make(source, rows, work / "sweep" / source.label, work, tell)
 
 
@@ -109,6 +108,9 @@ def _compare(
         runners.link_output(folder, runner, output, trials.work)
     if earlier := runners.add_earlier(result, folder):
         tell(f"Keeping the figures of {', '.join(earlier)} from an earlier run on the same rows")
+    others = (runner for runner in RUNNERS if runner not in result.settings["workers"])
+    if stale := [runner for runner in others if (folder / "intermediate" / runner).exists()]:
+        tell(f"The files of {', '.join(stale)} are from another job, and are not in the figures")
     metrics = folder / "metrics.csv"
     metrics_csv.write(metrics, runners.csv_rows(result))
     publish(arguments, result, runners.summary(result), folder)
@@ -125,7 +127,7 @@ def _sweep(
     workers: dict[str, int],
     folder: Path,
 ) -> None:
-    most = max(workers.values())
+    most = arguments.workers or max(workers.values())
     counts = arguments.sweep_workers or sorted({most, *(1 << n for n in range(most.bit_length()))})
     found = sweep.run(trials, rows, arguments.sweep_rows, workers, counts, arguments.repeats)
     plot = "scaling.png" if _plots.available() else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
+import re
 
 from tokenmill import UsageError
 from tokenmill._recipe import flag_of
@@ -64,7 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _count(text: str) -> int:
-    digits = text.replace("_", "").replace(",", "").strip()
+    digits = re.sub(r"_|,(?=\d{3}\b)", "", text).strip()  # So that 1,2 is not twelve.
     if not digits.isdecimal() or int(digits) < 1:
         raise argparse.ArgumentTypeError(f"it takes a whole number from 1, not {text!r}")
     return int(digits)
@@ -97,6 +98,8 @@ def run(arguments: argparse.Namespace) -> None:
     arguments.sweep = arguments.sweep or arguments.only == "sweep" or any(sweep_flags)
     if arguments.sweep and arguments.only == "data":
         raise UsageError("--only data leaves out the sweep; pass that or the sweep's flags")
+    if arguments.only == "sweep" and (arguments.rows or arguments.max_rows):
+        raise UsageError("the sweep has its own sizes; with --only sweep, pass --sweep-rows")
     if arguments.output is not None and (len(set(arguments.runner or ())) != 1 or arguments.only):
         raise UsageError(
             "--output is the file that one runner writes, such as with --runner single; name the "
