@@ -121,7 +121,7 @@ def threads_against_single(bench: Bench) -> Section:
     """Apart from the whole sweep, since such short runs need more repeats."""
     cpus = len(usable_cpus())
     flags = ["--runner=single,threads", f"--workers={cpus}", f"--sweep-workers={cpus}"]
-    folder = bench.sweep("threads", THREADS_ROWS, *flags, f"--repeats={3 * bench.repeats}")
+    folder = bench.sweep("threads", THREADS_ROWS, *flags, f"--repeats={10 * bench.repeats}")
     result, rows, targets = Result.load(folder / sweep.FILE), [["Rows", "single", "threads"]], []
     for size in THREADS_ROWS:
         points = sweep.Point("single", size, 1), sweep.Point("threads", size, cpus)
@@ -129,7 +129,7 @@ def threads_against_single(bench: Bench) -> Section:
         rows.append([f"{size:,}", *map(runners.with_spread, (single, threads))])
         name = f"threads against single, {size:,} rows"
         targets.append(Target(name, threads.median / single.median, "x", 1, at_least=True))
-    subject = f"Rows a second of the whole process. Medians of {3 * bench.repeats} runs."
+    subject = f"Rows a second of the whole process. Medians of {10 * bench.repeats} runs."
     return Section(f"## Threads against one\n\n{subject}\n\n{table(rows, '>>>')}", targets)
 
 
