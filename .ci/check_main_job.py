@@ -1,5 +1,5 @@
 """Runs the installed `tokenmill` on each input, and compares its ids with those of `tokenizers`.
-Then curates them, which takes other libraries and package data.
+Then curates them in worker processes, which takes other libraries and package data.
 
 Usage: check_main_job.py SAMPLE_JSONL COPY_OF_SAMPLE...
 """
@@ -36,9 +36,8 @@ for name in inputs:
     print(f"{name}: {len(data)} documents, with the ids of `tokenizers`")
 
 Path("recipe.yaml").write_text("tokenizer: bytes\nnormalize: nfkc\ndedup: exact\nlanguage: en\n")
-subprocess.run(
-    [COMMAND, "prepare", *inputs, "-o", "curated", "--recipe", "recipe.yaml"], check=True
-)
+flags = ["--recipe", "recipe.yaml", "--runner", "processes"]
+subprocess.run([COMMAND, "prepare", *inputs, "-o", "curated", *flags], check=True)
 subprocess.run([COMMAND, "report", "curated"], check=True)
 if "dedup:exact" not in Path("curated/report.html").read_text():
     sys.exit("the copies of the sample were not found to be duplicates")

@@ -38,7 +38,7 @@ def debian_notices(bundled_library: Path) -> dict[str, str]:
     package = search.stdout.split(":")[0]
     text = Path(f"/usr/share/doc/{package}/copyright").read_text()
     references = map(Path, re.findall(r"/usr/share/common-licenses/[\w.-]*\w", text))
-    return {package: text} | {path.name: path.read_text() for path in references}
+    return {name.partition(".so")[0]: text} | {path.name: path.read_text() for path in references}
 
 
 def nanobind_notices() -> dict[str, str]:
