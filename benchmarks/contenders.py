@@ -84,8 +84,7 @@ class Peer:
         self.python = python
         self.recipe = recipe
         self.slice_bytes = PEER_SLICES[name]
-        query = f"import importlib.metadata as m; print(m.version({name!r}))"
-        self.version = subprocess.check_output([python, "-c", query], text=True).strip()
+        self.version = peer_version(python, name)
 
     def command(self, inputs: Files, out: Path, workers: int) -> list[str]:
         job = Job(list(map(str, inputs)), str(out), workers, **vars(self.recipe))
@@ -112,3 +111,8 @@ def install_peers(venv: Path) -> Path:
     install = ["pip", "install", "-q", "--compile-bytecode", "--group", venv.name]
     subprocess.run([str(BIN / "uv"), *install, "--python", str(python)], cwd=ROOT, check=True)
     return python
+
+
+def peer_version(python: Path, package: str) -> str:
+    query = f"import importlib.metadata as m; print(m.version({package!r}))"
+    return subprocess.check_output([python, "-c", query], text=True).strip()

@@ -8,8 +8,9 @@ import signal
 import time
 from pathlib import Path
 
+import pytest
 from dedup_oracle import word
-from prepared import write
+from prepared import prepare, snapshot, write
 
 CURATED = {
     "filter": "gopher_repetition",
@@ -84,6 +85,23 @@ class Trap:
 
     def caught(self):
         return [int(path.name.partition("-")[2]) for path in self.folder.glob("caught-*")]
+
+
+@pytest.fixture(name="corpus", scope="module")
+def corpus_fixture(tmp_path_factory):
+    return write_corpus(tmp_path_factory.mktemp("corpus"))
+
+
+@pytest.fixture(name="trap")
+def trap_fixture(tmp_path):
+    return Trap(tmp_path / "trap")
+
+
+@pytest.fixture(name="expected")
+def expected_fixture(corpus, trap, tmp_path):
+    prepare(corpus, tmp_path / "expected", stages=[trap], **CURATED)
+    (trap.folder / "calls").unlink()
+    return snapshot(tmp_path / "expected")
 
 
 def wait_until(condition, seconds=60):

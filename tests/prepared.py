@@ -2,6 +2,7 @@
 
 import json
 import random
+import socket
 import subprocess
 import sys
 
@@ -34,6 +35,12 @@ def stop_at_the_end(path, out, tokenizer="bytes", **options):
     with pytest.raises(tokenmill.Error, match=r"tokenizer\.json: cannot create"):
         _prepare.run([path], out, tokenizer, options, on_progress=obstruct, on_warning=print)
     (out / "tokenizer.json").rmdir()
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def random_texts(count, seed=0):

@@ -12,7 +12,15 @@ import threading
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from crews import CURATED, DRIVER, Trap, is_running, wait_until, write_corpus
+from crews import (  # noqa: F401
+    CURATED,
+    DRIVER,
+    corpus_fixture,
+    expected_fixture,
+    is_running,
+    trap_fixture,
+    wait_until,
+)
 from dedup_oracle import repetitive_texts, settings
 from prepared import cli, jsonl, prepare, random_texts, snapshot, texts_in, write
 
@@ -27,23 +35,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 TWO = {"runner": "processes", "workers": 2}
 COUNTS = ["documents", "tokens", "records_read", "rejected", "dropped", "decompressed_bytes"]
-
-
-@pytest.fixture(scope="module")
-def corpus(tmp_path_factory):
-    return write_corpus(tmp_path_factory.mktemp("corpus"))
-
-
-@pytest.fixture
-def trap(tmp_path):
-    return Trap(tmp_path / "trap")
-
-
-@pytest.fixture
-def expected(corpus, trap, tmp_path):
-    prepare(corpus, tmp_path / "expected", stages=[trap], **CURATED)
-    (trap.folder / "calls").unlink()
-    return snapshot(tmp_path / "expected")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """What the parts of the curation benchmark share."""
 
 import json
-import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import corpus
-from benchmarks.contenders import BIN, install_peers
+from benchmarks.contenders import BIN, install_peers, peer_version
 from benchmarks.measure import Measurement, empty_folder, measure
+from benchmarks.parts import Setting
 
 PAGE_BYTES = 3000  # About the mean size of a FineWeb document.
 
@@ -23,20 +23,14 @@ class Outcome:
     figures: dict[str, Any]
 
 
-@dataclass
-class Bench:
-    home: Path  # The corpus, the peers and the results.
-    work: Path  # Emptied after the run.
-    repeats: int
-
+class Bench(Setting):
     @cached_property
     def peer_python(self) -> Path:
         """Has the `curation-peers` group of pyproject.toml, and can import `benchmarks`."""
         return install_peers(self.home / "curation-peers")
 
     def version_of(self, peer: str) -> str:
-        query = f"import importlib.metadata as m; print(m.version({peer!r}))"
-        return subprocess.check_output([self.peer_python, "-c", query], text=True).strip()
+        return peer_version(self.peer_python, peer)
 
     @cached_property
     def english(self) -> Path:

@@ -4,15 +4,15 @@ import json
 import random
 import subprocess
 import sys
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 from benchmarks import corpus
-from benchmarks.contenders import BIN, install_peers
+from benchmarks.contenders import BIN, install_peers, peer_version
 from benchmarks.measure import ROOT, empty_folder, measure, usable_cpus
+from benchmarks.parts import Setting
 from benchmarks.targets import Target
 from tokenmill.bench._text import figure, table
 from tokenmill.bench.pipeline import runners, sweep, trial
@@ -29,12 +29,7 @@ class Section(NamedTuple):
     targets: list[Target]
 
 
-@dataclass
-class Bench:
-    home: Path  # The corpus, the peers and the results.
-    work: Path  # Emptied after the run.
-    repeats: int
-
+class Bench(Setting):
     @cached_property
     def corpus_files(self) -> corpus.Files:
         corpus.ensure_built(self.home / "corpus")
@@ -85,8 +80,7 @@ def against_python(bench: Bench) -> Section:
     """Whole processes, each held to one CPU."""
     data, out = bench.rows.cut(BASELINE_ROWS, bench.work), bench.work / "out"
     python, script = install_peers(bench.home / "pipeline-peers"), Path(__file__).parent
-    query = "import importlib.metadata as m; print(m.version('transformers'))"
-    peer = f"transformers {subprocess.check_output([python, '-c', query], text=True).strip()}"
+    peer = f"transformers {peer_version(python, 'transformers')}"
     arguments = [python, script / "baseline.py", data.path, bench.tokenizer, out]
     ours = trial.command(data.path, bench.tokenizer, "single", 1, out)
     commands = {"single": ours, f"Python, {peer}": [*map(str, arguments)]}

@@ -136,7 +136,7 @@ def run(
             result = engine(on_progress, on_warning)
         else:
             here = inputs.thread
-            if options.get("runner") == "single":
+            if parsed.runner == "single":
                 for stage in stages:
                     stage.move_to(here)
             result = here.serve(partial(engine, here.relay(on_progress), here.relay(on_warning)))

@@ -7,6 +7,7 @@ import sys
 import time
 
 import pytest
+from prepared import free_port
 
 NUMBERS = itertools.count()
 
@@ -16,9 +17,7 @@ def s3():
     """A boto3 client of a moto server, which the environment points every other client at."""
     import boto3
 
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, **quiet) as server, pytest.MonkeyPatch.context() as patch:

@@ -5,7 +5,6 @@ import os
 import secrets
 import shlex
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -14,8 +13,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-from crews import CURATED, DRIVER, Trap, is_running, wait_until, write_corpus
-from prepared import prepare, snapshot, write
+from crews import (  # noqa: F401
+    CURATED,
+    DRIVER,
+    corpus_fixture,
+    expected_fixture,
+    is_running,
+    trap_fixture,
+    wait_until,
+    write_corpus,
+)
+from prepared import free_port, prepare, snapshot, write
 
 import tokenmill
 from tokenmill._runners import crew
@@ -60,29 +68,6 @@ sys.addaudithook(watch)
 with open({log!r} + ".processes", "a") as log:
     print(*sys.orig_argv[:3], file=log)
 """
-
-
-@pytest.fixture(scope="module")
-def corpus(tmp_path_factory):
-    return write_corpus(tmp_path_factory.mktemp("corpus"))
-
-
-@pytest.fixture
-def trap(tmp_path):
-    return Trap(tmp_path / "trap")
-
-
-@pytest.fixture
-def expected(corpus, trap, tmp_path):
-    prepare(corpus, tmp_path / "expected", stages=[trap], **CURATED)
-    (trap.folder / "calls").unlink()
-    return snapshot(tmp_path / "expected")
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def processes_with(variable):
