@@ -1,10 +1,14 @@
 #include "python_model.h"
 
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
+#include "base/utf8.h"
 #include "gil.h"
 #include "tokenizer/tokenizer_json.h"
 
@@ -74,7 +78,44 @@ class PythonEncoder final : public Encoder {
     }
   }
 
+  void encode_located(std::span<const MarkedText> texts, Buffer<TokenId>& ids,
+                      Buffer<ByteRange>& ranges, std::vector<std::uint64_t>& offsets) override {
+    std::vector<std::string_view> plain;
+    std::vector<Pairs> literal;
+    for (const MarkedText& marked : texts) {
+      plain.push_back(marked.text);
+      Pairs& in_characters = literal.emplace_back();
+      if (!marked.literal.empty()) find_characters(marked.text);
+      for (const ByteRange range : marked.literal) {
+        in_characters.emplace_back(character_at(range.begin), character_at(range.end));
+      }
+    }
+    const auto encoded = model_.call<std::vector<std::pair<std::vector<TokenId>, Pairs>>>(
+        "encode_located", plain, literal);
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      find_characters(plain[i]);
+      ids.append(encoded[i].first);
+      for (const auto& [begin, end] : encoded[i].second) {
+        ranges.push_back({starts_.at(begin), starts_.at(end)});
+      }
+      offsets.push_back(ids.size());
+    }
+  }
+
  private:
+  using Pairs = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
+
+  // Python counts in characters.
+  void find_characters(std::string_view text) {
+    starts_.clear();
+    for (std::size_t at = 0; at < text.size(); at += utf8::length(text[at])) starts_.push_back(at);
+    starts_.push_back(text.size());
+  }
+  [[nodiscard]] std::uint32_t character_at(std::uint32_t byte) const {
+    return std::ranges::lower_bound(starts_, byte) - starts_.begin();
+  }
+
+  std::vector<std::uint32_t> starts_;
   const PythonModel& model_;
 };
 

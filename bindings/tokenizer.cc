@@ -78,13 +78,16 @@ void bind_files(nb::module_& module) {
       .def(
           "__init__",
           [](TokenizerFiles* self, const std::string& name, const nb::bytes& json,
-             const nb::bytes& config) {
-            new (self) TokenizerFiles{name, from_bytes(json), from_bytes(config)};
+             const nb::bytes& config, const nb::bytes& chat_template) {
+            new (self) TokenizerFiles{name, from_bytes(json), from_bytes(config),
+                                      from_bytes(chat_template)};
           },
-          "name"_a, "json"_a, "config"_a)
+          "name"_a, "json"_a, "config"_a, "chat_template"_a = nb::bytes(""))
       .def_ro("name", &TokenizerFiles::name)
       .def_prop_ro("json", [](const TokenizerFiles& self) { return to_bytes(self.json); })
-      .def_prop_ro("config", [](const TokenizerFiles& self) { return to_bytes(self.config); });
+      .def_prop_ro("config", [](const TokenizerFiles& self) { return to_bytes(self.config); })
+      .def_prop_ro("chat_template",
+                   [](const TokenizerFiles& self) { return to_bytes(self.chat_template); });
   module.def("hub_id", &hub_id, "name"_a);
   module.def(
       "find_tokenizer_files",

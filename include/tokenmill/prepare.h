@@ -63,6 +63,19 @@ struct PrepareOptions {
   bool keep_dropped = false;
 
   std::string ray_address;
+
+  // docs/finetune.md describes these. They need the Python package, which renders chat templates.
+  std::string task;           // Empty to go by the inputs' fields.
+  std::string chat_template;  // Empty for the tokenizer's own.
+  std::string train_on;       // Empty for every assistant turn.
+  std::optional<std::uint64_t> max_length;
+  std::string overlong;  // Empty to drop.
+  std::string messages_field;
+  std::string prompt_field;
+  std::string response_field;
+  std::string system_field;
+  std::string chosen_field;
+  std::string rejected_field;
 };
 
 struct Progress {
@@ -90,6 +103,8 @@ struct Counts {
   std::map<std::string, std::uint64_t, std::less<>> dropped;  // By reason.
   std::uint64_t rejected = 0;
   std::uint64_t repaired = 0;
+  // Conversations among `documents` that lost a part, by what they lost.
+  std::map<std::string, std::uint64_t, std::less<>> shortened{};
 
   bool operator==(const Counts&) const = default;
 };

@@ -1,5 +1,6 @@
 """Runs the tokenizers that are not native through Hugging Face `tokenizers`."""
 
+import functools
 import json
 import threading
 
@@ -8,6 +9,7 @@ import tokenizers
 from tokenmill import _native
 
 LIBRARY = f"tokenizers {tokenizers.__version__}"
+Ranges = list[tuple[int, int]]
 
 
 class Fallback:
@@ -18,6 +20,7 @@ class Fallback:
         self._lock = threading.Lock()
         # Parsing special tokens is a setting of the object, so each choice gets one of its own.
         self._loaded: dict[bool, tokenizers.Tokenizer] = {}
+        self._locator: _Locator | None = None
         tokenizer = self._tokenizer(parse_special_tokens=False)
         if json.loads(files.json)["model"].get("dropout"):
             raise _native.Error(
@@ -44,6 +47,13 @@ class Fallback:
         tokenizer = self._tokenizer(parse_special_tokens=parse)
         return [e.ids for e in tokenizer.encode_batch_fast(texts, add_special_tokens=add_special)]
 
+    def encode_located(
+        self, texts: list[str], literal: list[Ranges]
+    ) -> list[tuple[list[int], Ranges]]:
+        with self._lock:
+            locator = self._locator = self._locator or _Locator(self._files)
+        return locator.encode(texts, literal)
+
     def decode(self, ids: list[int], skip_special_tokens: bool) -> str:
         text: str = self._tokenizer().decode(ids, skip_special_tokens=skip_special_tokens)
         return text
@@ -55,6 +65,62 @@ class Fallback:
     def id_to_token(self, token_id: int) -> str | None:
         token: str | None = self._tokenizer().id_to_token(token_id)
         return token
+
+
+class _Locator:
+    """Gives ids with the characters that each stands for, and keeps literal ranges as text."""
+
+    _SENTINEL = "\U0010fffdtokenmill\U0010fffd"
+
+    def __init__(self, files: _native.TokenizerFiles) -> None:
+        self._files = files
+        self._tokenizer = _load(files)
+        self._tokenizer.post_processor = tokenizers.processors.Sequence([])  # It may trim offsets.
+        self._added = set(self._tokenizer.get_added_tokens_decoder())
+
+    @functools.cached_property
+    def _plain(self) -> tokenizers.Tokenizer:
+        """The same with one added token only, which no text spells."""
+        description = json.loads(self._files.json) | {"added_tokens": [], "post_processor": None}
+        plain = _load(_native.TokenizerFiles("", json.dumps(description).encode(), b""))
+        plain.add_special_tokens([self._SENTINEL])
+        return plain
+
+    def encode(self, texts: list[str], literal: list[Ranges]) -> list[tuple[list[int], Ranges]]:
+        encodings = self._tokenizer.encode_batch(texts, add_special_tokens=False)
+        return [
+            self._as_text(text, found, ranges) if ranges else (found.ids, found.offsets)
+            for text, found, ranges in zip(texts, encodings, literal, strict=True)
+        ]
+
+    def _as_text(
+        self, text: str, found: tokenizers.Encoding, literal: Ranges
+    ) -> tuple[list[int], Ranges]:
+        """Encodes anew each stretch between two added tokens that has a literal one in it."""
+        tokens: list[tuple[int, tuple[int, int]]] = []
+        first = start = 0
+        spoiled = False
+        for token in zip(found.ids, found.offsets, strict=True):
+            token_id, (begin, end) = token
+            if token_id in self._added:
+                if any(low < end and begin < high for low, high in literal):
+                    spoiled = True
+                    continue
+                if spoiled:
+                    tokens[first:] = self._stretch(text, start, begin)
+                first, start, spoiled = len(tokens) + 1, end, False
+            tokens.append(token)
+        if spoiled:
+            tokens[first:] = self._stretch(text, start, len(text))
+        return [token_id for token_id, _ in tokens], [place for _, place in tokens]
+
+    def _stretch(self, text: str, start: int, end: int) -> list[tuple[int, tuple[int, int]]]:
+        # Some tokenizers put a space before the first stretch alone.
+        lead = self._SENTINEL if start else ""
+        found = self._plain.encode(lead + text[start:end], add_special_tokens=False)
+        shift = start - len(lead)
+        places = [(low + shift, high + shift) for low, high in found.offsets]
+        return list(zip(found.ids, places, strict=True))[bool(lead) :]
 
 
 def _load(files: _native.TokenizerFiles) -> tokenizers.Tokenizer:

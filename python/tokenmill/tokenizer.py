@@ -83,9 +83,9 @@ class Tokenizer:
         """The largest id plus one, added tokens included."""
         return self._native.vocab_size
 
-    def __reduce__(self) -> tuple[Callable[..., Tokenizer], tuple[str, bytes, bytes]]:
+    def __reduce__(self) -> tuple[Callable[..., Tokenizer], tuple[str, bytes, bytes, bytes]]:
         files = self._native.files
-        return _unpickle, (files.name, files.json, files.config)
+        return _unpickle, (files.name, files.json, files.config, files.chat_template)
 
     def __repr__(self) -> str:
         return f"<Tokenizer {self._native.files.name!r}: {self.vocab_size} ids>"
@@ -103,5 +103,5 @@ def _from_files(files: _native.TokenizerFiles) -> Tokenizer:
     return tokenizer
 
 
-def _unpickle(name: str, json: bytes, config: bytes) -> Tokenizer:
-    return _from_files(_native.TokenizerFiles(name, json, config))
+def _unpickle(name: str, json: bytes, config: bytes, chat_template: bytes = b"") -> Tokenizer:
+    return _from_files(_native.TokenizerFiles(name, json, config, chat_template))

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -38,6 +39,11 @@ inline std::string_view as_text(std::span<const char> bytes) {
   return {bytes.data(), bytes.size()};
 }
 
+// What a conversation can lose and still be kept. Bit i of Row::losses stands for name i.
+enum Loss : std::uint8_t { kTruncated = 1, kReasoningLost = 2, kSystemLost = 4, kToolsLost = 8 };
+constexpr std::array<std::string_view, 4> kLossNames{"truncated", "reasoning_removed",
+                                                     "system_removed", "tools_removed"};
+
 // A record that gave a text.
 struct Row {
   std::uint64_t line = 0;         // In the batch, from 0.
@@ -45,6 +51,7 @@ struct Row {
   bool repaired = false;
   bool rejected = false;  // Dropped, and counted as the Reject that stands for it.
   bool held_out = false;  // It goes to the val split.
+  std::uint8_t losses = 0;
 };
 
 // A record that gave none.
@@ -88,12 +95,16 @@ struct Batch {
   Column<char> records;
   std::shared_ptr<const ArrowRows> table;
 
+  // Only for fine-tuning: how each row's text divides into messages. See chat/conversation.h.
+  Column<char> chats;
+
   // Only under --dedup: a row's hashes while it is signed, and what it matched once that is known.
   Column<std::uint64_t> keys;
   std::vector<Original> originals;
 
   // Filled by the last stage. Empty for a dropped row; no rows at all without a tokenizer.
   Column<std::uint32_t> tokens;
+  Buffer<std::uint8_t> marks;  // Only for fine-tuning: a Mark for each of tokens.values.
 
   Buffer<char> scratch;  // For whichever step has the batch.
 
@@ -128,9 +139,11 @@ struct Batch {
     domains.clear();
     records.clear();
     table.reset();
+    chats.clear();
     keys.clear();
     originals.clear();
     tokens.clear();
+    marks.clear();
   }
 };
 

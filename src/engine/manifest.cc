@@ -29,6 +29,10 @@ std::optional<ManifestToken> read_token(Json stored) {
                        .token = text_in(stored, "token")};
 }
 
+std::string text_if_in(Json object, const char* key) {
+  return object[key].error() == simdjson::SUCCESS ? text_in(object, key) : "";
+}
+
 Manifest read_version_1(Json root) {
   Manifest manifest;
   manifest.format = text_in(root, "format");
@@ -40,27 +44,28 @@ Manifest read_version_1(Json root) {
     const std::string dtype = text_in(root, "dtype");
     if (dtype == "uint16") manifest.token_bytes = 2;
     if (dtype == "int32") manifest.token_bytes = 4;
-    const bool has_config = tokenizer["config_xxh3"].error() == simdjson::SUCCESS;
     manifest.tokenizer = {.name = text_in(tokenizer, "name"),
                           .fingerprint = text_in(tokenizer, "fingerprint"),
                           .checksum = text_in(tokenizer, "xxh3"),
-                          .config_checksum = has_config ? text_in(tokenizer, "config_xxh3") : "",
+                          .config_checksum = text_if_in(tokenizer, "config_xxh3"),
                           .vocab_size = number_in(tokenizer, "vocab_size"),
                           .bos = read_token(tokenizer["bos"]),
-                          .eos = read_token(tokenizer["eos"])};
+                          .eos = read_token(tokenizer["eos"]),
+                          .template_checksum = text_if_in(tokenizer, "chat_template_xxh3")};
   }
   for (const Json input : array_in(root, "inputs")) {
     manifest.inputs.push_back({.name = text_in(input, "name"),
                                .bytes = number_in(input, "bytes"),
                                .sample = text_in(input, "sample_xxh3"),
-                               .counts = read_counts(input)});
+                               .counts = read_counts(input),
+                               .schema = text_if_in(input, "schema")});
   }
   for (const Json file : array_in(root, "skipped_files")) {
     manifest.skipped_files.push_back({text_in(file, "name"), text_in(file, "reason")});
   }
   manifest.shards = read_shards(root);
   if (root["logs"].error() == simdjson::SUCCESS) manifest.logs = read_files(root, "logs");
-  if (root["stages"].error() == simdjson::SUCCESS) manifest.stages = text_in(root, "stages");
+  manifest.stages = text_if_in(root, "stages");
   const simdjson::dom::object recipe = root["recipe"].get_object();
   for (const auto [name, value] : recipe)
     manifest.recipe.emplace_back(name, simdjson::minify(value));
@@ -170,6 +175,7 @@ std::string manifest_json(const Manifest& manifest, bool by_domain,
     json.text("name", input.name);
     json.number("bytes", input.bytes);
     json.text("sample_xxh3", input.sample);
+    if (!input.schema.empty()) json.text("schema", input.schema);
     write_counts(input.counts, json);
     json.end();
   }
@@ -194,6 +200,8 @@ bool Manifest::is_shuffled() const {
       recipe, [](const auto& pair) { return pair.first == "shuffle" && pair.second != "null"; });
 }
 
+Training Manifest::training() const { return training_named(option("task")); }
+
 void Manifest::set_option(std::string_view name, std::string json) {
   auto entry =
       std::ranges::find_if(recipe, [name](const auto& pair) { return pair.first == name; });
@@ -211,6 +219,9 @@ void write_tokenizer(const ManifestTokenizer& tokenizer, JsonWriter& json) {
   json.text("fingerprint", tokenizer.fingerprint);
   json.text("xxh3", tokenizer.checksum);
   if (!tokenizer.config_checksum.empty()) json.text("config_xxh3", tokenizer.config_checksum);
+  if (!tokenizer.template_checksum.empty()) {
+    json.text("chat_template_xxh3", tokenizer.template_checksum);
+  }
   json.number("vocab_size", tokenizer.vocab_size);
   write_token("bos", tokenizer.bos, json);
   write_token("eos", tokenizer.eos, json);

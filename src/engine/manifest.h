@@ -12,6 +12,7 @@
 #include "engine/shard.h"
 #include "formats/shards/shard_kind.h"
 #include "tokenmill/prepare.h"
+#include "tokenmill/training.h"
 
 namespace tokenmill {
 
@@ -28,6 +29,7 @@ struct ManifestTokenizer {
   std::uint64_t vocab_size = 0;
   std::optional<ManifestToken> bos;
   std::optional<ManifestToken> eos;
+  std::string template_checksum{};  // Of chat_template.jinja. Empty unless it is for fine-tuning.
 };
 
 struct ManifestInput {
@@ -35,6 +37,7 @@ struct ManifestInput {
   std::uint64_t bytes = 0;
   std::string sample;  // FileStamp's.
   Counts counts;
+  std::string schema{};  // What its records were read as. Empty unless it is for fine-tuning.
 };
 
 struct SkippedFile {
@@ -61,6 +64,7 @@ struct Manifest {
   // The value in `recipe`, or empty unless it is a string.
   [[nodiscard]] std::string option(std::string_view name) const;
   [[nodiscard]] bool is_shuffled() const;
+  [[nodiscard]] Training training() const;
   void set_option(std::string_view name, std::string json);
 };
 

@@ -34,6 +34,31 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
     {"text_split", "file|line|paragraph|SEPARATOR",
      "what makes a document in plain text (default: file)", &PrepareOptions::text_split,
      Effect::kOutput},
+    {"task", "pretrain|sft|dpo",
+     "read records as text, conversations or preference pairs (default: by their fields)",
+     &PrepareOptions::task, Effect::kCuration},
+    {"chat_template", "FILE|chatml|alpaca",
+     "the template that renders conversations (default: the tokenizer's own)",
+     &PrepareOptions::chat_template, Effect::kCuration},
+    {"train_on", "assistant|last|all",
+     "train on every assistant turn, the last one, or all tokens (default: assistant)",
+     &PrepareOptions::train_on, Effect::kCuration},
+    {"max_length", "N", "the most tokens in a conversation", &PrepareOptions::max_length,
+     Effect::kCuration},
+    {"overlong", "drop|truncate", "what to do about one that has more (default: drop)",
+     &PrepareOptions::overlong, Effect::kCuration},
+    {"messages_field", "PATH", "the field that holds a list of messages",
+     &PrepareOptions::messages_field, Effect::kCuration},
+    {"prompt_field", "PATH,...", "the field that holds the prompt; several are joined",
+     &PrepareOptions::prompt_field, Effect::kCuration},
+    {"response_field", "PATH", "the field that holds the answer", &PrepareOptions::response_field,
+     Effect::kCuration},
+    {"system_field", "PATH", "the field that holds the system prompt",
+     &PrepareOptions::system_field, Effect::kCuration},
+    {"chosen_field", "PATH", "the field that holds a pair's better answer",
+     &PrepareOptions::chosen_field, Effect::kCuration},
+    {"rejected_field", "PATH", "the field that holds a pair's worse answer",
+     &PrepareOptions::rejected_field, Effect::kCuration},
     {"normalize", "NAME,...", "any of nfc, nfkc, control, lower, punct and space",
      &PrepareOptions::normalize, Effect::kCuration},
     {"filter", "NAME,...", "quality rules: any of gopher, c4 and fineweb", &PrepareOptions::filter,
@@ -251,6 +276,11 @@ std::string flag_of(std::string_view name) {
   flag += name;
   std::ranges::replace(flag, '_', '-');
   return flag;
+}
+
+Training training_named(std::string_view task) {
+  if (task == "sft") return Training::kSft;
+  return task == "dpo" ? Training::kDpo : Training::kPretrain;
 }
 
 std::string_view runner_name(Runner runner) {

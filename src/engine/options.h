@@ -10,6 +10,7 @@
 
 #include "base/json_writer.h"
 #include "tokenmill/prepare.h"
+#include "tokenmill/training.h"
 
 namespace tokenmill {
 
@@ -54,6 +55,9 @@ void refuse_token_options(const PrepareOptions& options);
 
 // "--text-field" for "text_field".
 std::string flag_of(std::string_view name);
+
+// For PrepareOptions::task, which a job's own options spell out unless it is pretraining.
+Training training_named(std::string_view task);
 
 std::string_view runner_name(Runner runner);
 

@@ -32,6 +32,7 @@ struct Layout {
   [[nodiscard]] std::filesystem::path rejects() const { return log(kRejectsLog); }
   [[nodiscard]] std::filesystem::path tokenizer() const { return root / "tokenizer.json"; }
   [[nodiscard]] std::filesystem::path config() const { return root / "tokenizer_config.json"; }
+  [[nodiscard]] std::filesystem::path chat_template() const { return root / "chat_template.jinja"; }
   [[nodiscard]] std::filesystem::path file_of(const ManifestShard& shard,
                                               const FileSummary& file) const {
     return (root / shard.name).parent_path() / file.name;

@@ -40,6 +40,7 @@ void add_counts(const Counts& more, Counts& sum) {
   for (const auto& [reason, count] : more.dropped) sum.dropped[reason] += count;
   sum.rejected += more.rejected;
   sum.repaired += more.repaired;
+  for (const auto& [loss, count] : more.shortened) sum.shortened[loss] += count;
 }
 
 void write_counts(const Counts& counts, JsonWriter& json) {
@@ -51,6 +52,10 @@ void write_counts(const Counts& counts, JsonWriter& json) {
   json.end();
   json.number("rejected", counts.rejected);
   json.number("repaired", counts.repaired);
+  if (counts.shortened.empty()) return;
+  json.begin_object("shortened");
+  for (const auto& [loss, count] : counts.shortened) json.number(loss, count);
+  json.end();
 }
 
 Counts read_counts(Json object) {
@@ -62,6 +67,9 @@ Counts read_counts(Json object) {
   for (const auto [reason, count] : dropped) counts.dropped.emplace(reason, count.get_uint64());
   counts.rejected = number_in(object, "rejected");
   counts.repaired = number_in(object, "repaired");
+  if (simdjson::dom::object shortened; object["shortened"].get(shortened) == simdjson::SUCCESS) {
+    for (const auto [loss, count] : shortened) counts.shortened.emplace(loss, count.get_uint64());
+  }
   return counts;
 }
 

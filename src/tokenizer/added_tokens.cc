@@ -20,6 +20,11 @@ bool touches_word(std::string_view text, std::size_t begin, std::size_t end) {
          (end != text.size() && unicode::is_word_character(utf8::decode(&text[end]).code));
 }
 
+bool overlaps(std::span<const ByteRange> ranges, std::size_t begin, std::size_t end) {
+  const auto after = std::ranges::upper_bound(ranges, begin, {}, &ByteRange::end);
+  return after != ranges.end() && after->begin < end;
+}
+
 }  // namespace
 
 AddedTokenMatcher::AddedTokenMatcher(const std::vector<AddedToken>& tokens, bool normalized) {
@@ -73,9 +78,9 @@ std::size_t AddedTokenMatcher::next_candidate(std::string_view text, std::size_t
   return from;
 }
 
-std::optional<AddedTokenMatcher::Match> AddedTokenMatcher::next(std::string_view text,
-                                                                std::size_t& from, std::size_t done,
-                                                                bool parse_special) const {
+std::optional<AddedTokenMatcher::Match> AddedTokenMatcher::next(
+    std::string_view text, std::size_t& from, std::size_t done, bool parse_special,
+    std::span<const ByteRange> literal) const {
   for (;;) {
     std::size_t begin = next_candidate(text, from);
     if (begin >= text.size()) return std::nullopt;
@@ -84,6 +89,7 @@ std::optional<AddedTokenMatcher::Match> AddedTokenMatcher::next(std::string_view
     from = begin + (token != nullptr ? token->content.size() : 1);
     if (token == nullptr || (token->special && !parse_special)) continue;
     if (token->single_word && touches_word(text, begin, from)) continue;
+    if (overlaps(literal, begin, from)) continue;
 
     if (token->lstrip) {
       while (begin > done && is_space(utf8::decode_before(&text[begin]))) {

@@ -3,12 +3,13 @@
 #include <bitset>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "tokenmill/tokenizer.h"
+#include "tokenizer/model.h"
 
 namespace tokenmill {
 
@@ -32,18 +33,34 @@ class AddedTokenMatcher {
   // Calls on_text(string_view) for each stretch between tokens, if not empty, and on_token(id).
   template <typename OnText, typename OnToken>
   void split(std::string_view text, bool parse_special, OnText on_text, OnToken on_token) const {
+    if (!parse_special && !has_ordinary_) {
+      if (!text.empty()) on_text(text);
+      return;
+    }
+    walk(text, parse_special, {}, on_text, [&](TokenId id, std::string_view) { on_token(id); });
+  }
+
+  // The same with every token parsed that overlaps no literal range, and on_token(id, its text).
+  template <typename OnText, typename OnToken>
+  void split_marked(const MarkedText& marked, OnText on_text, OnToken on_token) const {
+    walk(marked.text, true, marked.literal, on_text, on_token);
+  }
+
+ private:
+  template <typename OnText, typename OnToken>
+  void walk(std::string_view text, bool parse_special, std::span<const ByteRange> literal,
+            OnText on_text, OnToken on_token) const {
     std::size_t done = 0;
-    if (parse_special || has_ordinary_) {
-      for (std::size_t from = 0; const auto match = next(text, from, done, parse_special);) {
-        if (done < match->begin) on_text(text.substr(done, match->begin - done));
-        if (match->begin < match->end) on_token(match->id);
-        done = match->end;
+    for (std::size_t from = 0; const auto match = next(text, from, done, parse_special, literal);) {
+      if (done < match->begin) on_text(text.substr(done, match->begin - done));
+      if (match->begin < match->end) {
+        on_token(match->id, text.substr(match->begin, match->end - match->begin));
       }
+      done = match->end;
     }
     if (done < text.size()) on_text(text.substr(done));
   }
 
- private:
   struct Match {
     std::size_t begin;
     std::size_t end;
@@ -56,7 +73,7 @@ class AddedTokenMatcher {
 
   // Searches from `from`, and moves it on. White space before `done` is already taken.
   std::optional<Match> next(std::string_view text, std::size_t& from, std::size_t done,
-                            bool parse_special) const;
+                            bool parse_special, std::span<const ByteRange> literal) const;
   [[nodiscard]] std::size_t next_candidate(std::string_view text, std::size_t from) const;
   [[nodiscard]] const AddedToken* longest_at_start(std::string_view text) const;
   [[nodiscard]] std::uint32_t child(std::uint32_t node, char byte) const;

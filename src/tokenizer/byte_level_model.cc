@@ -1,9 +1,12 @@
 #include "tokenizer/byte_level_model.h"
 
+#include <algorithm>
+
 #include "base/utf8.h"
 #include "tokenizer/bpe/byte_alphabet.h"
 #include "tokenizer/bpe/piece_encoder.h"
 #include "unicode/nfc.h"
+#include "unicode/nfc_origins.h"
 
 namespace tokenmill {
 
@@ -26,7 +29,88 @@ class ByteLevelEncoder final : public Encoder {
     }
   }
 
+  void encode_located(std::span<const MarkedText> texts, Buffer<TokenId>& ids,
+                      Buffer<ByteRange>& ranges, std::vector<std::uint64_t>& offsets) override {
+    for (const MarkedText& marked : texts) {
+      model_.raw_tokens_.split_marked(
+          marked,
+          [&](std::string_view raw) {
+            locate_raw(raw, range_in(marked.text, raw).begin, marked.literal, ids, ranges);
+          },
+          [&](TokenId id, std::string_view token) {
+            ids.push_back(id);
+            ranges.push_back(range_in(marked.text, token));
+          });
+      offsets.push_back(ids.size());
+    }
+  }
+
  private:
+  static ByteRange range_in(std::string_view whole, std::string_view part) {
+    const auto begin = static_cast<std::uint32_t>(part.data() - whole.data());
+    return {begin, begin + static_cast<std::uint32_t>(part.size())};
+  }
+
+  // `raw` starts at `start` in the text that `literal` and `ranges` are of.
+  void locate_raw(std::string_view raw, std::uint32_t start, std::span<const ByteRange> literal,
+                  Buffer<TokenId>& ids, Buffer<ByteRange>& ranges) {
+    const std::string_view normal = model_.nfc_ ? unicode::to_nfc(raw, normalized_) : raw;
+    const bool changed = normal.data() != raw.data();
+    if (changed) unicode::find_nfc_origins(raw, origins_);
+    const auto to_normal = [&](std::uint32_t offset) {
+      offset = std::clamp<std::uint32_t>(offset, start, start + raw.size()) - start;
+      if (!changed) return offset;
+      return static_cast<std::uint32_t>(std::ranges::lower_bound(origins_, offset) -
+                                        origins_.begin());
+    };
+    literal_.clear();
+    for (auto range = std::ranges::upper_bound(literal, start, {}, &ByteRange::end);
+         range != literal.end() && range->begin < start + raw.size(); ++range) {
+      literal_.push_back({to_normal(range->begin), to_normal(range->end)});
+    }
+
+    const std::size_t first = ranges.size();
+    model_.normalized_tokens_.split_marked(
+        {normal, literal_},
+        [&](std::string_view plain) { locate_plain(plain, range_in(normal, plain), ids, ranges); },
+        [&](TokenId id, std::string_view token) {
+          ids.push_back(id);
+          ranges.push_back(range_in(normal, token));
+        });
+    for (ByteRange& range : std::span(ranges).subspan(first)) {
+      if (changed) range = {origins_[range.begin], origins_[range.end]};
+      range = {start + range.begin, start + range.end};
+    }
+  }
+
+  void locate_plain(std::string_view plain, ByteRange whole, Buffer<TokenId>& ids,
+                    Buffer<ByteRange>& ranges) {
+    const std::size_t first = ids.size();
+    encode_plain(plain, ids);
+    const std::span<const TokenId> added = std::span(ids).subspan(first);
+    ByteRange* const out = ranges.room_for(added.size());
+    ranges.set_end(out + added.size());
+    const Vocabulary& vocabulary = model_.bpe_.vocabulary;
+    bool prefixed = model_.add_prefix_space_ && plain[0] != ' ';
+    std::uint32_t at = whole.begin;
+    for (std::size_t i = 0; i < added.size(); ++i) {
+      out[i].begin = at;
+      out[i].end = at += vocabulary.bytes(added[i]).size();
+    }
+    if (!prefixed && at == whole.end) return;
+
+    // A space was put in front, or bytes that the vocabulary lacks were left out.
+    at = 0;
+    for (std::size_t i = 0; i < added.size(); ++i) {
+      out[i].begin = whole.begin + at;
+      for (const char byte : vocabulary.bytes(added[i])) {
+        if (std::exchange(prefixed, false) && byte == ' ') continue;
+        at = std::min(plain.find(byte, at), plain.size() - 1) + 1;
+      }
+      out[i].end = whole.begin + at;
+    }
+  }
+
   void encode_text(std::string_view text, bool parse_special, Buffer<TokenId>& ids) {
     const auto on_token = [&ids](TokenId id) { ids.push_back(id); };
     const auto on_normalized = [&](std::string_view plain) { encode_plain(plain, ids); };
@@ -53,6 +137,8 @@ class ByteLevelEncoder final : public Encoder {
   PieceEncoder pieces_;
   std::string normalized_;
   std::string prefixed_;
+  std::vector<std::uint32_t> origins_;
+  std::vector<ByteRange> literal_;
 };
 
 ByteLevelModel::ByteLevelModel(ByteLevelSpec spec, const EncoderTuning& tuning)

@@ -13,6 +13,17 @@
 
 namespace tokenmill {
 
+struct ByteRange {
+  std::uint32_t begin = 0;
+  std::uint32_t end = 0;
+};
+
+// A text in which every added token is parsed, but for those that overlap a literal range.
+struct MarkedText {
+  std::string_view text;
+  std::span<const ByteRange> literal;  // In order.
+};
+
 // One thread's means of encoding: it owns the caches and scratch space. The model must outlive it.
 class Encoder {
  public:
@@ -23,6 +34,10 @@ class Encoder {
   virtual void encode(std::span<const std::string_view> texts, const EncodeOptions& options,
                       std::optional<TokenId> eos, Buffer<TokenId>& ids,
                       std::vector<std::uint64_t>& offsets) = 0;
+  // The same with nothing put around a text. `ranges` gets the bytes of its text that each id
+  // stands for.
+  virtual void encode_located(std::span<const MarkedText> texts, Buffer<TokenId>& ids,
+                              Buffer<ByteRange>& ranges, std::vector<std::uint64_t>& offsets) = 0;
 
  protected:
   // For a text whose ids run from ids[first] to the end.
@@ -35,9 +50,10 @@ class Encoder {
 
 // What a tokenizer was loaded from.
 struct TokenizerFiles {
-  std::string name;    // A hub id, "bytes", or a path's last part: never a whole path.
-  std::string json;    // tokenizer.json. "bytes" has one too.
-  std::string config;  // tokenizer_config.json, or empty.
+  std::string name;             // A hub id, "bytes", or a path's last part: never a whole path.
+  std::string json;             // tokenizer.json. "bytes" has one too.
+  std::string config;           // tokenizer_config.json, or empty.
+  std::string chat_template{};  // chat_template.jinja, or empty.
 };
 
 struct TokenizerInfo {

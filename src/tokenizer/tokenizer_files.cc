@@ -40,10 +40,12 @@ TokenizerFiles bytes_tokenizer() {
 }
 
 TokenizerFiles read_files(const std::string& name, const fs::path& json) {
-  // The config in a folder describes the tokenizer.json there, and no other file.
-  const fs::path config = json.parent_path() / kConfig;
-  const bool configured = json.filename() == kJson && is_there(config);
-  return {utf8::repaired(name), read_file(json), configured ? read_file(config) : ""};
+  // The other files in a folder describe the tokenizer.json there, and no other file.
+  const auto beside = [&json](const char* file) {
+    const fs::path path = json.parent_path() / file;
+    return json.filename() == kJson && is_there(path) ? read_file(path) : "";
+  };
+  return {utf8::repaired(name), read_file(json), beside(kConfig), beside("chat_template.jinja")};
 }
 
 TokenizerFiles read_local(const fs::path& given) {
