@@ -16,7 +16,8 @@ export CTEST_PARALLEL_LEVEL ?= $(shell nproc)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: build packages demo test test-cpp test-python test-offline test-asan test-tsan fuzz lint format wheel \
-        check-wheel check-pip check-cpp bench bench-curation bench-loader bench-pipeline clean
+        check-wheel check-pip check-cpp bench bench-curation bench-finetune bench-loader \
+        bench-pipeline clean
 .NOTPARALLEL:
 
 build: build/release/build.ninja
@@ -125,10 +126,14 @@ bench: build
 	$(BIN)/python -m benchmarks $(ARGS)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.curation)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.loader)
-	$(if $(ARGS),,$(MAKE) bench-pipeline)
+	$(if $(ARGS),,$(MAKE) bench-pipeline bench-finetune)
 
 bench-curation: build
 	$(BIN)/python -m benchmarks.curation $(ARGS)
+
+# TRL comes with the tests' packages.
+bench-finetune: build $(VENV)/installed-test
+	$(BIN)/python -m benchmarks.finetune $(ARGS)
 
 bench-loader: build
 	$(BIN)/python -m benchmarks.loader $(ARGS)

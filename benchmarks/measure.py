@@ -1,4 +1,4 @@
-"""Times one whole process."""
+"""Times one whole process, with any that it starts."""
 
 import os
 import shlex
@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from tokenmill.bench.pipeline import process_tree
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -45,20 +47,35 @@ def empty_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(path)
 
 
-def measure(command: list[str], workers: int) -> Measurement:
-    """Runs the command with only `workers` CPUs, whatever threads it starts."""
-    environment = {
-        **os.environ,
-        "RAYON_NUM_THREADS": str(workers),
-        "TOKENIZERS_PARALLELISM": "true" if workers > 1 else "false",
-        "OPENBLAS_NUM_THREADS": "1",  # Otherwise importing NumPy starts threads that spin.
-        "PYTHONDONTWRITEBYTECODE": "",
-    }
+def launched(command: list[str], workers: int) -> list[str]:
+    """The command with only `workers` CPUs, whatever threads it starts. It prints a Measurement."""
+    settings = [
+        f"RAYON_NUM_THREADS={workers}",
+        f"TOKENIZERS_PARALLELISM={'true' if workers > 1 else 'false'}",
+        "OPENBLAS_NUM_THREADS=1",  # Otherwise importing NumPy starts threads that spin.
+        "PYTHONDONTWRITEBYTECODE=",
+    ]
     cpus = ",".join(map(str, usable_cpus()[:workers]))
     launcher = [sys.executable, "-I", "-S", str(ROOT / "benchmarks/launcher.py"), cpus]
+    return ["env", *settings, *launcher, *command]
+
+
+def measure(command: list[str], workers: int) -> Measurement:
+    """The memory is that of the largest process."""
     result = subprocess.run(
-        launcher + command, env=environment, cwd=ROOT, check=False, capture_output=True, text=True
+        launched(command, workers), cwd=ROOT, check=False, capture_output=True, text=True
     )
     if result.returncode != 0:
         sys.exit(f"{shlex.join(command)} failed:\n{result.stderr}")
     return Measurement(*map(float, result.stdout.split()))
+
+
+def measure_tree(command: list[str], workers: int, log: Path) -> Measurement:
+    """The memory is that of all its processes together."""
+    os.sync()  # Or this run would wait for the writes of the one before.
+    usage = process_tree.measure(launched(command, workers), ROOT, log)
+    said = log.read_text(errors="replace")
+    if usage.status != 0:
+        sys.exit(f"{shlex.join(command)} failed:\n{said}")
+    seconds, cpu_seconds, largest = map(float, said.split()[-3:])
+    return Measurement(seconds, cpu_seconds, max(usage.peak_bytes, largest))  # Samples can miss it.

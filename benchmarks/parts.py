@@ -4,8 +4,10 @@ import argparse
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.__main__ import CACHE
+from benchmarks.targets import Target
 
 
 @dataclass
@@ -15,20 +17,37 @@ class Setting:
     repeats: int
 
 
-def parse_arguments(
+class Section(NamedTuple):
+    markdown: str
+    targets: list[Target]
+
+
+def parser_for(
     module: str, description: str | None, parts: Collection[str]
-) -> tuple[list[str], Path, int]:
-    """The parts to run, the home folder, which it makes, and the repeats."""
+) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(f"python -m {module}", description=description)
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)} (default: all)")
     add("--repeats", type=int, default=3, help="timed runs for each of tokenmill's figures")
     add("--dir", type=Path, default=CACHE / "tokenmill-bench", help="corpus, peers and results")
+    return parser
+
+
+def parse_parts(parser: argparse.ArgumentParser, parts: Collection[str]) -> argparse.Namespace:
+    """It makes the home folder, `dir`."""
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"there is no part {min(unknown)}; choose from {', '.join(parts)}")
     if arguments.repeats < 1:
         parser.error("--repeats must be at least 1")
-    home = arguments.dir.resolve()
-    home.mkdir(parents=True, exist_ok=True)
-    return arguments.parts or [*parts], home, arguments.repeats
+    arguments.parts, arguments.dir = arguments.parts or [*parts], arguments.dir.resolve()
+    arguments.dir.mkdir(parents=True, exist_ok=True)
+    return arguments
+
+
+def parse_arguments(
+    module: str, description: str | None, parts: Collection[str]
+) -> tuple[list[str], Path, int]:
+    """The parts to run, the home folder and the repeats."""
+    arguments = parse_parts(parser_for(module, description, parts), parts)
+    return arguments.parts, arguments.dir, arguments.repeats

@@ -7,14 +7,13 @@ import sys
 from functools import cached_property
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
 from benchmarks import corpus
 from benchmarks.contenders import BIN, install_peers, peer_version
 from benchmarks.measure import ROOT, empty_folder, measure, usable_cpus
-from benchmarks.parts import Setting
+from benchmarks.parts import Section, Setting
 from benchmarks.targets import Target
-from tokenmill.bench._text import figure, table
+from tokenmill.bench._text import figure, table, with_spread
 from tokenmill.bench.pipeline import runners, sweep, trial
 from tokenmill.bench.pipeline.data import DataSet
 from tokenmill.bench.result import Metric, Result
@@ -22,11 +21,6 @@ from tokenmill.bench.result import Metric, Result
 BASELINE_ROWS = 200_000
 THREADS_ROWS = (32_000, 200_000)
 SWEEP_ROWS = (1_000, 32_000, 1_000_000)  # Few, since Ray takes seconds to start for each run.
-
-
-class Section(NamedTuple):
-    markdown: str
-    targets: list[Target]
 
 
 class Bench(Setting):
@@ -98,7 +92,7 @@ def against_python(bench: Bench) -> Section:
     rows, speeds = [["Program", "Runs", "Rows/s", "Peak MB"]], []
     for name, times in seconds.items():
         speeds.append(speed := Metric("rows/s", True, [data.rows / each for each in times]))
-        rows.append([name, str(len(times)), runners.with_spread(speed), figure(peaks[name] / 1e6)])
+        rows.append([name, str(len(times)), with_spread(speed), figure(peaks[name] / 1e6)])
     size, written = data.path.stat().st_size, sum(file.bytes for file in outputs["single"].values())
     subject = (
         f"{data.rows:,} distinct rows, {size / 1e6:.0f} MB, on one CPU. Both wrote the same "
@@ -120,7 +114,7 @@ def threads_against_single(bench: Bench) -> Section:
     for size in THREADS_ROWS:
         points = sweep.Point("single", size, 1), sweep.Point("threads", size, cpus)
         single, threads = (result.metrics[f"{point.name}.rows_per_sec"] for point in points)
-        rows.append([f"{size:,}", *map(runners.with_spread, (single, threads))])
+        rows.append([f"{size:,}", *map(with_spread, (single, threads))])
         name = f"threads against single, {size:,} rows"
         targets.append(Target(name, threads.median / single.median, "x", 1, at_least=True))
     subject = f"Rows a second of the whole process. Medians of {10 * bench.repeats} runs."

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Sequence
 
+from tokenmill.bench.result import Metric
 from tokenmill.cli.text import printable
 
 
@@ -26,6 +27,11 @@ def figure(value: float) -> str:
     if not 1e-4 <= abs(value) < 1e15:
         return f"{value:.3g}"
     return f"{value:,.{max(0, 2 - math.floor(math.log10(abs(value))))}f}"
+
+
+def with_spread(metric: Metric, scale: float = 1) -> str:
+    spread = f" ±{metric.spread:.0%}" if len(metric.values) > 1 else ""
+    return figure(metric.median * scale) + spread
 
 
 def one_line(text: str) -> str:

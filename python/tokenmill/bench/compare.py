@@ -10,7 +10,7 @@ from typing import Any
 
 from tokenmill import Error
 from tokenmill.bench import _noise
-from tokenmill.bench._text import code_span, figure, one_line, table
+from tokenmill.bench._text import code_span, one_line, table, with_spread
 from tokenmill.bench.result import Metric, Result
 
 WORSE, BETTER, NOISE = "worse", "better", "within noise"
@@ -142,9 +142,7 @@ def _row(change: Change, quote: Quote) -> list[str]:
 
 
 def _median(metric: Metric | None) -> str:
-    if metric is None:
-        return ""
-    return figure(metric.median) + (f" ±{metric.spread:.0%}" if len(metric.values) > 1 else "")
+    return with_spread(metric) if metric else ""
 
 
 def _value(value: Any, quote: Quote) -> str:

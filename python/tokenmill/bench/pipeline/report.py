@@ -5,8 +5,7 @@ from __future__ import annotations
 from itertools import groupby
 
 from tokenmill.bench._noise import is_real
-from tokenmill.bench._text import code_span, figure, table
-from tokenmill.bench.pipeline.runners import with_spread
+from tokenmill.bench._text import code_span, figure, table, with_spread
 from tokenmill.bench.pipeline.sweep import Point, Sweep
 from tokenmill.cli.text import counted
 

@@ -11,11 +11,11 @@ from typing import Any
 
 from tokenmill import Error
 from tokenmill.bench import _machine
-from tokenmill.bench._text import figure, one_line, table
+from tokenmill.bench._text import one_line, table, with_spread
 from tokenmill.bench.pipeline import RUNNERS, STAGES, metrics_csv
 from tokenmill.bench.pipeline.data import DataSet, move
 from tokenmill.bench.pipeline.trial import Outputs, Trials, Written, check_same, outputs_in
-from tokenmill.bench.result import Metric, Result
+from tokenmill.bench.result import Result
 from tokenmill.cli.text import counted
 
 REPEATED = "The data set repeats its rows, which flatters the tokenizer's cache."
@@ -127,10 +127,6 @@ def csv_rows(result: Result) -> list[metrics_csv.Row]:
         )
         for runner in result.settings["workers"]
     ]
-
-
-def with_spread(metric: Metric) -> str:
-    return figure(metric.median) + (f" ±{metric.spread:.0%}" if len(metric.values) > 1 else "")
 
 
 def summary(result: Result) -> str:
