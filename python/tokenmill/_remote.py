@@ -71,7 +71,7 @@ def with_retries(
                 fix = f"gave up after {attempt} attempts; run the command again to go on"
             if fix is not None:
                 raise _native.Error(
-                    f"{shown(url)}: cannot {action}: {_cause(error)}; {fix}"
+                    f"{shown(url)}: cannot {action}: {cause_of(error)}; {fix}"
                 ) from None
         sleep(FIRST_PAUSE_SECONDS * 2 ** (attempt - 1))
         attempt += 1
@@ -98,7 +98,7 @@ def _fix_if_lasting(url: str, error: Exception) -> str | None:
     return None
 
 
-def _cause(error: Exception) -> str:
+def cause_of(error: Exception) -> str:
     if status := _status(error):
         return f"the server answers with status {status}"
     if isinstance(error, FileNotFoundError):

@@ -47,8 +47,8 @@ class Result:
         members = {"format_version": FORMAT_VERSION} | asdict(self)
         return json.dumps(members, indent=indent, allow_nan=False)
 
-    def save(self, folder: Path) -> Path:
-        path = folder / f"{self.command}.json"
+    def save(self, folder: Path, name: str = "") -> Path:
+        path = folder / (name or f"{self.command}.json")
         write_file(path, f"{self.to_json(indent=1)}\n".encode())
         return path
 

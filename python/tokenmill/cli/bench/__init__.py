@@ -6,12 +6,14 @@ import argparse
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from tokenmill.cli.bench import compare, formats, loader, pipeline, plot
+    from tokenmill.cli.bench import compare, datasets, formats, loader, micro, pipeline, plot
 
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, module in {
         "pipeline": pipeline,
         "formats": formats,
+        "datasets": datasets,
+        "micro": micro,
         "loader": loader,
         "plot": plot,
         "compare": compare,

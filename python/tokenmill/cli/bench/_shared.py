@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import re
 import sys
 
 from tokenmill import Error, _native
@@ -15,6 +16,13 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from tokenmill.bench.result import Result
+
+
+def count(text: str) -> int:
+    digits = re.sub(r"_|,(?=\d{3}\b)", "", text).strip()  # So that 1,2 is not twelve.
+    if not digits.isdecimal() or int(digits) < 1:
+        raise argparse.ArgumentTypeError(f"it takes a whole number from 1, not {text!r}")
+    return int(digits)
 
 
 def prepare_flags(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
@@ -52,10 +60,12 @@ def output_folder(arguments: argparse.Namespace) -> Path:
     return folder
 
 
-def publish(arguments: argparse.Namespace, result: Result, summary: str, folder: Path) -> None:
+def publish(
+    arguments: argparse.Namespace, result: Result, summary: str, folder: Path, name: str = ""
+) -> None:
     """Saves and prints it, each even if the other fails."""
     try:
-        saved = result.save(folder)
+        saved = result.save(folder, name)
     finally:
         print(result.to_json() if arguments.json else summary)
     tell(f"Saved {saved}")

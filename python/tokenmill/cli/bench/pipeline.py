@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import argparse
 import math
-import re
 
 from tokenmill import UsageError
 from tokenmill._recipe import flag_of
 from tokenmill.bench.pipeline import RUNNERS
-from tokenmill.cli.bench._shared import output_folder_flag
+from tokenmill.cli.bench._shared import count, output_folder_flag
 
 SOURCE_OPTIONS = ("text_field", "text_split", "input_format", "encoding")
 SWEEP_ROWS = (1_000, 8_000, 32_000, 200_000, 1_000_000)
@@ -20,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--only", choices=("data", "sweep"), help="only make the data set, or only sweep")
     output_folder_flag(parser)
     add("--tokenizer", default="gpt2", metavar="NAME", help="a byte-level one (default: gpt2)")
-    add("--repeats", type=_count, default=3, metavar="N", help="of each run (default: 3)")
+    add("--repeats", type=count, default=3, metavar="N", help="of each run (default: 3)")
 
     add = parser.add_argument_group("the data set").add_argument
     add(
@@ -29,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="JSONL with id and text; made if it is missing (default: sample_text.jsonl in "
         "--output-dir)",
     )
-    add("--rows", type=_count, metavar="N", help="how many rows to make (default: 50000)")
+    add("--rows", type=count, metavar="N", help="how many rows to make (default: 50000)")
     add(
         "--source",
         metavar="wikitext|openwebtext|FILE",
@@ -37,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     for name in SOURCE_OPTIONS:
         add(flag_of(name), metavar="VALUE", help="how to read --source, as for `tokenmill prepare`")
-    add("--max-rows", "--max_rows", type=_count, metavar="N", help="run on only the first N rows")
+    add("--max-rows", "--max_rows", type=count, metavar="N", help="run on only the first N rows")
 
     add = parser.add_argument_group("the runners").add_argument
     add(
@@ -47,8 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="A,B",
         help=f"some of {', '.join(RUNNERS)} (default: all; ray if it is installed)",
     )
-    add("--workers", type=_count, metavar="N", help="of threads and multi (default: all CPUs)")
-    add("--actors", type=_count, metavar="N", help="of ray (default: as --workers)")
+    add("--workers", type=count, metavar="N", help="of threads and multi (default: all CPUs)")
+    add("--actors", type=count, metavar="N", help="of ray (default: as --workers)")
     add("--output", metavar="FILE", help="with one runner, in place of output_RUNNER.jsonl")
 
     add = parser.add_argument_group("the sweep").add_argument
@@ -64,15 +63,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--hourly-price", type=_price, metavar="X", help="of this machine (default: 1)")
 
 
-def _count(text: str) -> int:
-    digits = re.sub(r"_|,(?=\d{3}\b)", "", text).strip()  # So that 1,2 is not twelve.
-    if not digits.isdecimal() or int(digits) < 1:
-        raise argparse.ArgumentTypeError(f"it takes a whole number from 1, not {text!r}")
-    return int(digits)
-
-
 def _counts(text: str) -> list[int]:
-    return sorted({*map(_count, text.split(","))})
+    return sorted({*map(count, text.split(","))})
 
 
 def _price(text: str) -> float:

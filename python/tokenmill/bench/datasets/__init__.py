@@ -1,0 +1,1 @@
+"""Takes ten public data sets from raw rows to samples. docs/bench.md has the method."""

@@ -1,0 +1,197 @@
+"""Measures each data set's phases, and tabulates them."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tokenmill
+from tokenmill import Error
+from tokenmill.bench import _machine, _peer, _steps
+from tokenmill.bench._text import figure, one_line, table, with_spread
+from tokenmill.bench.datasets import samples
+from tokenmill.bench.datasets.catalog import DATA_SETS
+from tokenmill.bench.datasets.sides import Datasets, Tokenmill
+from tokenmill.bench.result import Result
+from tokenmill.cli.text import counted
+
+PEER_PACKAGES = ("datasets", "transformers")
+# But for detection, these are the names that Oumi's benchmark has.
+PHASES = (
+    "load_raw",
+    "detection",
+    "to_hf_map",
+    "to_hf_iterable",
+    "iteration_first_100",
+    "iteration_full",
+    "sampling",
+    "oversampling",
+)
+METHOD = """\
+- load_raw: parsing the file and storing its rows, with no tokenizer.
+- to_hf_map, to_hf_iterable: rendering and tokenizing, from the file and from a stream of rows.
+  tokenmill also makes masks, and stores both results; datasets stores only the first.
+- iteration: the stored ids, as a Python list an example.
+- sampling, oversampling: reading 100 examples, and each five times, in shuffled NumPy batches.
+- MB: the most that the process gained during the phase. Both sides have one worker."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    rows: Mapping[str, int]  # By the key of each set to measure.
+    repeats: int
+    tokenizer: str
+    chat_template: str | None = None
+    data_folder: Path | None = None  # In place of the hub.
+    stand_ins: str | None = None  # "missing" or "all".
+    with_peer: bool = True
+    folder: str | None = None  # For the temporary files.
+
+
+def run(settings: Settings, tell: Callable[[str], None]) -> Result:
+    """What became of each set is under "datasets" in the result's settings."""
+    tokenizer = tokenmill.Tokenizer.load(settings.tokenizer)
+    missing = _peer.missing(*PEER_PACKAGES) if settings.with_peer else []
+    with_peer = settings.with_peer and not missing
+    described: dict[str, Any] = {
+        "tokenizer": tokenizer._native.files.name,
+        "chat_template": settings.chat_template,
+        "repeats": settings.repeats,
+        "not_installed": missing,
+        "datasets": {},
+    }
+    versions = _machine.versions("jinja2", *PEER_PACKAGES * with_peer)
+    with _machine.work_folder(settings.folder) as work:
+        result = Result("datasets", described, _machine.hardware(work), versions)
+        for key in settings.rows:
+            tell(f"Measuring {key}")
+            (folder := work / key).mkdir()
+            facts = result.settings["datasets"][key] = {"repository": DATA_SETS[key].repository}
+            if sample := _sample(key, settings, folder, facts):
+                _measure(result, key, sample, tokenizer, settings, with_peer)
+            shutil.rmtree(folder)
+    return result
+
+
+def _sample(
+    key: str, settings: Settings, work: Path, facts: dict[str, Any]
+) -> samples.Sample | None:
+    rows, sample = settings.rows[key], None
+    try:
+        if settings.stand_ins != "all" and settings.data_folder:
+            sample = samples.from_folder(key, rows, work, settings.data_folder)
+        elif settings.stand_ins != "all":
+            sample = samples.from_hub(key, rows, work)
+    except Error as error:
+        facts["not_fetched"] = str(error)
+    if sample is None and settings.stand_ins:
+        sample = samples.generated(key, rows, work)
+    facts |= {"source": sample and sample.source, "rows": sample and sample.rows}
+    return sample
+
+
+def _measure(
+    result: Result,
+    key: str,
+    sample: samples.Sample,
+    tokenizer: tokenmill.Tokenizer,
+    settings: Settings,
+    with_peer: bool,
+) -> None:
+    facts, work, to_chats = (
+        result.settings["datasets"][key],
+        sample.path.parent,
+        DATA_SETS[key].to_chats,
+    )
+    template = settings.chat_template if to_chats else None
+    steps: dict[str, _steps.Step] = {}
+
+    def add_steps(side: Tokenmill | Datasets) -> None:
+        own = {phase: getattr(side, phase) for phase in PHASES if hasattr(side, phase)}
+        for step in own.values():
+            _steps.run_once(step, work)
+        steps.update({f"{key}.{side.name}.{phase}": step for phase, step in own.items()})
+
+    with _steps.quiet_and_serial():
+        try:
+            ours = Tokenmill(
+                sample, {"tokenizer": tokenizer, "chat_template": template}, work / "a"
+            )
+            add_steps(ours)
+        except Error as error:
+            facts["failed"] = f"tokenmill: {error}".replace(f"{work}/", "")
+            return
+        facts["schema"] = tokenmill.detect_schema(sample.path)
+        facts |= {name: ours.report[name] for name in ("documents", "tokens", "dropped")}
+        if with_peer:
+            try:
+                theirs = _peer_tokenizer(work / "a")
+                add_steps(Datasets(sample, theirs, to_chats, work / "b"))
+            except Exception as error:  # A set that the peer can't take is a finding.
+                cause = str(error.__cause__ or error).strip().partition("\n")[0]
+                facts["failed"] = f"datasets: {type(error).__name__}: {cause}"
+        _steps.measure(result, steps, settings.repeats, work)
+    for side in (Tokenmill, Datasets):
+        if speed := result.metrics.get(f"{key}.{side.name}.iteration_full_examples_per_second"):
+            result.metrics[f"{key}.{side.name}.examples_per_second"] = speed
+
+
+def _peer_tokenizer(prepared: Path) -> Any:
+    """With the files and the template that tokenmill used."""
+    if not (prepared / "tokenizer.json").exists():
+        raise Error("it needs a tokenizer that has a tokenizer.json")
+    from transformers import PreTrainedTokenizerFast
+
+    return PreTrainedTokenizerFast.from_pretrained(prepared)
+
+
+def measured(result: Result) -> list[str]:
+    return [key for key, facts in result.settings["datasets"].items() if "schema" in facts]
+
+
+def summary(result: Result) -> str:
+    settings = result.settings
+    overview, notes = [["Data set", "Rows from", "Schema", "Rows", "Kept", "Tokens"]], []
+    for key, facts in settings["datasets"].items():
+        source = {None: "not fetched", samples.GENERATED: "GENERATED"}.get(facts["source"])
+        counts = (facts.get(name) for name in ("rows", "documents", "tokens"))
+        overview.append([key, source or facts["source"], facts.get("schema", "")])
+        overview[-1] += ("" if count is None else f"{count:,}" for count in counts)
+        for name, words in {"not_fetched": "was not fetched:", "failed": "failed in"}.items():
+            if name in facts:
+                notes.append(one_line(f"- {key} {words} {facts[name]}"))
+    parts = [table(overview, "<<<>>>"), "\n".join(notes)]
+    if any(facts["source"] == samples.GENERATED for facts in settings["datasets"].values()):
+        parts.append(
+            "GENERATED rows are made-up words in the set's schema. Their figures are not the set's."
+        )
+    if keys := measured(result):
+        parts += (_phase_table(result, key) for key in keys)
+        runs = f"Medians of {counted(settings['repeats'], 'run')}, after one that is not timed"
+        parts += [one_line(f"{runs}, with {settings['tokenizer']}."), METHOD]
+    if settings["not_installed"]:
+        parts.append(f"To compare with datasets, run `pip install {' '.join(PEER_PACKAGES)}`.")
+    return "\n\n".join(filter(None, parts))
+
+
+def _phase_table(result: Result, key: str) -> str:
+    def metrics(side: str, phase: str) -> list[Any]:
+        return [result.metrics.get(f"{key}.{side}.{phase}_{name}") for name in _steps.UNITS]
+
+    sides = [side.name for side in (Tokenmill, Datasets) if metrics(side.name, PHASES[0])[0]]
+    label = " (GENERATED)" * (result.settings["datasets"][key]["source"] == samples.GENERATED)
+    rows = [[key + label, *(t for s in sides for t in (f"{s}, ms", "Examples/s", "MB"))]]
+    rows[0] += ["Lead"] * (len(sides) - 1)
+    for phase in PHASES:
+        found = [metrics(side, phase) for side in sides]
+        rows.append([phase])
+        for seconds, speed, size in found:
+            if seconds:
+                rows[-1] += (with_spread(seconds, 1e3), figure(speed.median), f"{size.median:.1f}")
+        if len(found) > 1 and found[1][1]:
+            rows[-1].append(f"{figure(found[0][1].median / found[1][1].median)}x")
+        rows[-1] += [""] * (len(rows[0]) - len(rows[-1]))
+    return table(rows, "<" + ">" * (len(rows[0]) - 1))
