@@ -35,8 +35,8 @@ class Shape(NamedTuple):
 
 
 SHAPES = {
-    "alpaca": Shape(Maker.alpaca, 52_000, 8_000),
-    "sharegpt": Shape(Maker.sharegpt, 15_000, 2_500),
+    "alpaca": Shape(Maker.alpaca, 30_000, 3_000),
+    "sharegpt": Shape(Maker.sharegpt, 10_000, 2_000),
 }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import json
 import re
 from collections.abc import Callable
 from typing import Any
@@ -49,7 +50,9 @@ def alpaca(row: Row) -> list[Chat]:
 
 
 def sharegpt(row: Row) -> list[Chat]:
-    return _chats(*((turn["from"], turn["value"]) for turn in row["conversations"]))
+    # When it streams, `datasets` leaves turns whose keys vary as JSON.
+    turns = (json.loads(turn) if isinstance(turn, str) else turn for turn in row["conversations"])
+    return _chats(*((turn["from"], turn["value"]) for turn in turns))
 
 
 def preference(row: Row) -> list[Chat]:
