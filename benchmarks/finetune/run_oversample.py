@@ -16,7 +16,9 @@ BATCH_ROWS = 8
 
 def run(prepared: str, samples: int, facts: Path) -> None:
     before, start = memory("VmRSS"), time.perf_counter()
-    loader = Loader(prepared, 2048, BATCH_ROWS, packing="pad", resample=samples)
+    loader = Loader(
+        prepared, 2048, BATCH_ROWS, packing="pad", resample=samples, cache_dir=facts.parent
+    )
     next(iter(loader))
     seconds, gained = time.perf_counter() - start, memory("VmHWM") - before
     found = {"milliseconds": seconds * 1e3, "megabytes": gained / 1e6}

@@ -56,15 +56,16 @@ class Tokenmill:
     def iteration_full(self, _: Path) -> int:
         return _count(ids.tolist() for ids in tokenmill.Dataset(self._kept))
 
-    def sampling(self, _: Path) -> int:
-        return self._read(min(SAMPLED_ROWS, self.report["documents"]))
+    def sampling(self, folder: Path) -> int:
+        return self._read(min(SAMPLED_ROWS, self.report["documents"]), folder)
 
-    def oversampling(self, _: Path) -> int:
-        return self._read(OVERSAMPLING * self.report["documents"])
+    def oversampling(self, folder: Path) -> int:
+        return self._read(OVERSAMPLING * self.report["documents"], folder)
 
-    def _read(self, samples: int) -> int:
+    def _read(self, samples: int, cache: Path) -> int:
+        options: dict[str, Any] = {"packing": "pad", "drop_last": False, "cache_dir": cache}
         loader = tokenmill.Loader(
-            self._kept, self._longest, BATCH_ROWS, packing="pad", resample=samples, drop_last=False
+            self._kept, self._longest, BATCH_ROWS, resample=samples, **options
         )
         return min(samples, BATCH_ROWS * _count(loader))  # The last batch may be part padding.
 

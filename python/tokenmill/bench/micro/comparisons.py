@@ -51,8 +51,8 @@ class Data(NamedTuple):
 Tasks = Iterator[tuple[str, dict[str, Step]]]
 
 
-def _loader(sources: Any, **options: Any) -> tokenmill.Loader:
-    options |= {"packing": "pad", "fields": ["input_ids"], "drop_last": False}
+def _loader(sources: Any, cache: Path, **options: Any) -> tokenmill.Loader:
+    options |= {"packing": "pad", "fields": ["input_ids"], "drop_last": False, "cache_dir": cache}
     return tokenmill.Loader(sources, SEQ_LEN, BATCH_ROWS, **options)
 
 
@@ -64,8 +64,8 @@ def oversampling(data: Data) -> Tasks:
     """From a fifth of the rows, tokenized, to the first shuffled batch of many times as many."""
     ours, theirs = data.prepared(max(1, data.rows // 5))
 
-    def resample(factor: int, _: Path) -> int:
-        next(iter(_loader(ours, resample=factor * len(ours))))
+    def resample(factor: int, folder: Path) -> int:
+        next(iter(_loader(ours, folder, resample=factor * len(ours))))
         return factor * len(ours)
 
     def copies(factor: int, _: Path) -> int:
@@ -197,8 +197,8 @@ def mixture(data: Data) -> Tasks:
     parts = (data.prepared(max(1, data.rows // len(WEIGHTS)), n) for n in range(len(WEIGHTS)))
     ours, theirs = map(list, zip(*parts, strict=True))
 
-    def load(sources: Any, mix: str, _: Path) -> int:
-        loader = _loader(sources, mix=mix, shuffle="none")
+    def load(sources: Any, mix: str, folder: Path) -> int:
+        loader = _loader(sources, folder, mix=mix, shuffle="none")
         return sum(len(batch["input_ids"]) for batch in loader)
 
     def combine(function: str, options: dict[str, Any], _: Path) -> int:
