@@ -4,11 +4,14 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "bindings.h"
 #include "engine/overview/overview.h"
 #include "engine/selection.h"
 #include "engine/stored_checks.h"
 #include "engine/stored_document.h"
+#include "formats/shards/marks.h"
 #include "gil.h"
 #include "progress.h"
 #include "table_library.h"
@@ -59,7 +62,13 @@ nb::tuple read_document(const fs::path& folder, const std::string& split,
     document = stored_document(folder, {.split = split, .domain = domain}, index);
   }
   const auto& [file, line, id] = document.origin;
-  return nb::make_tuple(file, line, id, document.tokens, document.text, document.fields);
+  nb::object cuts = nb::none();
+  if (std::ranges::count(document.marks, kStartsRejected) > 0) {
+    const auto [prompt, rejected] = pair_cuts(document.tokens, document.marks);
+    cuts = nb::make_tuple(prompt, rejected);
+  }
+  return nb::make_tuple(file, line, id, document.tokens, document.text, document.fields,
+                        nb::bytes(document.marks.data(), document.marks.size()), cuts);
 }
 
 std::string overview(const fs::path& folder, const Tokenizer* tokenizer, std::uint64_t sample,
@@ -94,6 +103,20 @@ nb::ndarray<nb::numpy, nb::ro> document(const Dataset& dataset, std::uint64_t in
           width == 2 ? nb::dtype<std::uint16_t>() : nb::dtype<std::int32_t>()};
 }
 
+nb::ndarray<nb::numpy, const std::uint8_t> marks(const Dataset& dataset, std::uint64_t index) {
+  Marks stored;
+  {
+    const WithoutGil unlocked;
+    stored = dataset.marks(index);
+  }
+  return {stored.data(), {stored.size()}, nb::find(&dataset)};
+}
+
+const char* task(const Dataset& dataset) {
+  if (dataset.training() == Training::kPretrain) return "pretrain";
+  return dataset.training() == Training::kSft ? "sft" : "dpo";
+}
+
 }  // namespace
 
 void bind_folders(nb::module_& module) {
@@ -117,7 +140,9 @@ void bind_folders(nb::module_& module) {
       .def_prop_ro("domains", &Dataset::domains)
       .def_prop_ro("size", &Dataset::size)
       .def_prop_ro("num_tokens", &Dataset::num_tokens)
+      .def_prop_ro("task", &task)
       .def("document", &document, "index"_a)
+      .def("marks", &marks, "index"_a)
       .def(
           "origin",
           [](const Dataset& self, std::uint64_t index) {

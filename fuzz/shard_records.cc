@@ -12,8 +12,9 @@
 #include "formats/shards/tfrecord.h"
 #include "fuzz.h"
 
-// The first byte says what follows, and whether it has tokens: a JSONL shard, a TFRecord shard, or
-// one Example, which no checksum guards. What is read is then written in each typed format.
+// The first byte says what follows, and which token columns it has: a JSONL shard, a TFRecord
+// shard, or one Example, which no checksum guards. What is read is then written in each typed
+// format.
 
 namespace tokenmill {
 namespace {
@@ -26,7 +27,7 @@ std::string as_file(std::string_view content) {
 }
 
 void write_again(const Batch& batch) {
-  Columns columns({.tokens = false, .all_fields = true, .fields = {}, .text_field = {}});
+  Columns columns({.tokens = {}, .all_fields = true, .fields = {}, .text_field = {}});
   const ArrowType& type = columns.settle(batch, 0);
   ArrowBuilder builder(type);
   Batch again;
@@ -36,7 +37,7 @@ void write_again(const Batch& batch) {
     builder.append_row({}, fields);
     Buffer<char> example;
     encode_example({}, fields, type, example);
-    require(decode_example(as_text(example), false, again), "an Example reads back");
+    require(decode_example(as_text(example), {}, again), "an Example reads back");
   }
   ArrowOwner<ArrowArray> array;
   std::move(builder).export_to(*array.raw());
@@ -51,7 +52,8 @@ void write_again(const Batch& batch) {
 
 void fuzz(std::string_view input) {
   if (input.empty()) return;
-  const bool tokens = (input[0] & 1) != 0;
+  const auto training = static_cast<Training>(((input[0] >> 3) & 3) % 3);
+  const TokenColumns tokens = (input[0] & 1) != 0 ? TokenColumns(training) : TokenColumns();
   const unsigned kind = (input[0] >> 1) & 3;
   input.remove_prefix(1);
   Batch batch;
@@ -60,7 +62,12 @@ void fuzz(std::string_view input) {
   } else if (!decode_example(input, tokens, batch)) {
     return;
   }
-  require(batch.tokens.offsets.size() == 1 + (tokens ? batch.rows.size() : 0), "rows have tokens");
+  require(batch.tokens.offsets.size() == 1 + (tokens.empty() ? 0 : batch.rows.size()),
+          "rows have tokens");
+  for (std::size_t row = 0; tokens.has_marks() && row < batch.rows.size(); ++row) {
+    if (!fault_in(marks_of(batch, row, row + 1), training).empty()) continue;
+    require(!tokens.split(batch, row).back().values.empty(), "sound marks give an answer");
+  }
   if (!batch.rows.empty()) write_again(batch);
 }
 

@@ -4,11 +4,13 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "tokenmill/tokenizer.h"
+#include "tokenmill/training.h"
 
 namespace tokenmill {
 
@@ -42,6 +44,10 @@ class Dataset {
   // A document without a copy: aligned uint16 or int32 values, valid while any copy of this lives.
   [[nodiscard]] std::string_view stored_tokens(std::uint64_t index) const;
   [[nodiscard]] unsigned token_bytes() const;
+
+  [[nodiscard]] Training training() const;
+  // A Mark for each of a document's tokens, valid as those above are. Empty for pretraining.
+  [[nodiscard]] std::span<const std::uint8_t> marks(std::uint64_t index) const;
 
  private:
   class Shards;

@@ -13,6 +13,11 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+_IGNORED = -100
+# As in <tokenmill/training.h>.
+_TRAINED = 1
+_STARTS_REJECTED = 2
+
 
 class Origin(NamedTuple):
     """Where a document came from. `line` counts from 1; `id` is its `--id-field`, if it has one."""
@@ -20,6 +25,18 @@ class Origin(NamedTuple):
     file: str
     line: int
     id: str | None
+
+
+class Conversation(NamedTuple):
+    """One half of a preference pair, its prompt included."""
+
+    input_ids: NDArray[np.uint16 | np.int32]
+    labels: NDArray[np.int64]
+
+
+class Pair(NamedTuple):
+    chosen: Conversation
+    rejected: Conversation
 
 
 class Dataset:
@@ -45,6 +62,11 @@ class Dataset:
         """All that the folder has, sorted; "" stands for the documents that have none."""
         return self._native.domains
 
+    @property
+    def task(self) -> str:
+        """What a document is: text ("pretrain"), a conversation ("sft") or a pair ("dpo")."""
+        return self._native.task
+
     def __len__(self) -> int:
         return self._native.size
 
@@ -59,6 +81,23 @@ class Dataset:
 
     def __iter__(self) -> Iterator[NDArray[np.uint16 | np.int32]]:
         return map(self._native.document, range(len(self)))
+
+    def labels(self, index: SupportsIndex) -> NDArray[np.int64]:
+        """A copy of a document's tokens, unshifted, with -100 for those that are not trained."""
+        labels = self[index].astype("int64")
+        if self.task != "pretrain":
+            labels[self._native.marks(self._position(index)) != _TRAINED] = _IGNORED
+        return labels
+
+    def pair(self, index: SupportsIndex) -> Pair:
+        """The two conversations of a preference pair, which its document holds end to end."""
+        if self.task != "dpo":
+            raise _native.UsageError(
+                f"{self._folder}: it holds no preference pairs; its task is {self.task}"
+            )
+        ids, labels = self[index], self.labels(index)
+        cut = int((self._native.marks(self._position(index)) == _STARTS_REJECTED).argmax())
+        return Pair(Conversation(ids[:cut], labels[:cut]), Conversation(ids[cut:], labels[cut:]))
 
     def origin(self, index: SupportsIndex) -> Origin:
         """The file, line and id of a document."""

@@ -11,9 +11,11 @@ CheckedShard::CheckedShard(const std::filesystem::path& folder, const Manifest& 
                            const ManifestShard& shard)
     : manifest_(&manifest),
       shard_(&shard),
+      token_columns_(token_columns(manifest)),
       path_((folder / shard.name) += manifest.kind().data),
+      marks_path_(manifest.kind().is_flat() ? (folder / shard.name) += kMaskExtension : path_),
       reader_(shard_reader(manifest.kind(), folder / shard.name, manifest.token_bytes,
-                           shard.documents)) {}
+                           token_columns_, shard.documents)) {}
 
 bool CheckedShard::read(Batch& batch) {
   batch.clear();
@@ -27,6 +29,10 @@ bool CheckedShard::read(Batch& batch) {
     throw damaged(path_, "it doesn't have the documents and tokens that the manifest counts");
   }
   if (!ids.empty()) check_ids(bytes_of(ids.data(), ids.size()), 4, *manifest_, path_);
+  for (std::size_t row = 0; token_columns_.has_marks() && row < batch.rows.size(); ++row) {
+    check_marks(marks_of(batch, row, row + 1), token_columns_.training(), first_ + row,
+                marks_path_);
+  }
   return !batch.rows.empty();
 }
 

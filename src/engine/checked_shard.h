@@ -7,11 +7,13 @@
 #include "engine/manifest.h"
 #include "formats/origins.h"
 #include "formats/shards/shard_reader.h"
+#include "formats/shards/token_columns.h"
 
 namespace tokenmill {
 
 // Reads a shard of any format from its start. Throws Error, naming the file, on damage: an id that
-// is not in the vocabulary, or counts that are not the manifest's. Doesn't check checksums.
+// is not in the vocabulary, unsound marks, or counts that are not the manifest's. Doesn't check
+// checksums.
 class CheckedShard {
  public:
   // The manifest and its shard must outlive it.
@@ -27,7 +29,9 @@ class CheckedShard {
  private:
   const Manifest* manifest_;
   const ManifestShard* shard_;
+  TokenColumns token_columns_;
   std::filesystem::path path_;
+  std::filesystem::path marks_path_;
   std::unique_ptr<ShardReader> reader_;
   std::uint64_t first_ = 0;
   std::uint64_t documents_ = 0;

@@ -36,7 +36,7 @@ class Conversion {
     const bool has_fields = !has_tokens || !before_.option("keep_fields").empty();
     check_request(has_tokens, has_fields);
     columns_ =
-        std::make_shared<Columns>(RecordShape{.tokens = has_tokens,
+        std::make_shared<Columns>(RecordShape{.tokens = token_columns(before_),
                                               .all_fields = has_fields && !options_.drop_fields,
                                               .fields = {},
                                               .text_field = {}});
@@ -51,6 +51,7 @@ class Conversion {
     }
     const auto local = stoppable(local_storage(), [this] { on_progress_(shown_); });
     OutputFolder folder(out, *local);
+    if (has_template()) folder.claim_template();
     refuse_if_used(folder);
     check_source();
     sample_columns();
@@ -74,6 +75,8 @@ class Conversion {
   }
 
  private:
+  [[nodiscard]] bool has_template() const { return !before_.tokenizer.template_checksum.empty(); }
+
   void check_request(bool has_tokens, bool has_fields) const {
     if (options_.format.empty() && !options_.merge && !options_.drop_fields) {
       throw UsageError("there is nothing to change; pass --format, --merge or --drop-fields");
@@ -83,6 +86,9 @@ class Conversion {
                        "it holds text, not tokens; run `tokenmill prepare` on its "
                        "shards, or keep its fields in a format of records");
     }
+    // A pair's columns don't tell an answer from the untrained tokens around it.
+    if (before_.training() == Training::kDpo && kind_.is_flat())
+      require_flat(before_, source_.root);
     if (has_fields && kind_.is_flat() && !options_.drop_fields) {
       throw file_error(source_.root, std::string(kind_.name) + " shards can't hold its fields (" +
                                          before_.option("keep_fields") +
@@ -211,6 +217,7 @@ class Conversion {
     for (const FileSummary& log : before_.logs) paths.push_back(source_.root / log.name);
     if (before_.token_bytes != 0)
       paths.insert(paths.end(), {source_.tokenizer(), source_.config()});
+    if (has_template()) paths.push_back(source_.chat_template());
     for (const fs::path& path : paths) {
       if (!fs::exists(path)) continue;
       StagedFile copy(folder.staging(), folder.layout().root / path.filename());

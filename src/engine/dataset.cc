@@ -41,6 +41,7 @@ class Dataset::Shards {
   // The path is kept absolute, since the process may move before a shard is first read.
   Shards(const fs::path& folder, const Selection& selection)
       : manifest_(open_manifest(folder)),
+        training_(manifest_.training()),
         selected_(select_shards(manifest_.shards, selection, folder)),
         folder_(fs::absolute(folder)),
         written_(manifest_time()),
@@ -51,25 +52,37 @@ class Dataset::Shards {
       check_sizes(folder, shard);
       readers_[ends_.size()].stem = folder_ / shard.name;
       readers_[ends_.size()].bin = (folder_ / shard.name) += manifest_.kind().data;
+      readers_[ends_.size()].mask = (folder_ / shard.name) += kMaskExtension;
       ends_.push_back(end += shard.documents);
       tokens_ += shard.tokens;
     }
   }
 
   [[nodiscard]] const Manifest& manifest() const { return manifest_; }
+  [[nodiscard]] Training training() const { return training_; }
   [[nodiscard]] std::uint64_t size() const { return ends_.empty() ? 0 : ends_.back(); }
   [[nodiscard]] std::uint64_t num_tokens() const { return tokens_; }
 
   [[nodiscard]] std::string_view tokens(std::uint64_t index) const {
     const Place place = find(index);
-    const unsigned width = manifest_.token_bytes;
-    const FlatShard& reader = place.readers->tokens.get([&] {
-      return open_reader<FlatShard>(manifest_.kind(), place.readers->stem, width,
-                                    place.shard->documents);
-    });
-    const std::string_view stored = reader.document(place.index);
-    check_ids(stored, width, manifest_, place.readers->bin);
+    const std::string_view stored = flat_shard(place).document(place.index);
+    check_ids(stored, manifest_.token_bytes, manifest_, place.readers->bin);
     return stored;
+  }
+
+  [[nodiscard]] Marks marks(std::uint64_t index) const {
+    const Place place = find(index);
+    if (training_ == Training::kPretrain) return {};
+    const fs::path& path = place.readers->mask;
+    const auto [begin, bytes] = flat_shard(place).index().extent(place.index);
+    const std::string_view mask =
+        place.readers->marks.get([&] { return open_reader<MappedFile>(path); }).bytes();
+    const std::uint64_t first = (begin - manifest_.kind().header_bytes) / manifest_.token_bytes;
+    const std::uint64_t count = bytes / manifest_.token_bytes;
+    if (first + count > mask.size()) throw damaged(path, "it is cut short");
+    const Marks marks = as_marks(mask.substr(first, count));
+    check_marks(marks, training_, place.index, path);
+    return marks;
   }
 
   [[nodiscard]] Origin origin(std::uint64_t index) const {
@@ -86,7 +99,9 @@ class Dataset::Shards {
   struct Readers {
     fs::path stem;
     fs::path bin;
+    fs::path mask;
     Lazy<FlatShard> tokens;
+    Lazy<MappedFile> marks;
     Lazy<OriginsReader> origins;
   };
   struct Place {
@@ -99,6 +114,13 @@ class Dataset::Shards {
     const auto i = static_cast<std::size_t>(std::ranges::upper_bound(ends_, index) - ends_.begin());
     if (i == ends_.size()) throw std::out_of_range("no document " + std::to_string(index));
     return {&selected_[i], &readers_[i], index - (i == 0 ? 0 : ends_[i - 1])};
+  }
+
+  [[nodiscard]] const FlatShard& flat_shard(const Place& place) const {
+    return place.readers->tokens.get([&] {
+      return open_reader<FlatShard>(manifest_.kind(), place.readers->stem, manifest_.token_bytes,
+                                    place.shard->documents);
+    });
   }
 
   [[nodiscard]] fs::file_time_type manifest_time() const {
@@ -117,6 +139,7 @@ class Dataset::Shards {
   }
 
   Manifest manifest_;
+  Training training_;
   std::vector<ManifestShard> selected_;
   std::uint64_t tokens_ = 0;
   fs::path folder_;
@@ -152,5 +175,11 @@ std::string_view Dataset::stored_tokens(std::uint64_t index) const {
 }
 
 unsigned Dataset::token_bytes() const { return shards_->manifest().token_bytes; }
+
+Training Dataset::training() const { return shards_->training(); }
+
+std::span<const std::uint8_t> Dataset::marks(std::uint64_t index) const {
+  return shards_->marks(index);
+}
 
 }  // namespace tokenmill

@@ -5,6 +5,7 @@
 #include "engine/options.h"
 #include "engine/stored_json.h"
 #include "formats/shards/json_text.h"
+#include "formats/shards/marks.h"
 
 namespace tokenmill {
 namespace {
@@ -103,6 +104,12 @@ bool is_consistent(const ManifestShard& shard, const ShardKind& kind, unsigned t
          (data->bytes - kind.header_bytes) / token_bytes == shard.tokens;
 }
 
+// A mask that the recipe doesn't announce would be ignored, and every token trained.
+bool has_right_mask(const ManifestShard& shard, bool needs_one) {
+  const FileSummary* const mask = shard.file(kMaskExtension);
+  return mask == nullptr ? !needs_one : needs_one && mask->bytes == shard.tokens;
+}
+
 bool is_consistent(const Manifest& manifest) {
   const ShardKind& kind = manifest.kind();
   const bool has_tokens = manifest.token_bytes != 0;
@@ -114,10 +121,11 @@ bool is_consistent(const Manifest& manifest) {
   if (manifest.tokenizer.vocab_size > most_ids) return false;
   std::uint64_t documents = manifest.counts.documents;
   std::uint64_t tokens = manifest.counts.tokens;
+  const bool has_masks = kind.is_flat() && manifest.has_marks();
   std::string_view previous;
   for (const ManifestShard& shard : manifest.shards) {
     if (shard.documents > documents || shard.tokens > tokens || shard.name <= previous ||
-        !is_consistent(shard, kind, manifest.token_bytes)) {
+        !is_consistent(shard, kind, manifest.token_bytes) || !has_right_mask(shard, has_masks)) {
       return false;
     }
     documents -= shard.documents;
@@ -201,6 +209,8 @@ bool Manifest::is_shuffled() const {
 }
 
 Training Manifest::training() const { return training_named(option("task")); }
+
+bool Manifest::has_marks() const { return token_bytes != 0 && training() != Training::kPretrain; }
 
 void Manifest::set_option(std::string_view name, std::string json) {
   auto entry =

@@ -65,6 +65,8 @@ struct Manifest {
   [[nodiscard]] std::string option(std::string_view name) const;
   [[nodiscard]] bool is_shuffled() const;
   [[nodiscard]] Training training() const;
+  // Whether it has tokens, and they are for fine-tuning.
+  [[nodiscard]] bool has_marks() const;
   void set_option(std::string_view name, std::string json);
 };
 

@@ -72,9 +72,19 @@ Error in_the_way(const fs::path& file) {
                     "move it, or choose another output folder");
 }
 
-// People add tokenizer files to a folder, and edit the config. `record` is a manifest or an
-// identity. With none, the files are those that clear() or a conversion was stopped at.
-void refuse_users_tokenizer(const Layout& layout, Storage& storage, const fs::path& record) {
+// `record` is a manifest or an identity.
+bool names_template(Storage& storage, const fs::path& record) {
+  const std::optional<StorageEntry> entry = storage.find(record);
+  if (!entry || entry->is_folder) return false;
+  simdjson::dom::parser parser;
+  const auto root = parser.parse(storage.read_all(record));
+  return root["tokenizer"]["chat_template_xxh3"].error() == simdjson::SUCCESS;
+}
+
+// People add tokenizer files to a folder, and edit the config or the template. With no `record`,
+// the files are those that clear() or a conversion was stopped at.
+void refuse_users_tokenizer(const Layout& layout, Storage& storage, const fs::path& record,
+                            bool with_template) {
   if (!storage.find(record)) return;
   simdjson::dom::parser parser;
   simdjson::dom::element tokenizer;
@@ -82,12 +92,16 @@ void refuse_users_tokenizer(const Layout& layout, Storage& storage, const fs::pa
     return;
   }
   if (tokenizer.is_null() && storage.find(layout.tokenizer())) throw in_the_way(layout.tokenizer());
-  if (!storage.find(layout.config())) return;
-  std::string_view written;
-  if (tokenizer["config_xxh3"].get(written) != simdjson::SUCCESS ||
-      written != Checksum::of(storage.read_all(layout.config()))) {
-    throw in_the_way(layout.config());
-  }
+  const auto refuse_if_changed = [&](const fs::path& file, const char* checksum) {
+    if (!storage.find(file)) return;
+    std::string_view written;
+    if (tokenizer[checksum].get(written) != simdjson::SUCCESS ||
+        written != Checksum::of(storage.read_all(file))) {
+      throw in_the_way(file);
+    }
+  };
+  refuse_if_changed(layout.config(), "config_xxh3");
+  if (with_template) refuse_if_changed(layout.chat_template(), "chat_template_xxh3");
 }
 
 // A finished run's manifest lists its logs, so another file under such a name is the user's.
@@ -135,6 +149,9 @@ OutputFolder::OutputFolder(const fs::path& root, Storage& local, const fs::path&
     created_ = create_durably(root, local);
   }
   lock_ = storage().lock(root);
+  claims_template_ =
+      storage().find(layout_.chat_template()) && (names_template(storage(), layout_.manifest()) ||
+                                                  names_template(storage(), layout_.identity()));
 }
 
 OutputFolder::~OutputFolder() {
@@ -161,7 +178,7 @@ OutputFolder::Holds OutputFolder::survey(const std::vector<fs::path>& inputs) co
     throw file_error(input, "the run would replace this input; choose another output folder");
   }
   if (finished) return Holds::kFinishedRun;
-  refuse_users_tokenizer(layout_, storage(), layout_.identity());
+  refuse_users_tokenizer(layout_, storage(), layout_.identity(), claims_template_);
   // Shards with no identity are those that clear() was stopped from removing.
   const bool has_work = storage().find(layout_.identity()) && has_documents();
   return has_work ? Holds::kUnfinishedRun : Holds::kNoShards;
@@ -170,7 +187,7 @@ OutputFolder::Holds OutputFolder::survey(const std::vector<fs::path>& inputs) co
 // In this order, a crash at any point leaves a folder that is known to be ours, with nothing in it
 // that could be taken for the next run's work.
 void OutputFolder::clear() {
-  refuse_users_tokenizer(layout_, storage(), layout_.manifest());
+  refuse_users_tokenizer(layout_, storage(), layout_.manifest(), claims_template_);
   refuse_users_logs(layout_, storage());
   storage().make_folder(layout_.unfinished());
   if (remote_) note(layout_.marker(), "");
@@ -247,6 +264,7 @@ std::vector<fs::path> OutputFolder::files_with_our_names() const {
   std::vector<fs::path> files = shard_files(layout_, storage());
   std::vector named{layout_.manifest(), layout_.report(), layout_.tokenizer(), layout_.config()};
   for (const SideLog log : kSideLogs) named.push_back(layout_.log(log));
+  if (claims_template_) named.push_back(layout_.chat_template());
   if (holds_our_page(layout_, storage())) files.push_back(layout_.page());
   for (const fs::path& file : named) {
     if (storage().find(file)) files.push_back(file);

@@ -79,6 +79,9 @@ class OutputFolder {
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] const Staging& staging() const { return staging_; }
 
+  // Says, before survey(), that this run writes Layout::chat_template(). Otherwise a file of that
+  // name is the user's, unless the earlier run here wrote one.
+  void claim_template() { claims_template_ = true; }
   // Throws Error if a run here would replace an input, or a file that isn't known to be ours.
   [[nodiscard]] Holds survey(const std::vector<std::filesystem::path>& inputs) const;
   void refuse_other_files() const;
@@ -109,6 +112,7 @@ class OutputFolder {
   Staging staging_;
   bool created_ = false;
   bool running_ = false;
+  bool claims_template_ = false;
   std::shared_ptr<void> lock_;
 };
 

@@ -3,6 +3,7 @@
 #include <deque>
 #include <string>
 
+#include "engine/options.h"
 #include "stages/bench/pipeline_lines.h"
 #include "tokenmill/error.h"
 
@@ -35,7 +36,7 @@ class PipelineSink final : public Sink {
 
 void check_pipeline_options(const PrepareOptions& options, unsigned token_bytes) {
   if (token_bytes == 0 || !options.keep_fields.empty() || !options.dedup.empty() ||
-      options.shuffle) {
+      options.shuffle || training_named(options.task) != Training::kPretrain) {
     throw UsageError("--format " + std::string(kPipelineFormat) +
                      " is for `tokenmill bench pipeline`; choose another");
   }

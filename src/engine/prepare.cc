@@ -98,6 +98,7 @@ class Run {
 
   // Returns false if it holds this run, finished.
   bool take_folder() {
+    if (!manifest_.tokenizer.template_checksum.empty()) folder_.claim_template();
     const OutputFolder::Holds holds = folder_.survey(inputs_.local_files);
     const InputFile* const read_once = first_read_once(job_->plan);
     if (job_->options.overwrite) {

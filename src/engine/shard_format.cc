@@ -1,9 +1,11 @@
 #include "engine/shard_format.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/quoting.h"
 #include "engine/column_sample.h"
+#include "engine/options.h"
 #include "engine/pipeline_sink.h"
 #include "engine/plan.h"
 #include "formats/megatron.h"
@@ -11,6 +13,7 @@
 #include "formats/shards/flat_shard.h"
 #include "formats/shards/jsonl_shard.h"
 #include "formats/shards/llmc.h"
+#include "formats/shards/mask_sink.h"
 #include "formats/shards/table_library.h"
 #include "formats/shards/table_shard.h"
 #include "formats/shards/tfrecord.h"
@@ -41,11 +44,13 @@ std::vector<std::string> listed_fields(std::string_view list) {
 }
 
 RecordShape shape_for(const PrepareOptions& options, unsigned token_bytes) {
-  RecordShape shape{.tokens = token_bytes != 0,
-                    .all_fields = token_bytes == 0 && options.keep_fields.empty(),
-                    .fields = listed_fields(options.keep_fields),
-                    .text_field = options.text_field};
-  if (!shape.tokens && !shape.writes_text()) {
+  RecordShape shape{
+      .tokens = token_bytes == 0 ? TokenColumns() : TokenColumns(training_named(options.task)),
+      .all_fields = token_bytes == 0 && options.keep_fields.empty(),
+      .fields = listed_fields(options.keep_fields),
+      .text_field = options.text_field};
+  if (shape.tokens.has_marks()) shape.text_field.clear();  // No one field is a conversation's text.
+  if (shape.tokens.empty() && !shape.writes_text()) {
     shape.fields.insert(shape.fields.begin(), shape.text_field);
   }
   return shape;
@@ -73,11 +78,12 @@ void request_fields(const PrepareOptions& options, unsigned token_bytes, ReadOpt
   const RecordShape shape = shape_for(options, token_bytes);
   if (kind.is_flat() && shape.has_fields()) {
     throw UsageError(std::string(kind.name) + " shards hold only tokens; " +
-                     (shape.tokens ? "for --keep-fields" : "with --tokenizer none") +
+                     (shape.tokens.empty() ? "with --tokenizer none" : "for --keep-fields") +
                      ", pass --format parquet, arrow, jsonl or tfrecord");
   }
-  if (shape.tokens && std::ranges::find(shape.fields, kTokensColumn) != shape.fields.end()) {
-    throw UsageError("the tokens are written as input_ids; leave that out of --keep-fields");
+  for (const std::string& field : shape.fields) {
+    if (!shape.tokens.has(field)) continue;
+    throw UsageError("the tokens are written as " + field + "; leave that out of --keep-fields");
   }
   if (kind == kLlmcShard && options.shard_size / token_bytes > kMostLlmcTokens) {
     throw UsageError("an llmc shard holds under 2^31 tokens; pass a --shard-size under " +
@@ -126,8 +132,11 @@ ShardFormat adopt_shard_format(const PrepareOptions& options, unsigned token_byt
 ShardFormat shard_format(const ShardKind& kind, unsigned token_bytes,
                          const std::shared_ptr<Columns>& columns) {
   const auto new_sink = [=](const Staging& staging, const fs::path& stem) {
-    if (kind == kMegatronShard) return megatron_sink(staging, stem, token_bytes);
-    if (kind == kLlmcShard) return llmc_sink(staging, stem, token_bytes);
+    if (kind.is_flat()) {
+      auto sink = (kind == kLlmcShard ? llmc_sink : megatron_sink)(staging, stem, token_bytes);
+      if (columns->shape().tokens.has_marks()) sink = with_mask(std::move(sink), staging, stem);
+      return sink;
+    }
     const fs::path path = fs::path(stem) += kind.data;
     if (is_table(kind)) return table_sink(kind.name, staging, path, columns);
     return (kind == kJsonlShard ? jsonl_sink : tfrecord_sink)(staging, path, columns);
@@ -146,18 +155,22 @@ ShardFormat shard_format(const ShardKind& kind, unsigned token_bytes,
 }
 
 std::unique_ptr<ShardReader> shard_reader(const ShardKind& kind, const fs::path& stem,
-                                          unsigned token_bytes, std::uint64_t documents) {
-  if (kind.is_flat()) return flat_shard_reader(kind, stem, token_bytes, documents);
+                                          unsigned token_bytes, TokenColumns tokens,
+                                          std::uint64_t documents) {
+  if (kind.is_flat()) {
+    return flat_shard_reader(kind, stem, token_bytes, documents, tokens.has_marks());
+  }
   const fs::path path = fs::path(stem) += kind.data;
-  if (is_table(kind)) return table_reader(kind.name, path, token_bytes != 0);
-  return (kind == kJsonlShard ? jsonl_shard_reader : tfrecord_reader)(path, token_bytes != 0);
+  if (is_table(kind)) return table_reader(kind.name, path, tokens);
+  return (kind == kJsonlShard ? jsonl_shard_reader : tfrecord_reader)(path, tokens);
 }
 
 bool is_shard_extension(const fs::path& extension) {
   const auto has_it = [&extension](const ShardKind& kind) {
     return extension == kind.data || (kind.is_flat() && extension == kind.index);
   };
-  return extension == ".origins" || extension == ".ids" || std::ranges::any_of(kShardKinds, has_it);
+  return extension == ".origins" || extension == ".ids" || extension == kMaskExtension ||
+         std::ranges::any_of(kShardKinds, has_it);
 }
 
 }  // namespace tokenmill

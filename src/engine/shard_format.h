@@ -55,12 +55,13 @@ const ShardKind& default_shard_kind(bool has_tokens);
 // Throws UsageError if there is none.
 const ShardKind& shard_kind_named(std::string_view name);
 
-// The flat formats don't use `columns`.
+// The flat formats ask `columns` only whether the tokens have marks.
 ShardFormat shard_format(const ShardKind& kind, unsigned token_bytes,
                          const std::shared_ptr<Columns>& columns);
 
 std::unique_ptr<ShardReader> shard_reader(const ShardKind& kind, const std::filesystem::path& stem,
-                                          unsigned token_bytes, std::uint64_t documents);
+                                          unsigned token_bytes, TokenColumns tokens,
+                                          std::uint64_t documents);
 
 // Whether some format's shards have files that end so, such as ".bin".
 bool is_shard_extension(const std::filesystem::path& extension);

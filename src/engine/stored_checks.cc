@@ -39,11 +39,20 @@ Manifest open_manifest(const fs::path& folder) {
   throw file_error(folder, "it has no manifest.json; give a folder that `prepare` wrote");
 }
 
+TokenColumns token_columns(const Manifest& manifest) {
+  return manifest.token_bytes == 0 ? TokenColumns() : TokenColumns(manifest.training());
+}
+
 void require_flat(const Manifest& manifest, const fs::path& folder) {
   if (manifest.token_bytes == 0) {
     throw file_error(folder, "it holds text, not tokens; run `tokenmill prepare` on its shards");
   }
   if (manifest.kind().is_flat()) return;
+  if (manifest.training() == Training::kDpo) {
+    throw file_error(folder, "its " + manifest.format +
+                                 " shards hold pairs without their masks; run `tokenmill prepare` "
+                                 "again with --format megatron");
+  }
   throw file_error(folder, "its " + manifest.format +
                                " shards can't be read in place; rewrite them with "
                                "`tokenmill convert FOLDER -o NEW --format megatron`");
@@ -68,6 +77,13 @@ void check_ids(std::string_view stored, unsigned width, const Manifest& manifest
       width == 2 ? largest<std::uint16_t>(stored) : largest<std::uint32_t>(stored);
   if (most < manifest.tokenizer.vocab_size) return;
   throw damaged(path, "it is damaged: id " + std::to_string(most) + " is not in the vocabulary");
+}
+
+void check_marks(Marks marks, Training training, std::uint64_t index, const fs::path& path) {
+  const std::string_view fault = fault_in(marks, training);
+  if (fault.empty()) return;
+  throw damaged(path,
+                "it is damaged: document " + std::to_string(index) + ' ' + std::string(fault));
 }
 
 Origin origin_in(const OriginsReader& origins, const Manifest& manifest, const ManifestShard& shard,

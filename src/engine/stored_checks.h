@@ -6,6 +6,7 @@
 
 #include "engine/manifest.h"
 #include "formats/origins.h"
+#include "formats/shards/token_columns.h"
 #include "tokenmill/dataset.h"
 
 // What the readers of a folder share. Each throws an Error that names the damaged file.
@@ -13,6 +14,8 @@
 namespace tokenmill {
 
 Manifest open_manifest(const std::filesystem::path& folder);
+
+TokenColumns token_columns(const Manifest& manifest);
 
 // Throws Error, with the fix, unless the shards are tokens that can be read in place.
 void require_flat(const Manifest& manifest, const std::filesystem::path& folder);
@@ -22,6 +25,10 @@ void check_sizes(const std::filesystem::path& folder, const ManifestShard& shard
 // `stored` is whole tokens of `width` bytes, from the file at `path`.
 void check_ids(std::string_view stored, unsigned width, const Manifest& manifest,
                const std::filesystem::path& path);
+
+// Those of the shard's document number `index`, from the file at `path`.
+void check_marks(Marks marks, Training training, std::uint64_t index,
+                 const std::filesystem::path& path);
 
 // Of the shard's document number `index`.
 Origin origin_in(const OriginsReader& origins, const Manifest& manifest, const ManifestShard& shard,

@@ -26,6 +26,8 @@ StoredDocument read_record(const fs::path& folder, const Manifest& manifest,
   if (manifest.token_bytes != 0) {
     const auto tokens = batch.tokens.slice(row, row + 1);
     document.tokens.assign(tokens.begin(), tokens.end());
+    const Marks marks = manifest.has_marks() ? marks_of(batch, row, row + 1) : Marks();
+    document.marks.assign(marks.begin(), marks.end());
   } else {
     document.text = text_of_record(document.fields, manifest);
   }
@@ -46,7 +48,11 @@ StoredDocument stored_document(const fs::path& folder, const Selection& selectio
   const Manifest manifest = open_manifest(folder);
   if (manifest.kind().is_flat()) {
     const Dataset dataset(folder, selection);
-    return {.origin = dataset.origin(index), .tokens = dataset[index], .text = {}};
+    const Marks marks = dataset.marks(index);
+    return {.origin = dataset.origin(index),
+            .tokens = dataset[index],
+            .marks = {marks.begin(), marks.end()},
+            .text = {}};
   }
   for (const ManifestShard& shard : select_shards(manifest.shards, selection, folder)) {
     if (index < shard.documents) return read_record(folder, manifest, shard, index);

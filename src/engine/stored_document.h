@@ -13,8 +13,9 @@ namespace tokenmill {
 struct StoredDocument {
   Origin origin;
   std::vector<TokenId> tokens;
-  std::string text;           // Only if the folder has no tokens.
-  std::string fields = "{}";  // As JSON.
+  std::vector<std::uint8_t> marks;  // Only for fine-tuning.
+  std::string text;                 // Only if the folder has no tokens.
+  std::string fields = "{}";        // As JSON.
 };
 
 // The document that a Dataset would have at `index`, from a folder of any format. It is for showing

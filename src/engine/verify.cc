@@ -61,6 +61,10 @@ class Verifier {
       if (fs::exists(path)) note(log.name, problem_of([&] { check_file(path, log.checksum); }));
     }
     note(layout_.tokenizer().filename(), problem_of([&] { check_tokenizer(); }));
+    if (const std::string& checksum = manifest_.tokenizer.template_checksum; !checksum.empty()) {
+      const fs::path path = layout_.chat_template();
+      note(path.filename(), problem_of([&] { check_file(path, checksum); }));
+    }
     for (const fs::path& file : whole_ ? strays() : std::set<fs::path>()) {
       note(file.lexically_relative(layout_.root),
            file_error(file, "the manifest doesn't list it, yet a trainer could read it; move it")
@@ -105,7 +109,9 @@ class Verifier {
       if (checksum.hex() != file.checksum) throw wrong_checksum(path);
     }
     if (kind.is_flat()) {
-      FlatShard(kind, stem, manifest_.token_bytes, shard.documents).index().check();
+      const FlatShard flat(kind, stem, manifest_.token_bytes, shard.documents);
+      flat.index().check();
+      if (whole_ && manifest_.has_marks()) check_mask(shard, flat.index());
     } else if (whole_) {
       Batch batch;
       for (CheckedShard reader(layout_.root, manifest_, shard); reader.read(batch);) {
@@ -115,6 +121,16 @@ class Verifier {
     }
     finding.documents =
         open_origins(layout_.root, manifest_, shard)->table().check(!manifest_.is_shuffled());
+  }
+
+  void check_mask(const ManifestShard& shard, const TokenIndex& index) const {
+    const Training training = manifest_.training();
+    ForwardFile mask((layout_.root / shard.name) += kMaskExtension);
+    for (std::uint64_t i = 0; i < shard.documents; ++i) {
+      workers_.stop_if_asked();
+      const std::string_view stored = mask.take(index.extent(i).bytes / manifest_.token_bytes);
+      check_marks(as_marks(stored), training, i, mask.path());
+    }
   }
 
   void check_counts(bool shards_are_sound) const {

@@ -9,7 +9,7 @@
 namespace tokenmill {
 namespace {
 
-using Mark = Record<2>;
+using Milestone = Record<2>;
 
 // Every mark adds this to the sum, so that neither zeros nor another file's marks pass.
 std::uint64_t salt_of(const std::filesystem::path& path) {
@@ -110,9 +110,9 @@ void read_buckets(const Job& job, const WorkFile& file, std::size_t words, Bucke
   std::string rows = read_exactly(table + (buckets.begin * row), at_once ? (count + 1) * row : row);
   if (!at_once) rows += read_exactly(table + (buckets.end * row), row);
 
-  for (std::uint64_t run = 0; run < row; run += sizeof(Mark)) {
-    auto [next, sum] = number_at<Mark>(rows, run);
-    const auto [end, expected] = number_at<Mark>(rows, rows.size() - row + run);
+  for (std::uint64_t run = 0; run < row; run += sizeof(Milestone)) {
+    auto [next, sum] = number_at<Milestone>(rows, run);
+    const auto [end, expected] = number_at<Milestone>(rows, rows.size() - row + run);
     if (next > end || end > file.items) disown_damaged(job, file.path);
     for (; next < end; next += kRecordsInRead) {
       const std::string records =

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "engine/options.h"
 
 namespace tokenmill {
 namespace {
@@ -118,6 +119,7 @@ std::uint64_t shuffle_buckets(const Job& job) {
 
 SpillColumns spill_columns(const Job& job) {
   return {.token_bytes = job.token_bytes,
+          .marks = job.token_bytes != 0 && training_named(job.options.task) != Training::kPretrain,
           .domains = !job.reading.domain_field.empty(),
           .records = job.reading.all_fields || !job.reading.other_fields.empty()};
 }

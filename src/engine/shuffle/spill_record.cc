@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "base/bytes.h"
+#include "formats/shards/marks.h"
 
 namespace tokenmill {
 namespace {
@@ -60,6 +61,10 @@ void append_spilled(SpillHeader header, const Batch& batch, std::size_t row,
   if (columns.token_bytes != 0) {
     sizes.tokens = append_tokens(batch.tokens.slice(row, row + 1), columns.token_bytes, out);
   }
+  if (columns.marks) {
+    const Marks marks = marks_of(batch, row, row + 1);
+    sizes.marks = append(bytes_of(marks.data(), marks.size()), out);
+  }
   if (columns.token_bytes == 0 || columns.records) sizes.text = append(value_of(batch.text), out);
   sizes.id = append(value_of(batch.ids), out);
   if (columns.domains) sizes.domain = append(value_of(batch.domains), out);
@@ -85,6 +90,7 @@ bool restore_spilled(std::string_view stored, const SpillColumns& columns,
   const std::string_view tokens = take(header.sizes.tokens);
   if (columns.token_bytes == 2) restore_tokens<std::uint16_t>(tokens, batch.tokens);
   if (columns.token_bytes == 4) restore_tokens<std::uint32_t>(tokens, batch.tokens);
+  batch.marks.append(as_marks(take(header.sizes.marks)));
   restore(take(header.sizes.text), batch.text);
   restore(take(header.sizes.id), batch.ids);
   if (columns.domains) restore(take(header.sizes.domain), batch.domains);

@@ -13,6 +13,7 @@ namespace tokenmill {
 // The bytes of each member follow, in this order.
 struct SpillSizes {
   std::uint32_t tokens = 0;
+  std::uint32_t marks = 0;
   std::uint32_t text = 0;
   std::uint32_t id = 0;
   std::uint32_t domain = 0;
@@ -25,18 +26,20 @@ struct SpillHeader {
   std::uint64_t key = 0;  // Documents are put in the order of this.
   std::uint64_t input = 0;
   std::uint64_t line = 0;  // From 0, in the part of the input that the task read.
-  std::uint32_t held_out = 0;
+  std::uint64_t held_out = 0;
   SpillSizes sizes;
 
   // With the header's own.
   [[nodiscard]] std::uint64_t bytes() const {
-    return sizeof(SpillHeader) + sizes.tokens + sizes.text + sizes.id + sizes.domain + sizes.record;
+    return sizeof(SpillHeader) + sizes.tokens + sizes.marks + sizes.text + sizes.id + sizes.domain +
+           sizes.record;
   }
 };
 
 // Which of a batch's columns a run fills, and its sinks read.
 struct SpillColumns {
   unsigned token_bytes = 0;
+  bool marks = false;
   bool domains = false;
   bool records = false;
 };

@@ -120,12 +120,12 @@ bool ArrowBuilder::append_to_child(std::size_t child, std::string_view json) {
          children_[child].append(json);
 }
 
-void ArrowBuilder::append_row(std::span<const std::uint32_t> tokens, std::string_view object) {
+void ArrowBuilder::append_row(TokenLists tokens, std::string_view object) {
   std::size_t next = 0;
-  if (!tokens.empty()) {
+  for (const TokenList& list : tokens) {
     ArrowBuilder& ids = children_[next].children_[0];
-    ids.data_.append(bytes_of(tokens.data(), tokens.size()));
-    ids.valid_.resize(ids.size() + tokens.size(), 1);
+    ids.data_.append(bytes_of(list.values.data(), list.values.size()));
+    ids.valid_.resize(ids.size() + list.values.size(), 1);
     children_[next++].end_value(true);
   }
   const bool has_overflow = type_->children.back().kind == Kind::kOverflow;

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +10,7 @@
 #include "base/arrow_abi.h"
 #include "base/buffer.h"
 #include "formats/shards/arrow_type.h"
+#include "formats/shards/token_columns.h"
 
 namespace tokenmill {
 
@@ -23,9 +23,9 @@ class ArrowBuilder {
   // Returns false, having added nothing, if the type doesn't hold that value.
   bool append(std::string_view json);
 
-  // For a record batch: adds a row. Its tokens, if any, go in the first column, and the members
+  // For a record batch: adds a row. Its tokens, if any, go in the first columns, and the members
   // that no column holds in the last. Throws Error if that is needed and is not `other_fields`.
-  void append_row(std::span<const std::uint32_t> tokens, std::string_view object);
+  void append_row(TokenLists tokens, std::string_view object);
 
   // Whether a dictionary is close to having more values than its indices can number.
   [[nodiscard]] bool is_crowded() const;

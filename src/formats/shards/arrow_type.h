@@ -65,7 +65,6 @@ struct ArrowType {
   bool operator==(const ArrowType&) const = default;
 };
 
-inline constexpr std::string_view kTokensColumn = "input_ids";
 inline constexpr std::string_view kOverflowColumn = "other_fields";
 
 }  // namespace tokenmill

@@ -206,10 +206,11 @@ ArrowType Columns::choose() const {
     }
     columns.push_back(ArrowType::overflow());
   }
-  if (shape_.tokens) {
-    ArrowType tokens = ArrowType::of("+l", kTokensColumn);
+  auto next = columns.begin();
+  for (const std::string_view name : shape_.tokens.names()) {
+    ArrowType tokens = ArrowType::of("+l", name);
     tokens.children = {ArrowType::of("i", "item")};
-    columns.insert(columns.begin(), tokens);
+    next = columns.insert(next, tokens) + 1;
   }
   return chosen;
 }

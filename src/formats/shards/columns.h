@@ -32,7 +32,7 @@ class Columns {
   // Those of RecordShape::fields that nothing shown had.
   [[nodiscard]] std::vector<std::string> unseen() const;
 
-  // A struct of the columns, `input_ids` and `other_fields` included. The first call of either
+  // A struct of the columns, the tokens' and `other_fields` included. The first call of either
   // decides, the second kind after observing that row. Any number of threads may call them.
   const ArrowType& settle();
   const ArrowType& settle(const Batch& batch, std::size_t row);

@@ -1,9 +1,12 @@
 #include "formats/shards/flat_shard.h"
 
+#include <optional>
+
 #include "base/bytes.h"
 #include "base/quoting.h"
 #include "formats/megatron.h"
 #include "formats/shards/llmc.h"
+#include "formats/shards/marks.h"
 
 namespace tokenmill {
 namespace {
@@ -15,13 +18,14 @@ fs::path with(fs::path stem, std::string_view extension) { return stem += extens
 class FlatReader final : public ShardReader {
  public:
   FlatReader(const ShardKind& kind, const fs::path& stem, unsigned token_bytes,
-             std::uint64_t documents)
+             std::uint64_t documents, bool has_marks)
       : shard_(kind, stem, token_bytes, documents),
         file_(with(stem, kind.data)),
         token_bytes_(token_bytes),
         documents_(documents) {
     shard_.index().check();
     file_.take(kind.header_bytes);
+    if (has_marks) mask_.emplace(with(stem, kMaskExtension));
   }
 
   void read(Batch& batch) override {
@@ -32,6 +36,10 @@ class FlatReader final : public ShardReader {
       batch.tokens.end_row();
       batch.rows.emplace_back();
     }
+    if (!mask_) return;
+    const std::string_view marks = mask_->take(ids.size());
+    if (marks.size() != ids.size()) throw damaged(mask_->path(), "it is cut short");
+    batch.marks.append(as_marks(marks));
   }
 
  private:
@@ -45,6 +53,7 @@ class FlatReader final : public ShardReader {
 
   FlatShard shard_;  // Only for its index: mapped tokens would count as the process's memory.
   ForwardFile file_;
+  std::optional<ForwardFile> mask_;
   unsigned token_bytes_;
   std::uint64_t documents_;
   std::uint64_t next_ = 0;
@@ -79,8 +88,9 @@ std::string_view FlatShard::document(std::uint64_t index) const {
 }
 
 std::unique_ptr<ShardReader> flat_shard_reader(const ShardKind& kind, const fs::path& stem,
-                                               unsigned token_bytes, std::uint64_t documents) {
-  return std::make_unique<FlatReader>(kind, stem, token_bytes, documents);
+                                               unsigned token_bytes, std::uint64_t documents,
+                                               bool has_marks) {
+  return std::make_unique<FlatReader>(kind, stem, token_bytes, documents, has_marks);
 }
 
 }  // namespace tokenmill

@@ -35,6 +35,7 @@ class FlatShard {
 
 std::unique_ptr<ShardReader> flat_shard_reader(const ShardKind& kind,
                                                const std::filesystem::path& stem,
-                                               unsigned token_bytes, std::uint64_t documents);
+                                               unsigned token_bytes, std::uint64_t documents,
+                                               bool has_marks);
 
 }  // namespace tokenmill

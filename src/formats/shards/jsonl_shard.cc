@@ -14,7 +14,36 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kTokensStart = R"({"input_ids":[)";
+constexpr std::string_view kBeforeName = "\"";
+constexpr std::string_view kAfterName = "\":[";
+
+// Each take_ function removes what it reads, and returns whether that was sound.
+
+bool take_text(std::string_view& line, std::string_view text) {
+  if (!line.starts_with(text)) return false;
+  line.remove_prefix(text.size());
+  return true;
+}
+
+bool take_list(std::string_view& line, std::string_view name, Buffer<std::int32_t>& values) {
+  values.clear();
+  if (!take_text(line, kBeforeName) || !take_text(line, name) || !take_text(line, kAfterName)) {
+    return false;
+  }
+  if (take_text(line, "]")) return true;
+  const char* const end = line.data() + line.size();
+  for (const char* at = line.data();;) {
+    std::int32_t value = 0;
+    const auto [next, error] = std::from_chars(at, end, value);
+    if (error != std::errc() || next == end) return false;
+    if (at[*at == '-' ? 1 : 0] == '0' && next != at + 1) return false;
+    values.push_back(value);
+    at = next + 1;
+    if (*next == ',') continue;
+    line = {at, end};
+    return *next == ']';
+  }
+}
 
 class JsonlSink final : public Sink {
  public:
@@ -25,10 +54,10 @@ class JsonlSink final : public Sink {
     for (std::size_t row = begin; row < end; ++row) {
       if (batch.rows[row].dropped != nullptr) continue;
       std::string_view fields = fields_of(batch, row, columns_->shape());
-      if (columns_->shape().tokens) {
-        write_tokens(batch.tokens.slice(row, row + 1));
+      if (const TokenLists lists = columns_->shape().tokens.split(batch, row); !lists.empty()) {
+        for (const TokenList& list : lists) write_list(&list == lists.data() ? '{' : ',', list);
         fields = trimmed(fields.substr(1));
-        file_.append(fields == "}" ? "]" : "],");
+        if (fields != "}") file_.append(",");
       }
       file_.append(fields);
       file_.append("\n");
@@ -38,19 +67,25 @@ class JsonlSink final : public Sink {
   void commit(std::vector<FileSummary>& files) override { files.push_back(file_.commit()); }
 
  private:
-  void write_tokens(std::span<const std::uint32_t> ids) {
-    constexpr std::ptrdiff_t kLongest = 11;
+  void write_list(char opening, const TokenList& list) {
+    constexpr std::ptrdiff_t kLongest = 12;
     std::array<char, 4096> piece;
-    char* at = std::ranges::copy(kTokensStart, piece.data()).out;
-    for (const std::uint32_t id : ids) {
+    char* at = piece.data();
+    *at++ = opening;
+    for (const std::string_view text : {kBeforeName, list.name, kAfterName}) {
+      at = std::ranges::copy(text, at).out;
+    }
+    for (const std::int32_t value : list.values) {
       if (piece.end() - at < kLongest) {
         file_.append({piece.data(), at});
         at = piece.data();
       }
-      at = std::to_chars(at, at + kLongest, id).ptr;
+      at = std::to_chars(at, at + kLongest, value).ptr;
       *at++ = ',';
     }
-    file_.append({piece.data(), at - 1});
+    if (!list.values.empty()) --at;
+    *at++ = ']';
+    file_.append({piece.data(), at});
   }
 
   std::shared_ptr<Columns> columns_;
@@ -59,7 +94,7 @@ class JsonlSink final : public Sink {
 
 class JsonlReader final : public ShardReader {
  public:
-  JsonlReader(const fs::path& path, bool tokens) : file_(path), tokens_(tokens) {}
+  JsonlReader(const fs::path& path, TokenColumns tokens) : file_(path), tokens_(tokens) {}
 
   void read(Batch& batch) override {
     for (std::size_t bytes = 0; bytes < kBatchBytes && file_.left() > 0;) {
@@ -80,10 +115,10 @@ class JsonlReader final : public ShardReader {
     }
   }
 
-  bool parse(std::string_view line, Batch& batch) const {
+  bool parse(std::string_view line, Batch& batch) {
     Buffer<char>& records = batch.records.values;
-    if (tokens_) {
-      if (!take_tokens(line, batch.tokens)) return false;
+    if (!tokens_.empty()) {
+      if (!take_tokens(line, batch)) return false;
       if (line != "}" && !line.starts_with(",\"")) return false;
       if (line != "}") line.remove_prefix(1);
       records.push_back('{');
@@ -94,20 +129,15 @@ class JsonlReader final : public ShardReader {
     return record.starts_with('{') && is_json(record);
   }
 
-  static bool take_tokens(std::string_view& line, Column<std::uint32_t>& tokens) {
-    if (!line.starts_with(kTokensStart)) return false;
-    const char* const end = line.data() + line.size();
-    for (const char* at = line.data() + kTokensStart.size();;) {
-      std::uint32_t id = 0;
-      const auto [next, error] = std::from_chars(at, end, id);
-      if (error != std::errc() || next == end || (*at == '0' && next != at + 1)) return false;
-      tokens.values.push_back(id);
-      at = next + 1;
-      if (*next == ',') continue;
-      tokens.end_row();
-      line = {at, end};
-      return *next == ']';
+  bool take_tokens(std::string_view& line, Batch& batch) {
+    TokenColumns::Lists lists;
+    for (std::size_t i = 0; i < tokens_.names().size(); ++i) {
+      if (!take_text(line, i == 0 ? "{" : ",") || !take_list(line, tokens_.names()[i], lists_[i])) {
+        return false;
+      }
+      lists[i] = lists_[i];
     }
+    return tokens_.join(lists, batch);
   }
 
   [[nodiscard]] Error damaged_line() const {
@@ -115,7 +145,8 @@ class JsonlReader final : public ShardReader {
   }
 
   ForwardFile file_;
-  bool tokens_;
+  TokenColumns tokens_;
+  std::array<Buffer<std::int32_t>, TokenColumns::kMost> lists_;
   std::uint64_t line_ = 0;
 };
 
@@ -126,7 +157,7 @@ std::unique_ptr<Sink> jsonl_sink(const Staging& staging, const fs::path& path,
   return std::make_unique<JsonlSink>(staging, path, std::move(columns));
 }
 
-std::unique_ptr<ShardReader> jsonl_shard_reader(const fs::path& path, bool tokens) {
+std::unique_ptr<ShardReader> jsonl_shard_reader(const fs::path& path, TokenColumns tokens) {
   return std::make_unique<JsonlReader>(path, tokens);
 }
 

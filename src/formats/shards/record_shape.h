@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "base/batch.h"
+#include "formats/shards/token_columns.h"
 
 namespace tokenmill {
 
 // What a format of records writes for each document.
 struct RecordShape {
-  bool tokens = false;
+  TokenColumns tokens{};
   bool all_fields = false;
   std::vector<std::string> fields;  // Otherwise these. Each is written under its whole dotted path.
   std::string text_field;           // Where Batch::text belongs. Empty if the batches have none.

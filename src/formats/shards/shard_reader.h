@@ -21,10 +21,10 @@ class ShardReader {
 
   virtual ~ShardReader() = default;
 
-  // Fills a cleared batch's rows, its tokens if the shard has them, and in a format of records its
-  // `records`, less `input_ids`. Leaves it empty at the end.
+  // Fills a cleared batch's rows, its tokens and marks if the shard has them, and in a format of
+  // records its `records`, less the TokenColumns. Leaves it empty at the end.
   virtual void read(Batch& batch) = 0;
-  // After a read(): the shard's columns less `input_ids`, or null if the format declares none.
+  // After a read(): the shard's other columns, or null if the format declares none.
   [[nodiscard]] virtual const ArrowType* columns() const { return nullptr; }
 };
 

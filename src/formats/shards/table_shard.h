@@ -17,6 +17,6 @@ std::unique_ptr<Sink> table_sink(std::string_view format, const Staging& staging
                                  std::shared_ptr<Columns> columns);
 
 std::unique_ptr<ShardReader> table_reader(std::string_view format,
-                                          const std::filesystem::path& path, bool tokens);
+                                          const std::filesystem::path& path, TokenColumns tokens);
 
 }  // namespace tokenmill

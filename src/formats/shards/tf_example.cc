@@ -1,9 +1,11 @@
 #include "formats/shards/tf_example.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <charconv>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "base/bytes.h"
@@ -88,15 +90,16 @@ enum class Fit : std::uint8_t { kNone, kClose, kExact };
 
 class ExampleEncoder {
  public:
-  void encode(std::span<const std::uint32_t> tokens, std::string_view fields,
-              const ArrowType& columns, Buffer<char>& out) {
+  void encode(TokenLists tokens, std::string_view fields, const ArrowType& columns,
+              Buffer<char>& out) {
     features_.clear();
-    if (!tokens.empty()) {
+    for (const auto& [name, values] : tokens) {
       values_.clear();
-      char* at = values_.room_for(5 * tokens.size());
-      for (const std::uint32_t id : tokens) at = put_varint(id, at);
+      char* at = values_.room_for(10 * values.size());
+      for (const std::int64_t value : values)
+        at = put_varint(static_cast<std::uint64_t>(value), at);
       values_.set_end(at);
-      put_feature(kTokensColumn, List::kIntegers, as_text(values_), features_);
+      put_feature(name, List::kIntegers, as_text(values_), features_);
     }
     overflow_.clear();
     overflow_.push_back('{');
@@ -218,18 +221,29 @@ bool take_feature(std::string_view& features, Feature& feature) {
          (feature.values.empty() || only_body(feature.values, kFirst, feature.values));
 }
 
-bool take_tokens(std::string_view& features, Column<std::uint32_t>& tokens) {
+bool take_list(std::string_view& features, std::string_view name, Buffer<std::int32_t>& values) {
   Feature feature;
-  if (!take_feature(features, feature) || feature.name != kTokensColumn ||
-      feature.list != List::kIntegers || feature.values.empty()) {
+  if (!take_feature(features, feature) || feature.name != name || feature.list != List::kIntegers) {
     return false;
   }
-  for (std::uint64_t id = 0; !feature.values.empty();) {
-    if (!take_varint(feature.values, id) || id >> 32 != 0) return false;
-    tokens.values.push_back(static_cast<std::uint32_t>(id));
+  values.clear();
+  for (std::uint64_t stored = 0; !feature.values.empty();) {
+    if (!take_varint(feature.values, stored)) return false;
+    const auto value = static_cast<std::int64_t>(stored);
+    if (!std::in_range<std::int32_t>(value)) return false;
+    values.push_back(static_cast<std::int32_t>(value));
   }
-  tokens.end_row();
   return true;
+}
+
+bool take_tokens(std::string_view& features, TokenColumns tokens, Batch& batch) {
+  thread_local std::array<Buffer<std::int32_t>, TokenColumns::kMost> values;
+  TokenColumns::Lists lists;
+  for (std::size_t i = 0; i < tokens.names().size(); ++i) {
+    if (!take_list(features, tokens.names()[i], values[i])) return false;
+    lists[i] = values[i];
+  }
+  return tokens.join(lists, batch);
 }
 
 bool take_element(Feature& feature, Buffer<char>& json) {
@@ -277,17 +291,17 @@ bool find_overflow(std::string_view features, std::string_view& overflow) {
 
 }  // namespace
 
-void encode_example(std::span<const std::uint32_t> tokens, std::string_view fields,
-                    const ArrowType& columns, Buffer<char>& out) {
+void encode_example(TokenLists tokens, std::string_view fields, const ArrowType& columns,
+                    Buffer<char>& out) {
   thread_local ExampleEncoder encoder;  // Not the sink's, since thousands can be open.
   encoder.encode(tokens, fields, columns, out);
 }
 
-bool decode_example(std::string_view example, bool has_tokens, Batch& batch) {
+bool decode_example(std::string_view example, TokenColumns tokens, Batch& batch) {
   std::string_view features;
   std::string_view overflow = "{}";
-  if (!only_body(example, kFirst, features) ||
-      (has_tokens && !take_tokens(features, batch.tokens)) || !find_overflow(features, overflow)) {
+  if (!only_body(example, kFirst, features) || !take_tokens(features, tokens, batch) ||
+      !find_overflow(features, overflow)) {
     return false;
   }
   Buffer<char>& json = batch.records.values;

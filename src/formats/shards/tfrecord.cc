@@ -36,8 +36,8 @@ class TfrecordSink final : public Sink {
       if (batch.rows[row].dropped != nullptr) continue;
       const ArrowType& columns = columns_->settle(batch, row);
       example.clear();
-      encode_example(shape.tokens ? batch.tokens.slice(row, row + 1) : std::span<std::uint32_t>(),
-                     fields_of(batch, row, shape), columns, example);
+      encode_example(shape.tokens.split(batch, row), fields_of(batch, row, shape), columns,
+                     example);
       const std::uint64_t size = example.size();
       if (size > kMostBytes) throw Error("a TFRecord can't be over 2 GB; use another --format");
       write_checked(bytes_of(&size));
@@ -60,7 +60,7 @@ class TfrecordSink final : public Sink {
 
 class TfrecordReader final : public ShardReader {
  public:
-  TfrecordReader(const fs::path& path, bool tokens) : file_(path), tokens_(tokens) {}
+  TfrecordReader(const fs::path& path, TokenColumns tokens) : file_(path), tokens_(tokens) {}
 
   void read(Batch& batch) override {
     for (std::size_t bytes = 0; bytes < kBatchBytes && file_.left() > 0;) {
@@ -85,7 +85,7 @@ class TfrecordReader final : public ShardReader {
   }
 
   ForwardFile file_;
-  bool tokens_;
+  TokenColumns tokens_;
   std::uint64_t record_ = 0;
 };
 
@@ -96,7 +96,7 @@ std::unique_ptr<Sink> tfrecord_sink(const Staging& staging, const fs::path& path
   return std::make_unique<TfrecordSink>(staging, path, std::move(columns));
 }
 
-std::unique_ptr<ShardReader> tfrecord_reader(const fs::path& path, bool tokens) {
+std::unique_ptr<ShardReader> tfrecord_reader(const fs::path& path, TokenColumns tokens) {
   return std::make_unique<TfrecordReader>(path, tokens);
 }
 

@@ -12,6 +12,7 @@ namespace tokenmill {
 std::unique_ptr<Sink> tfrecord_sink(const Staging& staging, const std::filesystem::path& path,
                                     std::shared_ptr<Columns> columns);
 
-std::unique_ptr<ShardReader> tfrecord_reader(const std::filesystem::path& path, bool tokens);
+std::unique_ptr<ShardReader> tfrecord_reader(const std::filesystem::path& path,
+                                             TokenColumns tokens);
 
 }  // namespace tokenmill
