@@ -6,14 +6,18 @@
 
 #include "base/cpus.h"
 #include "bindings.h"
+#include "engine/chat/chat_plan.h"
+#include "engine/chat/schema_sample.h"
 #include "engine/crew/worker.h"
 #include "engine/identity.h"
 #include "engine/options.h"
 #include "engine/prepare.h"
+#include "formats/inputs.h"
 #include "gil.h"
 #include "progress.h"
 #include "python_crew.h"
 #include "python_host.h"
+#include "python_renderer.h"
 #include "tokenmill/prepare.h"
 #include "user_stages.h"
 
@@ -37,6 +41,7 @@ PrepareOptions parse_options(const std::vector<std::pair<std::string, std::strin
   PrepareOptions options;
   for (const auto& [name, value] : given) set_option(options, name, value);
   check_options(options);
+  check_chat_options(options);
   return options;
 }
 
@@ -47,11 +52,13 @@ class LentParts {
       : readers_(std::move(readers)),
         stage_list_(std::move(stages)),
         host_(readers_),
+        renderer_(readers_),
         stages_(stage_list_),
         parts_{.libraries = libraries,
                .host = &host_,
                .user_stages = stages_.specs(),
-               .user_stages_record = stages_.record()} {}
+               .user_stages_record = stages_.record(),
+               .renderer = &renderer_} {}
 
   [[nodiscard]] const EngineParts& parts() const { return parts_; }
 
@@ -71,6 +78,7 @@ class LentParts {
   nb::object readers_;
   nb::list stage_list_;
   PythonHost host_;
+  PythonRenderer renderer_;
   UserStages stages_;
   EngineParts parts_;
 };
@@ -123,6 +131,18 @@ std::string run_prepare(const std::vector<fs::path>& inputs, const fs::path& out
   return prepare({inputs.begin(), inputs.end()}, out, tokenizer, options, callbacks, parts).json;
 }
 
+std::vector<std::string> detect_schemas(const std::vector<fs::path>& inputs,
+                                        const LentParts& lent) {
+  const WithoutGil unlocked;
+  Host& host = *lent.parts().host;
+  if (const auto given = host.given_input()) return schema_of_given(*given, {}, host);
+  ReadOptions reading;
+  reading.host = &host;
+  const auto tick = [] {};
+  return schemas_of_files(find_inputs({inputs.begin(), inputs.end()}, {}, &host, tick).files, {},
+                          reading, tick);
+}
+
 }  // namespace
 
 void bind_engine(nb::module_& module) {
@@ -143,6 +163,7 @@ void bind_engine(nb::module_& module) {
            "briefing"_a, "tokenizer"_a.none(), "options"_a, "lent"_a, "threads"_a,
            "machine_threads"_a, nb::keep_alive<1, 3>(), nb::keep_alive<1, 5>())
       .def("run", &PythonWorker::run, "order"_a, "on_progress"_a);
+  module.def("detect_schemas", &detect_schemas, "inputs"_a, "lent"_a);
   module.def("prepare", &run_prepare, "inputs"_a, "out"_a, "tokenizer"_a.none(), "options"_a,
              "lent"_a, "crew"_a.none(), "on_progress"_a, "on_warning"_a);
 }

@@ -163,15 +163,25 @@ void PythonHost::check_stop() {
   call({}, [&] { readers_.attr("check_stop")(); });
 }
 
-std::optional<Location> PythonHost::given_input(const std::vector<std::string>& fields) {
+std::optional<Location> PythonHost::given_input() {
   return call({}, [&]() -> std::optional<Location> {
     const nb::object given = readers_.attr("given");
     if (given.is_none()) return std::nullopt;
-    given.attr("use_only")(fields);
     Location location = location_of(given, Access::kOnce);
     if (nb::cast<bool>(given.attr("is_table"))) location.open = nullptr;
     return location;
   });
+}
+
+std::vector<std::string> PythonHost::sample_given(const std::vector<std::string>& fields,
+                                                  std::size_t count) {
+  return call({}, [&] {
+    return nb::cast<std::vector<std::string>>(readers_.attr("given").attr("sample")(fields, count));
+  });
+}
+
+void PythonHost::narrow_given(const std::vector<std::string>& fields) {
+  call({}, [&] { readers_.attr("given").attr("use_only")(fields); });
 }
 
 std::unique_ptr<TableReader> PythonHost::open_given_table() {

@@ -15,7 +15,10 @@ class PythonHost final : public Host {
   void stop() noexcept;
 
   void check_stop() override;
-  std::optional<Location> given_input(const std::vector<std::string>& fields) override;
+  std::optional<Location> given_input() override;
+  std::vector<std::string> sample_given(const std::vector<std::string>& fields,
+                                        std::size_t count) override;
+  void narrow_given(const std::vector<std::string>& fields) override;
   std::unique_ptr<TableReader> open_given_table() override;
   std::vector<RemoteFile> list(const std::string& url) override;
   std::unique_ptr<TableReader> open_table(const TableFile& file) override;

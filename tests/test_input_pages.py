@@ -137,7 +137,7 @@ def faulty(read):
     return call
 
 pages._KINDS = {kind: (what, faulty(read)) for kind, (what, read) in pages._KINDS.items()}
-pages.serve()
+serve(pages.extract)
 """
 
 

@@ -3,7 +3,7 @@
 import importlib
 
 from tokenmill._native import Error, UsageError
-from tokenmill._prepare import prepare
+from tokenmill._prepare import detect_schema, prepare
 from tokenmill.tokenizer import Tokenizer
 
 # Imports are a good part of a small job's time, so the modules that `prepare` loads leave out even
@@ -41,6 +41,7 @@ __all__ = [
     "Tokenizer",
     "UsageError",
     "convert",
+    "detect_schema",
     "prepare",
     "verify",
 ]

@@ -16,7 +16,16 @@ def download_tokenizer(name: str) -> _native.TokenizerFiles:
             "AutoTokenizer.from_pretrained(ID).save_pretrained(FOLDER), and pass that folder"
         )
     config = _download(name, repository, "tokenizer_config.json")
-    return _native.TokenizerFiles(repository, json, config or b"")
+    try:
+        template = download_chat_template(repository)
+    except _native.Error:
+        template = b""  # Only conversations need it, and they ask again.
+    return _native.TokenizerFiles(repository, json, config or b"", template)
+
+
+def download_chat_template(repository: str) -> bytes:
+    """Empty if it has none."""
+    return _download(repository, repository, "chat_template.jinja") or b""
 
 
 def _download(name: str, repository: str, file_name: str) -> bytes | None:

@@ -63,6 +63,22 @@ def prepare(
     )
 
 
+def detect_schema(inputs: object) -> str:
+    """The name of the schema that `prepare` would find in `inputs`: "text" for plain text.
+
+    It looks at about 100 records of each file, and uses those up if `inputs` is an iterator. The
+    names of several schemas have commas between them. Raises `tokenmill.Error` if it is ambiguous.
+    """
+    given = _paths_or_given(inputs, {})
+    paths, readers = (given, Readers()) if isinstance(given, list) else ([], given.readers)
+    detect = partial(_native.detect_schemas, paths, _native.LentParts("", readers, []))
+    try:
+        names = detect() if isinstance(given, list) else given.thread.serve(detect)
+    finally:
+        readers.close()
+    return ",".join(dict.fromkeys(names)) or "text"
+
+
 def _warn(message: str) -> None:
     """As from the line that called into the package."""
     frame, level = sys._getframe(), 1
@@ -119,6 +135,8 @@ def run(
     on_warning: Callable[[str], None],
 ) -> dict[str, Any]:
     flags = list(_as_flags(options))
+    if ("text_field", "text") in flags and not any(name == "task" for name, _ in flags):
+        flags.append(("task", "pretrain"))  # The engine can't tell that from its default.
     parsed = _native.PrepareOptions.parse(flags)  # Before the tokenizer, which may need a download.
     if not isinstance(tokenizer, Tokenizer) and tokenizer != "none":
         tokenizer = Tokenizer.load(tokenizer)

@@ -169,6 +169,8 @@ class RecipeFile:
             return beside if not is_name and (is_path or os.path.exists(beside)) else text
         if name == "recipe":
             return text if text in BUILT_IN else beside
+        if name == "chat_template":
+            return text if text in shape.split("|")[1:] else beside
         return beside if shape in {"FILE...", "DIR"} or name == "classifier" else text
 
 

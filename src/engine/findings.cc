@@ -26,7 +26,21 @@ std::string fates(const Job& job, const Counts& counts) {
     text += ", " + std::to_string(count) + (count == 1 ? " was " : " were ") + fate;
   }
   if (ranked.size() > kMostNamed) text += ", and the rest went for other reasons";
+  if (job.chats) return text + "; docs/finetune.md explains each reason";
   return text + (job.curates ? "; check the filters" : "; check --text-field");
+}
+
+void warn_of_chats(const Counts& counts, std::vector<std::string>& warnings) {
+  const auto warn = [&warnings](const auto& by_name, std::string_view name, const char* what) {
+    const auto found = by_name.find(name);
+    if (found != by_name.end()) warnings.push_back(counted(found->second, "conversation") + what);
+  };
+  warn(counts.dropped, "tool_call_lost",
+       " dropped because the chat template leaves out tool calls or their results; pass a "
+       "--chat-template that shows them");
+  warn(counts.shortened, "system_removed", " lost the system prompt to the chat template");
+  warn(counts.shortened, "tools_removed", " lost the list of tools to the chat template");
+  warn(counts.shortened, "reasoning_removed", " lost reasoning to the chat template");
 }
 
 }  // namespace
@@ -97,6 +111,7 @@ std::vector<std::string> warnings_about(const Job& job, const Ledger& ledger,
            "see gopher.stop_words in docs/filters.md");
     }
   }
+  warn_of_chats(counts, warnings);
   if (job.format.watch) {
     for (const std::string& field : job.format.watch->unseen()) {
       warn("no document had the field \"" + field + "\"; check its spelling in --keep-fields");

@@ -85,6 +85,9 @@ Identity parse_identity(const std::string& json, const std::filesystem::path& pa
     if (const Json tokenizer = root["tokenizer"]; !tokenizer.is_null()) {
       identity.tokenizer_name = text_in(tokenizer, "name");
       identity.tokenizer_checksum = text_in(tokenizer, "xxh3");
+      if (tokenizer["chat_template_xxh3"].error() == simdjson::SUCCESS) {
+        identity.template_checksum = text_in(tokenizer, "chat_template_xxh3");
+      }
       const Json eos = tokenizer["eos"];
       identity.eos = eos.is_null() ? "none" : text_in(eos, "token");
     }
@@ -121,6 +124,7 @@ std::string recipe_change(const Identity& before, const Identity& now) {
     if (std::string change = option_change(before, now, spec); !change.empty()) return change;
   }
   if (before.stages != now.stages) return was_and_is("stages=", before.stages, now.stages);
+  if (before.template_checksum != now.template_checksum) return "the chat template has changed";
   if (before.eos != now.eos) return was_and_is("the tokenizer's EOS", before.eos, now.eos);
   return list_change(before.names, now.names);
 }

@@ -22,6 +22,7 @@ struct Identity {
   std::string tokenizer_name;            // For messages: the same tokenizer can go by many.
   std::string tokenizer_checksum;
   std::string eos;
+  std::string template_checksum;
   std::string stages = "none";
   std::map<std::string, std::string> recipe;  // Values are JSON.
   std::vector<std::string> names;

@@ -19,6 +19,7 @@
 
 namespace tokenmill {
 
+struct ChatPlan;
 class Resolver;
 
 // All that a task needs. Doesn't change while tasks run.
@@ -37,6 +38,10 @@ struct Job {
   bool curates = false;                       // It has a step that a plain run lacks.
   const TokenizerModel* tokenizer = nullptr;  // Null if the text is to be written.
   std::optional<TokenId> eos;
+  // These three are empty unless it is for fine-tuning.
+  std::vector<std::string> schemas;  // Of the inputs.
+  std::string chat_template;
+  std::shared_ptr<const ChatPlan> chats;
   unsigned token_bytes = 0;  // 0 if there is no tokenizer.
   ShardFormat format;
   Layout layout;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/cpus.h"
+#include "engine/chat/chat_plan.h"
 #include "engine/options.h"
 #include "stages/bench/pipeline_lines.h"
 #include "stages/curation.h"
@@ -75,6 +76,7 @@ void add_tokenizing(const Warn& warn, Job& job) {
 std::unique_ptr<Job> new_job(const Tokenizer* tokenizer, const PrepareOptions& options,
                              const EngineParts& parts, const Warn& warn) {
   check_options(options);
+  check_chat_options(options);
   auto job = std::make_unique<Job>();
   job->options = options;
   job->workers = workers_for(options);
@@ -89,11 +91,23 @@ std::unique_ptr<Job> new_job(const Tokenizer* tokenizer, const PrepareOptions& o
   if (const double fraction = options.val_fraction; fraction > 0) {
     job->stages.push_back({"hold_out", [fraction] { return hold_out_stage(fraction); }});
   }
-  tokenizer != nullptr ? add_tokenizing(warn, *job) : refuse_token_options(options);
-  if (options.format == kPipelineFormat) {
-    job->stages.push_back(pipeline_lines_stage(*job->tokenizer));
-  }
+  if (tokenizer == nullptr) refuse_token_options(options);
   return job;
+}
+
+void complete_job(std::vector<std::string> schemas, const EngineParts& parts, const Warn& warn,
+                  Job& job) {
+  job.schemas = std::move(schemas);
+  if (!job.schemas.empty()) {
+    plan_chats(parts, job);
+    return;
+  }
+  job.options.task.clear();  // Saying "pretrain" makes no other run.
+  if (job.tokenizer == nullptr) return;
+  add_tokenizing(warn, job);
+  if (job.options.format == kPipelineFormat) {
+    job.stages.push_back(pipeline_lines_stage(*job.tokenizer));
+  }
 }
 
 }  // namespace tokenmill

@@ -7,7 +7,10 @@
 #include "base/checksum.h"
 #include "base/quoting.h"
 #include "engine/bad_files.h"
+#include "engine/chat/chat_plan.h"
+#include "engine/chat/schema_sample.h"
 #include "engine/findings.h"
+#include "engine/job_setup.h"
 #include "formats/host.h"
 #include "formats/input_format.h"
 #include "formats/inputs.h"
@@ -48,7 +51,10 @@ std::vector<std::string> fields_used(const ReadOptions& options) {
   return fields;
 }
 
-PlannedInputs plan_given(Location given, Job& job) {
+PlannedInputs plan_given(Location given, const EngineParts& parts,
+                         const PrepareCallbacks& callbacks, Job& job) {
+  complete_job(schema_of_given(given, job.options, *parts.host), parts, callbacks.on_warning, job);
+  parts.host->narrow_given(fields_used(job.reading));
   job.stamps.push_back({.sample = Checksum::of("")});
   job.names.emplace_back(given.path);
   job.plan = make_plan({given_input(std::move(given), job.reading)}, job.options.shard_size);
@@ -75,8 +81,8 @@ PlannedInputs plan_tasks(const std::vector<std::string>& arguments, const fs::pa
                          const EngineParts& parts, const PrepareCallbacks& callbacks, Job& job) {
   Host* const host = parts.host;
   check_read_options(job.reading);
-  if (auto given = host != nullptr ? host->given_input(fields_used(job.reading)) : std::nullopt) {
-    return plan_given(std::move(*given), job);
+  if (auto given = host != nullptr ? host->given_input() : std::nullopt) {
+    return plan_given(std::move(*given), parts, callbacks, job);
   }
   auto shown = Clock::now();
   const std::function<void()> tick = [&] {
@@ -86,6 +92,8 @@ PlannedInputs plan_tasks(const std::vector<std::string>& arguments, const fs::pa
   };
   FoundInputs found = find_inputs(arguments, out, host, tick);
   for (const std::string& warning : found.warnings) callbacks.on_warning(warning);
+  complete_job(schemas_of_files(found.files, job.options, job.reading, tick), parts,
+               callbacks.on_warning, job);
   job.names = stored_names(found.files);
   PlannedInputs planned{.local_files = {}, .passed_over = std::move(found.passed_over)};
   std::vector<InputFile> inputs;
@@ -105,6 +113,7 @@ PlannedInputs plan_tasks(const std::vector<std::string>& arguments, const fs::pa
 PlannedInputs plan_inputs(const std::vector<std::string>& arguments, const fs::path& out,
                           const EngineParts& parts, const PrepareCallbacks& callbacks, Job& job) {
   PlannedInputs planned = plan_tasks(arguments, out, parts, callbacks, job);
+  if (!job.chats) refuse_chat_options(job.options, job.plan.inputs.front().path);
   const InputFile* const read_once = first_read_once(job.plan);
   if (read_once != nullptr && job.options.on_bad_file == OnBadFile::kSkip) {
     throw UsageError("--on-bad-file skip may read an input again, and " +

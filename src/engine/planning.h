@@ -16,8 +16,8 @@ struct PlannedInputs {
 };
 
 // Finds and examines every input, so that a wrong one fails the run at its start, not hours in.
-// Fills in the job's plan, names, stamps, skipped inputs and shard format, and their libraries.
-// Both callbacks must be set.
+// Completes the job, and fills in its plan, names, stamps, skipped inputs and shard format, and
+// their libraries. Both callbacks must be set.
 PlannedInputs plan_inputs(const std::vector<std::string>& arguments,
                           const std::filesystem::path& out, const EngineParts& parts,
                           const PrepareCallbacks& callbacks, Job& job);

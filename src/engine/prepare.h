@@ -12,6 +12,7 @@
 namespace tokenmill {
 
 class Crew;
+class Renderer;
 
 struct EngineParts {
   // Tests replace these two. Neither may change the output.
@@ -23,6 +24,7 @@ struct EngineParts {
   std::vector<StageSpec> user_stages{};  // They follow the built-in filters.
   std::string user_stages_record{};      // What tells them from others.
   Crew* crew = nullptr;                  // For --runner processes and ray.
+  Renderer* renderer = nullptr;          // For conversations, unless there is no tokenizer.
 };
 
 // `tokenizer` is null to write the text.

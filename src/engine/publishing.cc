@@ -35,11 +35,15 @@ Manifest manifest_before_work(const Job& job, const EngineParts& parts) {
   if (job.tokenizer != nullptr) {
     manifest.token_bytes = job.token_bytes;
     manifest.tokenizer = describe(*job.tokenizer, job.eos);
+    if (job.chats) manifest.tokenizer.template_checksum = Checksum::of(job.chat_template);
   }
   for (std::size_t i = 0; i < job.names.size(); ++i) {
     const FileStamp& stamp = job.stamps[i];
-    manifest.inputs.push_back(
-        {.name = job.names[i], .bytes = stamp.bytes, .sample = stamp.sample, .counts = {}});
+    manifest.inputs.push_back({.name = job.names[i],
+                               .bytes = stamp.bytes,
+                               .sample = stamp.sample,
+                               .counts = {},
+                               .schema = job.chats ? job.schemas[i] : ""});
   }
   return manifest;
 }
@@ -61,6 +65,7 @@ void publish(const Job& job, const Ledger& ledger, std::vector<ManifestShard> sh
   const TokenizerFiles& files = job.tokenizer->info().files;
   commit_file(job.staging, job.layout.tokenizer(), files.json);
   if (!files.config.empty()) commit_file(job.staging, job.layout.config(), files.config);
+  if (job.chats) commit_file(job.staging, job.layout.chat_template(), job.chat_template);
 }
 
 }  // namespace tokenmill

@@ -1,13 +1,34 @@
 #include "engine/report.h"
 
+#include <algorithm>
 #include <fstream>
 
+#include "engine/chat/chat_plan.h"
 #include "engine/identity.h"
 #include "engine/options.h"
 #include "engine/stored_json.h"
 #include "simd/kernels.h"
 
 namespace tokenmill {
+namespace {
+
+void write_schemas(const Job& job, JsonWriter& json) {
+  json.text("task", job.options.task);
+  json.begin_array("schemas");
+  for (const auto& [name, schema] : job.chats->schemas) {
+    json.begin_object();
+    json.text("name", name);
+    json.number("files", std::ranges::count(job.schemas, name));
+    json.begin_array("fields");
+    for (const std::string& field : schema.named_fields()) json.text({}, field);
+    json.end();
+    json.end();
+  }
+  json.end();
+  if (job.chats->chat_template) json.text("chat_template", job.chats->chat_template->loaded().name);
+}
+
+}  // namespace
 
 // Not getrusage, whose figure can be that of the process which started this one.
 std::uint64_t peak_memory_bytes() {
@@ -41,6 +62,7 @@ std::string report_json(const Job& job, const Manifest& manifest, const Meters& 
   json.number("kept_shards", facts.kept_shards);
   json.boolean("already_finished", facts.already_finished);
   write_tokenizer(manifest.tokenizer, json);
+  if (job.chats) write_schemas(job, json);
   json.number("input_files", manifest.inputs.size());
   write_skipped_files(manifest, json);
   json.begin_array("passed_over");

@@ -49,8 +49,10 @@ RecordShape shape_for(const PrepareOptions& options, unsigned token_bytes) {
       .all_fields = token_bytes == 0 && options.keep_fields.empty(),
       .fields = listed_fields(options.keep_fields),
       .text_field = options.text_field};
-  if (shape.tokens.has_marks()) shape.text_field.clear();  // No one field is a conversation's text.
-  if (shape.tokens.empty() && !shape.writes_text()) {
+  if (training_named(options.task) != Training::kPretrain) {
+    shape.text_field.clear();             // No one field is a conversation's text.
+    shape.all_fields = token_bytes == 0;  // The last stage writes its whole record.
+  } else if (shape.tokens.empty() && !shape.writes_text()) {
     shape.fields.insert(shape.fields.begin(), shape.text_field);
   }
   return shape;

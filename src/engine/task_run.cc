@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "chat/chat_source.h"
 #include "engine/bad_files.h"
+#include "engine/chat/chat_plan.h"
 #include "engine/dedup/spool_block.h"
 #include "engine/dedup/spool_reader.h"
 #include "engine/task_writer.h"
@@ -79,7 +81,11 @@ class PrepareRun final : public TaskRun {
 
   std::unique_ptr<Source> open(const Range& range) {
     if (task_->signs || !job_->dedup.is_on()) {
-      return open_source(job_->plan.inputs[range.input], range.begin, range.end, job_->reading);
+      auto records =
+          open_source(job_->plan.inputs[range.input], range.begin, range.end, job_->reading);
+      if (!job_->chats) return records;
+      return chat_source(std::move(records), job_->chats->schemas.at(job_->schemas[range.input]),
+                         job_->chats->reading, meters_->decoded_bytes);
     }
     if (!spool_) spool_ = spool_reader(*job_, *task_, *meters_);
     return spool_->open(next_.range);

@@ -1,5 +1,6 @@
 #include "engine/task_writer.h"
 
+#include <bit>
 #include <utility>
 
 #include "engine/bad_files.h"
@@ -112,6 +113,9 @@ void TaskWriter::count(const Batch& batch, std::size_t row) {
   }
   if (batch.ids.length(row) > 0) ++tally_.with_id;
   ++counts.documents;
+  for (unsigned losses = batch.rows[row].losses; losses != 0; losses &= losses - 1) {
+    ++counts.shortened[std::string(kLossNames.at(std::countr_zero(losses)))];
+  }
 }
 
 void TaskWriter::set_aside(const Reject& reject) {

@@ -68,8 +68,13 @@ class Host {
   virtual void check_stop() = 0;
 
   // A Python object that is the run's input: rows as JSON Lines or, with no `open`, a table.
-  // The rows need only have `fields`, if there are any.
-  virtual std::optional<Location> given_input(const std::vector<std::string>& fields) = 0;
+  virtual std::optional<Location> given_input() = 0;
+  // Its first rows as JSON objects, which stay to be read; maybe fewer if they lack all of
+  // `fields`.
+  virtual std::vector<std::string> sample_given(const std::vector<std::string>& fields,
+                                                std::size_t count) = 0;
+  // From now on its rows need only have `fields`, if there are any.
+  virtual void narrow_given(const std::vector<std::string>& fields) = 0;
   virtual std::unique_ptr<TableReader> open_given_table() = 0;
 
   // The files that a URL stands for, which may be a folder's or a glob.

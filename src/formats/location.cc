@@ -51,7 +51,7 @@ class StandardInput final : public Stored {
         offset < kept_.size() ? kept_.copy(out.data(), out.size(), offset) : 0;
     std::size_t filled = again;
     while (filled < out.size() && !ended_) filled += read_some(out.subspan(filled));
-    if (openings_ == 1) kept_.append(out.data() + again, filled - again);
+    if (openings_ <= 1) kept_.append(out.data() + again, filled - again);
     return filled;
   }
 
@@ -86,13 +86,16 @@ Location local_file(const std::filesystem::path& path) {
 }
 
 Location standard_input(Host* host) {
+  const auto input = std::make_shared<StandardInput>(host);
   return {.path = kStandardInputName,
           .access = Access::kOnce,
           .stamp = {},
-          .open = [input = std::make_shared<StandardInput>(host)] {
-            input->count_opening();
-            return input;
-          }};
+          .open =
+              [input] {
+                input->count_opening();
+                return input;
+              },
+          .peek = [input] { return input; }};
 }
 
 void fail_as_changed(const std::filesystem::path& path) {

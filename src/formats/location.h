@@ -38,6 +38,8 @@ struct Location {
   std::function<std::shared_ptr<Stored>()> open;
   // Whether it is no longer what `stamp` describes.
   std::function<bool()> has_changed = [] { return false; };
+  // Only for kOnce: opens it for a look at its start, before it is examined.
+  std::function<std::shared_ptr<Stored>()> peek{};
 
   [[nodiscard]] bool can_seek() const { return access <= Access::kAnywhere; }
 };

@@ -51,6 +51,12 @@ AddedTokenMatcher::AddedTokenMatcher(const std::vector<AddedToken>& tokens, bool
   }
 }
 
+std::string_view AddedTokenMatcher::first_in(std::string_view text) const {
+  std::size_t from = 0;
+  const std::optional<Match> match = next(text, from, 0, true, {});
+  return match ? text.substr(match->begin, match->end - match->begin) : std::string_view();
+}
+
 std::uint32_t AddedTokenMatcher::child(std::uint32_t node, char byte) const {
   for (const auto& [label, target] : trie_[node].children) {
     if (label == byte) return target;

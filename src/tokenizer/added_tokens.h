@@ -46,6 +46,9 @@ class AddedTokenMatcher {
     walk(marked.text, true, marked.literal, on_text, on_token);
   }
 
+  // The first token in `text`, as a view into it. Empty if there is none.
+  [[nodiscard]] std::string_view first_in(std::string_view text) const;
+
  private:
   template <typename OnText, typename OnToken>
   void walk(std::string_view text, bool parse_special, std::span<const ByteRange> literal,

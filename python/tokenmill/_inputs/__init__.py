@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 
 from tokenmill import _native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tokenmill._inputs.extractors import Extractors
+    from tokenmill._chat.renderer import Renderer
+    from tokenmill._helpers import Helpers
     from tokenmill._inputs.objects import Given
     from tokenmill._inputs.pages import Page
     from tokenmill._inputs.remote import RemoteFile
@@ -23,13 +25,14 @@ class BadInput(Exception):
 
 
 class Readers:
-    """What src/formats/host.h describes, for one run. Any thread may call it."""
+    """What src/formats/host.h and src/chat/renderer.h describe, for one run. Any thread may call it."""
 
     def __init__(self, given: Given | None = None) -> None:
         self.given = given
         self.stopped = False
         self._versions: dict[str, dict[str, str]] = {}  # By kind of page, then by package.
-        self._idle: Extractors = []
+        self._extractors: dict[str, Helpers] = {}  # By kind of page.
+        self._renderer: Renderer | None = None
 
     def check_stop(self) -> None:
         if self.stopped:
@@ -54,15 +57,32 @@ class Readers:
             self._versions[kind] = versions_for(name, kind)
 
     def extract(self, name: str, kind: str, content: bytes, encoding: str) -> Page:
-        from tokenmill._inputs.extractors import extract
+        from tokenmill._inputs.extractors import extract, new_extractors
 
         self.require(name, kind)
-        return extract(self._idle, name, (kind, content, encoding), self.check_stop)
+        helpers = self._extractors.setdefault(kind, new_extractors())
+        return extract(helpers, name, (kind, content, encoding), self.check_stop)
 
     def libraries(self) -> str:
         used = {item for versions in self._versions.values() for item in versions.items()}
         return ", ".join(f"{package} {version}" for package, version in sorted(used))
 
+    def load_template(
+        self, files: _native.TokenizerFiles, option: bytes, bos: str, eos: str, eos_wins: bool
+    ) -> tuple[str, str, str, bool]:
+        from tokenmill._chat.renderer import Renderer
+        from tokenmill._chat.templates import choose_template
+
+        template = choose_template(files, os.fsdecode(option), bos, eos, eos_wins)
+        self._renderer = Renderer(template, self.check_stop)
+        return template.name, template.source, self._renderer.libraries, template.is_file
+
+    def render(self, requests: bytes) -> bytes:
+        assert self._renderer is not None
+        return self._renderer.render(requests)
+
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        for helpers in self._extractors.values():
+            helpers.close()
+        if self._renderer is not None:
+            self._renderer.close()

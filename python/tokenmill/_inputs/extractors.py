@@ -6,17 +6,11 @@ Threads won't do: resiliparse holds the GIL, PDFium isn't thread-safe, and neith
 from __future__ import annotations
 
 import importlib.metadata
-import pickle
-import select
 import signal
-import subprocess
-import sys
 from collections.abc import Callable
-from contextlib import suppress
-from typing import IO, cast
 
 from tokenmill import _native
-from tokenmill._inputs import POLL_SECONDS
+from tokenmill._helpers import Helpers
 from tokenmill._inputs.pages import Page
 
 Request = tuple[str, bytes, str]  # The arguments of pages.extract().
@@ -27,7 +21,7 @@ _NEEDS = {
     "http": ("WARC", "web", ["fastwarc", "resiliparse"]),
     "pdf": ("PDF", "pdf", ["pypdfium2"]),
 }
-_MAIN = "import sys; sys.path[:] = sys.argv[1:]; from tokenmill._inputs.pages import serve; serve()"
+_MAIN = "from tokenmill._inputs.pages import extract; serve(extract)"
 _CRASHES = (
     signal.SIGSEGV,
     signal.SIGABRT,
@@ -49,61 +43,12 @@ def versions_for(name: str, kind: str) -> dict[str, str]:
         ) from None
 
 
-class _Extractor:
-    def __init__(self) -> None:
-        # In its own session, Ctrl-C doesn't reach it. It ends when its input does.
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", _MAIN, *sys.path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            start_new_session=True,
-        )
-        self._requests = cast(IO[bytes], self._process.stdin)
-        self._answers = cast(IO[bytes], self._process.stdout)
-
-    def ask(self, request: Request, check_stop: Callable[[], None]) -> Page | int:
-        """The page, or else the status that the process ended with."""
-        answers = select.poll()
-        answers.register(self._answers, select.POLLIN)
-        try:
-            pickle.dump(request, self._requests)
-            self._requests.flush()
-            while not answers.poll(POLL_SECONDS * 1000):
-                check_stop()
-            return cast(Page, pickle.load(self._answers))
-        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
-            return self._process.wait()
-
-    def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        self._answers.close()
-        with suppress(BrokenPipeError):
-            self._requests.close()
+def new_extractors() -> Helpers:
+    return Helpers(_MAIN)
 
 
-Extractors = list[_Extractor]
-
-
-def extract(idle: Extractors, name: str, request: Request, check_stop: Callable[[], None]) -> Page:
-    def ask(extractor: _Extractor) -> Page | int:
-        answer = None
-        try:
-            answer = extractor.ask(request, check_stop)
-        finally:
-            idle.append(extractor) if isinstance(answer, Page) else extractor.close()
-        return answer
-
-    check_stop()
-    try:
-        used = idle.pop()
-    except IndexError:
-        used = None
-    answer = ask(used) if used else None
-    # A used process may have ended of what earlier pages did to it, and which those were depends
-    # on the workers. Only a new one can blame this page.
-    if not isinstance(answer, Page):
-        answer = ask(_Extractor())
+def extract(helpers: Helpers, name: str, request: Request, check_stop: Callable[[], None]) -> Page:
+    answer: Page | int = helpers.ask(request, check_stop)
     if isinstance(answer, Page):
         return answer
     if -answer in _CRASHES:

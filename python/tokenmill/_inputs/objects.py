@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import io
 import itertools
 import json
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from contextlib import suppress
 from typing import Any
 
 from tokenmill import _native
@@ -18,7 +21,7 @@ from tokenmill._inputs.tables import Batches, Columns, Table, field_numbers
 _DATASET_ROWS = 256
 
 
-class Given:
+class Given(ABC):
     """An input that is read once, and only ever touched by the thread that called prepare()."""
 
     is_table = False
@@ -28,11 +31,34 @@ class Given:
         self.readers = Readers(self)
         self.thread = CallingThread(self.readers)
         self._keys: set[str] = set()  # How the fields in use can start, in lower case.
+        self._reads_text = True
 
     def use_only(self, fields: list[str]) -> None:
-        """The other fields may then hold anything, such as images. With none, all are used."""
+        """The other fields may then hold anything, such as images. With none, all are used.
+
+        The first is the text's, or empty for conversations.
+        """
+        self._reads_text = not fields or fields[0] != ""
         paths = [field.lower().split(".") for field in fields]
         self._keys = {".".join(path[: i + 1]) for path in paths for i in range(len(path))}
+
+    def sample(self, fields: list[str], count: int) -> list[str]:
+        """As Host::sample_given() in src/formats/host.h."""
+        encode = json.JSONEncoder(default=_as_json_or_null, skipkeys=True).encode
+        wanted = {*fields, "text"}
+
+        def spelled(record: Mapping[Any, Any]) -> str:
+            try:
+                return encode(
+                    {k: v if str(k).lower() in wanted else None for k, v in record.items()}
+                )
+            except (ValueError, RecursionError):
+                return "{}"  # Reading it will say what is wrong.
+
+        return self.thread.call(lambda: [*map(spelled, self._first_records(set(fields), count))])
+
+    @abstractmethod
+    def _first_records(self, fields: set[str], count: int) -> list[dict[Any, Any]]: ...
 
     def open(self) -> Given:
         return self
@@ -46,10 +72,22 @@ class _Rows(Given):
 
     def __init__(self, original: object, items: Iterator[Any], options: Mapping[str, Any]) -> None:
         super().__init__(original)
-        self._items = enumerate(items, 1)
+        self._items: Iterator[tuple[int, Any]] = enumerate(items, 1)
         self._text_field = options.get("text_field") or "text"
         self._encode = json.JSONEncoder(ensure_ascii=False, default=_as_json).encode
         self._pending = memoryview(b"")
+
+    def _first_records(self, fields: set[str], count: int) -> list[dict[Any, Any]]:
+        taken = []
+        for number, item in self._items:
+            keys = list(item.keys()) if hasattr(item, "keys") else []
+            may_be_chat = any(str(key).lower() in fields for key in keys)
+            # A generator may go on to change what it gave.
+            taken.append((number, {k: _snapshot(item[k]) for k in keys} if may_be_chat else item))
+            if not may_be_chat or number == count:
+                break
+        self._items = itertools.chain(taken, self._items)
+        return [item for _, item in taken if isinstance(item, dict)]
 
     def read_some(self, _offset: int, size: int) -> bytes:
         if not self._pending:
@@ -78,10 +116,27 @@ class _Rows(Given):
         if not self._keys:
             return {key: item[key] for key in keys}
         record = {key: item[key] for key in keys if str(key).lower() in self._keys}
-        if not any(self._text_field.lower().startswith(str(key).lower()) for key in record):
+        if self._reads_text and not any(
+            self._text_field.lower().startswith(str(key).lower()) for key in record
+        ):
             # It will be rejected, with the names of the fields that could have been meant.
             record |= {key: item[key] for key in keys if isinstance(item[key], str)}
         return record
+
+
+def _snapshot(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _snapshot(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_snapshot(item) for item in value]
+    return copy.copy(value) if isinstance(value, bytearray) else value
+
+
+def _as_json_or_null(value: Any) -> Any:
+    try:
+        return _as_json(value)
+    except TypeError:
+        return None
 
 
 def _as_json(value: Any) -> Any:
@@ -106,6 +161,24 @@ class _GivenTable(Given, Table):
         super().__init__(original)
         self._schema = schema
         self._read = read
+
+    def _first_records(self, fields: set[str], count: int) -> list[dict[Any, Any]]:
+        names = [name for name in self._schema.names if name.lower() in fields]
+        if not names:
+            return [dict.fromkeys(self._schema.names)]
+        names += [name for name in self._schema.names if name.lower() == "text"]
+        batches = iter(self._read([[name] for name in names]))
+        taken, records = [], []
+        for batch in batches:
+            taken.append(batch)
+            batch.validate()
+            with suppress(KeyError, ValueError):  # Reading it will say what is wrong.
+                records += batch.select(names).slice(0, count - len(records)).to_pylist()
+            if sum(map(len, taken)) >= count:
+                break
+        if batches is self._read(None):  # A reader, which can't start over.
+            self._read = lambda _: itertools.chain(taken, batches)
+        return records
 
     def schema(self) -> Any:
         return self._schema
@@ -162,7 +235,8 @@ def _arrow_table(table: Any, options: Mapping[str, Any]) -> Given:
         if not hasattr(table, "itertuples"):
             raise
         return _Rows(table, _frame_rows(table), options)
-    return _GivenTable(table, reader.schema, lambda _: reader)
+    batches = iter(reader)
+    return _GivenTable(table, reader.schema, lambda _: batches)
 
 
 def _is_table(value: object) -> bool:

@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import codecs
-import ctypes
 import io
-import os
-import pickle
 import re
-import signal
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -24,7 +20,6 @@ _DECLARED = rb"<meta\s[^>]*?" + _CHARSET + rb"""|<\?xml[^>]*?encoding\s*=\s*["']
 _DECLARATION_BYTES = 16 << 10  # Browsers too look further than the 1,024 that the standard allows.
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _LARGEST_BODY = 256 << 20
-_PR_SET_PDEATHSIG = 1
 
 
 class Page(NamedTuple):
@@ -152,17 +147,3 @@ def extract(kind: str, content: bytes, encoding: str) -> Page:
         raise  # No fault of the page's: another machine would read it.
     except BaseException as error:  # A panic in a library's Rust is no Exception.
         return Page(problem=f"the {what} can't be read ({str(error) or type(error).__name__})")
-
-
-def serve() -> None:
-    """Answers requests until standard input ends."""
-    # If the run is killed, end at once and without a word, even in the middle of a page.
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Or it would be blamed on a page.
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # A library may print.
-    requests = io.BufferedReader(io.FileIO(0))
-    while requests.peek(1):
-        pickle.dump(extract(*pickle.load(requests)), answers)
-        answers.flush()

@@ -79,10 +79,21 @@ def run(arguments: argparse.Namespace) -> None:
         print(json.dumps(report))
         return
     print(_headline(printable(arguments.out), report))
-    rows = count_rows(report)
+    rows = _found(report) | count_rows(report)
     if report["passed_over"]:
         rows["not data"] = some_of(report["passed_over"], "passed_over in report.json")
     print(table(rows))
+
+
+def _found(report: dict[str, Any]) -> dict[str, str]:
+    if "task" not in report:
+        return {}
+    schemas = [
+        f"{schema['name']} ({', '.join(schema['fields'])}) in {counted(schema['files'], 'file')}"
+        for schema in report["schemas"]
+    ]
+    rows = {"task": report["task"], "schema": some_of(schemas, "schemas in report.json")}
+    return rows | ({"template": report["chat_template"]} if "chat_template" in report else {})
 
 
 def _headline(out: str, report: dict[str, Any]) -> str:

@@ -24,7 +24,7 @@ static void members(Wire& wire, Briefing::Input& input) {
 
 static void members(Wire& wire, Briefing& briefing) {
   wire(briefing.out, briefing.identity, briefing.libraries, briefing.inputs, briefing.probes,
-       briefing.columns);
+       briefing.columns, briefing.schemas);
 }
 
 static void members(Wire& wire, Order& order) {
@@ -44,6 +44,7 @@ Briefing Briefing::of(const Job& job) {
   briefing.out = job.layout.root;
   briefing.identity = Checksum::of(job.storage().read_all(job.layout.identity()));
   briefing.libraries = job.libraries;
+  briefing.schemas = job.schemas;
   briefing.columns = job.format.sampled_columns;
   // Another folder may be on another disk, and another format may need another library.
   std::set<std::pair<std::filesystem::path, std::string_view>> probed;

@@ -31,6 +31,7 @@ struct Briefing {
   std::vector<Input> inputs;
   std::vector<std::uint64_t> probes;  // The inputs that a worker tries when it starts.
   std::optional<ArrowType> columns;
+  std::vector<std::string> schemas;  // As in Job.
 
   // The job's run must have begun.
   static Briefing of(const Job& job);

@@ -35,15 +35,22 @@ SignedCorpus read_signed_corpus(const Job& job) {
   return corpus;
 }
 
+std::unique_ptr<Job> briefed_job(const Briefing& briefing, const Tokenizer* tokenizer,
+                                 const PrepareOptions& options, const EngineParts& parts) {
+  const auto ignore = [](const std::string&) {};  // The driver has shown the warnings.
+  std::unique_ptr<Job> job = new_job(tokenizer, options, parts, ignore);
+  complete_job(briefing.schemas, parts, ignore, *job);
+  return job;
+}
+
 }  // namespace
 
-// The driver has shown the warnings.
 Worker::Worker(std::string_view briefing, const Tokenizer* tokenizer, const PrepareOptions& options,
                const EngineParts& parts, Share share)
     : briefing_(unpacked<Briefing>(briefing)),
       share_(share),
       machine_memory_(options.memory),
-      job_(new_job(tokenizer, options, parts, [](const std::string&) {})),
+      job_(briefed_job(briefing_, tokenizer, options, parts)),
       inputs_(briefing_, *job_),
       meters_(job_->stages.size()),
       remote_(is_remote(briefing_.out) ? open_remote_storage(briefing_.out) : nullptr),
@@ -51,7 +58,7 @@ Worker::Worker(std::string_view briefing, const Tokenizer* tokenizer, const Prep
       phases_(*job_, meters_, [this](const Progress&) { on_progress_(account()); }) {
   job_->workers = share.threads;
   job_->layout = {briefing_.out};
-  job_->format = adopt_shard_format(options, job_->token_bytes, briefing_.columns);
+  job_->format = adopt_shard_format(job_->options, job_->token_bytes, briefing_.columns);
   check_folder();
   check_libraries(job_->libraries);
   check_libraries(job_->format.libraries);

@@ -80,6 +80,7 @@ class RowPacker {
     put(row.dropped != nullptr ? row.dropped : "", out);
     put(value_of(batch_->ids, i), out);
     if (!job_->reading.domain_field.empty()) put(value_of(batch_->domains, i), out);
+    if (job_->chats) put(value_of(batch_->chats, i), out);
     const std::string_view text = text_to_keep(i);
     if (job_->reading.wants_other_fields()) {
       // Where the record spells the text, only the place is kept.
@@ -114,7 +115,7 @@ class RowPacker {
   }
 
   std::string_view spelling_of(std::string_view text, std::string_view record) {
-    if (record.size() < text.size() || record.empty()) return {};
+    if (record.size() < text.size() || record.empty() || job_->chats) return {};
     const std::string_view value = find_field(trimmed(record), job_->reading.text_field);
     decoded_.clear();
     const bool is_it =
@@ -236,6 +237,7 @@ void unpack_batch(const Job& job, Batch& batch) {
     }
     taker.row_of(batch.ids);
     if (!job.reading.domain_field.empty()) taker.row_of(batch.domains);
+    if (job.chats) taker.row_of(batch.chats);
     job.reading.wants_other_fields() ? take_record_and_text(taker, batch)
                                      : taker.row_of(batch.text);
   }

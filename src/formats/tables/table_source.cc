@@ -156,13 +156,14 @@ class TableSource final : public Source {
 
   bool read(Batch& batch) override {
     constexpr std::size_t kRowOverhead = 32;
+    constexpr std::size_t kUnmeasuredRow = 1024;  // With no text column, as for conversations.
     text_bytes_ = 0;
     if ((!array_ || row_ == (*array_)->length) && !fetch()) return false;
     const std::int64_t first = row_;
     for (std::size_t overhead = 0;
          row_ < (*array_)->length && text_bytes_ + overhead < options_.batch_bytes; ++row_) {
       if (text_) text_bytes_ += text_->text(**array_, row_).value_or("").size();
-      overhead += kRowOverhead;
+      overhead += text_ ? kRowOverhead : kUnmeasuredRow;
     }
     batch.table = std::make_shared<ArrowRows>(
         ArrowRows{.schema = schema_, .array = array_, .first = first, .count = row_ - first});

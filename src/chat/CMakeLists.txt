@@ -1,0 +1,1 @@
+tokenmill_layer(chat USES tokenmill_formats tokenmill_tokenizer)

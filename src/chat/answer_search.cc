@@ -1,0 +1,164 @@
+#include "chat/answer_search.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "chat/fields.h"
+#include "chat/json_strings.h"
+#include "chat/placeholder.h"
+#include "chat/python_space.h"
+#include "chat/tool_calls.h"
+#include "chat/unusable.h"
+#include "formats/scan.h"
+
+namespace tokenmill {
+namespace {
+
+// A long conversation is rendered once for each answer, and not all of those are held at once.
+constexpr std::size_t kMostRequestBytes = std::size_t{1} << 20;
+
+struct Answer {
+  const RenderedChat* chat = nullptr;
+  std::size_t message = 0;
+  std::optional<ByteRange> place{};
+
+  [[nodiscard]] const Message& turn() const { return chat->conversation->messages[message]; }
+};
+
+// What stands in `text` where `reference` has a plain answer, placeholder(1).
+std::optional<ByteRange> differing_turn(std::string_view text, std::string_view reference,
+                                        const Message& turn, const ChatTemplate& chat_template) {
+  const std::string plain = placeholder(1);
+  const std::size_t content = reference.find(plain);
+  if (content == kNotFound || reference.rfind(plain) != content) return std::nullopt;
+  const Opening opening = chat_template.opening(reference.substr(0, content));
+  const std::string_view before = reference.substr(0, content - opening.text.size());
+  std::string_view after = reference.substr(content + plain.size());
+  after.remove_prefix(chat_template.closing(after));
+  if (!text.ends_with(after)) return std::nullopt;
+  text.remove_suffix(after.size());
+  // The space after a header may be there only before text.
+  if (!text.starts_with(trimmed_right(before))) return std::nullopt;
+  std::size_t begin = std::ranges::mismatch(before, text).in1 - before.begin();
+  if (!opening.trained && text.substr(begin).starts_with(opening.text) &&
+      turn.content.find("</think>") == kNotFound) {
+    begin += opening.text.size();
+  }
+  return ByteRange{static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(text.size())};
+}
+
+// Calls `request` for each answer, and `take` with each answer and its rendering, in order.
+template <typename Request, typename Take>
+void render_each(std::span<Answer* const> answers, Renderer& renderer, Request request, Take take) {
+  RenderRequests requests;
+  std::size_t taken = 0;
+  for (const Answer* const answer : answers) {
+    request(*answer, requests);
+    if (requests.bytes() < kMostRequestBytes && answer != answers.back()) continue;
+    for (const Rendering& rendering : requests.send(renderer)) {
+      Answer& next = *answers[taken++];
+      if (!rendering.refused()) take(next, rendering.text);
+    }
+  }
+}
+
+void search_by_replacing(std::span<Answer* const> answers, const ChatTemplate& chat_template) {
+  const Message plain = trial_chat(2)[1];
+  const auto request = [&plain](const Answer& answer, RenderRequests& requests) {
+    std::vector<Message> messages = answer.chat->conversation->messages;
+    messages[answer.message] = plain;
+    requests.add(messages, answer.chat->conversation->tools);
+  };
+  const auto take = [&chat_template](Answer& answer, std::string_view reference) {
+    answer.place =
+        differing_turn(answer.chat->typeset->text, reference, answer.turn(), chat_template);
+  };
+  render_each(answers, chat_template.renderer(), request, take);
+}
+
+// Some templates refuse a tool's result unless a call precedes it, so that call can't be replaced.
+// Rendered as the only answer, it shows what to look for after the answer before it.
+void search_by_isolating(std::span<Answer* const> answers, const ChatTemplate& chat_template) {
+  const auto request = [](const Answer& answer, RenderRequests& requests) {
+    requests.add(std::array{trial_chat(1)[0], answer.turn()}, "");
+  };
+  const auto take = [&chat_template](Answer& answer, std::string_view alone) {
+    const auto place =
+        differing_turn(alone, chat_template.exchange(), answer.turn(), chat_template);
+    const auto& earlier = std::span(answer.chat->conversation->messages).first(answer.message);
+    const bool is_first = std::ranges::count(earlier, Role::kAssistant, &Message::role) == 0;
+    const std::optional<ByteRange> last = is_first ? ByteRange() : (&answer - 1)->place;
+    if (!place || !last || answer.turn().extra.empty()) return;
+    const std::string_view turn = alone.substr(place->begin, place->end - place->begin);
+    const std::size_t begin = answer.chat->typeset->text.find(turn, last->end);
+    if (begin == kNotFound) return;
+    answer.place = {static_cast<std::uint32_t>(begin),
+                    static_cast<std::uint32_t>(begin + turn.size())};
+  };
+  render_each(answers, chat_template.renderer(), request, take);
+}
+
+std::string_view reasoning_of(const Message& turn, TextArena& arena) {
+  const Fields extra(turn.extra.empty() ? "{}" : turn.extra);
+  for (const std::string_view name : {"reasoning_content", "thinking", "reasoning"}) {
+    if (extra[name].starts_with('"')) return stripped(decoded(extra[name], arena));
+  }
+  constexpr std::string_view kOpen = "<think>";
+  const std::size_t close = turn.content.find("</think>");
+  if (close == kNotFound) return {};
+  const std::string_view before = turn.content.substr(0, close);
+  const std::size_t open = before.rfind(kOpen);
+  return stripped(open == kNotFound ? before : before.substr(open + kOpen.size()));
+}
+
+void judge(const Answer& answer, Typeset& out) {
+  if (out.dropped != nullptr) return;
+  if (!answer.place || (!out.answers.empty() && answer.place->begin < out.answers.back().end)) {
+    out.dropped = unusable::kMaskUnknown;
+    return;
+  }
+  const ByteRange place = out.answers.emplace_back(*answer.place);
+  const auto shown = std::string_view(out.text).substr(place.begin, place.end - place.begin);
+  TextArena arena;
+  if (shown.find(reasoning_of(answer.turn(), arena)) == kNotFound) out.losses |= kReasoningLost;
+
+  // The content may name the function too.
+  const std::string_view content = stripped(answer.turn().content);
+  const std::size_t at = std::min(shown.find(content), shown.size());
+  std::string calls(shown.substr(0, at));
+  calls += shown.substr(std::min(at + content.size(), shown.size()));
+  for (const std::string_view name : called_names(answer.turn(), arena)) {
+    const std::size_t found = calls.find(name);
+    if (found == kNotFound) out.dropped = unusable::kToolCallLost;
+    if (found != kNotFound) calls.erase(found, name.size());
+  }
+}
+
+}  // namespace
+
+void search_answers(std::span<const RenderedChat> chats, const ChatTemplate& chat_template) {
+  std::vector<Answer> answers;
+  for (const RenderedChat& chat : chats) {
+    const std::vector<Message>& messages = chat.conversation->messages;
+    for (std::size_t i = 0; i < messages.size(); ++i) {
+      if (messages[i].role == Role::kAssistant) answers.push_back({.chat = &chat, .message = i});
+      if (messages[i].role == Role::kSystem &&
+          chat.typeset->text.find(stripped(messages[i].content)) == kNotFound) {
+        chat.typeset->losses |= kSystemLost;
+      }
+    }
+  }
+  for (const auto search : {search_by_replacing, search_by_isolating}) {
+    std::vector<Answer*> missing;
+    for (Answer& answer : answers) {
+      if (!answer.place) missing.push_back(&answer);
+    }
+    search(missing, chat_template);
+  }
+  for (const Answer& answer : answers) judge(answer, *answer.chat->typeset);
+}
+
+}  // namespace tokenmill

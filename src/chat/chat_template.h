@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "chat/markers.h"
+#include "chat/renderer.h"
+
+namespace tokenmill {
+
+// What lies between an answer's header and its content.
+struct Opening {
+  std::string_view text;
+  // An empty reasoning block is not: the model is given that when it is not to reason.
+  bool trained = true;
+};
+
+// A loaded template, and what a few trial conversations show of how it frames an answer.
+// Immutable, and shared by all threads.
+class ChatTemplate {
+ public:
+  // Throws Error unless it renders a question and an answer.
+  ChatTemplate(Renderer& renderer, const TemplateChoice& choice);
+
+  [[nodiscard]] Renderer& renderer() const { return *renderer_; }
+  [[nodiscard]] const LoadedTemplate& loaded() const { return loaded_; }
+  [[nodiscard]] const Markers& markers() const { return markers_; }
+
+  // Both take the rendering on that side of a plain answer's content.
+  [[nodiscard]] Opening opening(std::string_view before) const;
+  // The size of the answer's end marker, with any space before it.
+  [[nodiscard]] std::size_t closing(std::string_view after) const;
+
+  // The rendering of the first two messages of trial_chat().
+  [[nodiscard]] const std::string& exchange() const { return exchange_; }
+
+  // Those that it can show in some form.
+  [[nodiscard]] bool shows_tools() const { return shows_tools_; }
+  [[nodiscard]] bool shows_calls() const { return shows_calls_; }
+  [[nodiscard]] bool shows_results() const { return shows_results_; }
+  // In the form that structure_glaive() gives.
+  [[nodiscard]] bool takes_structured_calls() const { return takes_structured_calls_; }
+
+ private:
+  [[nodiscard]] std::string render_exchange() const;
+  void study_answers();
+  void study_tools();
+
+  Renderer* renderer_;
+  LoadedTemplate loaded_;
+  std::string exchange_;
+  Markers markers_;
+  std::string header_;                 // The generation prompt.
+  std::vector<std::string> openings_;  // Seen after it.
+  std::string closing_;                // Of a last answer.
+  bool shows_tools_ = false;
+  bool shows_calls_ = false;
+  bool shows_results_ = false;
+  bool takes_structured_calls_ = false;
+};
+
+// Up to four turns of user and assistant, whose contents are their placeholders.
+std::vector<Message> trial_chat(std::size_t turns);
+
+}  // namespace tokenmill

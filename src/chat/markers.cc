@@ -1,0 +1,112 @@
+#include "chat/markers.h"
+
+#include <algorithm>
+
+#include "chat/fields.h"
+#include "chat/json_strings.h"
+#include "chat/python_space.h"
+#include "formats/scan.h"
+#include "formats/shards/json_text.h"
+
+namespace tokenmill {
+namespace {
+
+// No start of it is also an end, so two can't overlap. Where a message has it, it is doubled.
+constexpr std::string_view kFlag = "73105982460158";
+
+// Such as <tool_call>, which models read and write inside a turn.
+bool is_tag(std::string_view token) {
+  return token.size() > 2 && token.starts_with('<') && token.ends_with('>') &&
+         token.find_first_not_of("/_abcdefghijklmnopqrstuvwxyz", 1) == token.size() - 1;
+}
+
+// The vocabulary comes after them, and is not read.
+std::string_view added_tokens_in(const TokenizerFiles& files) {
+  for (JsonItems members(trimmed(files.json)); members.next();) {
+    if (members.name() == "added_tokens" && members.value() != "null") return members.value();
+  }
+  return "[]";
+}
+
+std::vector<AddedToken> markers_of(const TokenizerFiles& files, std::string_view template_source,
+                                   std::string_view plain_rendering) {
+  std::vector<AddedToken> markers;
+  TextArena arena;
+  for (JsonItems tokens(added_tokens_in(files)); tokens.next(); arena.clear()) {
+    const Fields token(tokens.value());
+    const std::string_view content = decoded(token["content"], arena);
+    if (stripped(content).empty() || content == "<think>" || content == "</think>") continue;
+    if (token["special"] == "true" || plain_rendering.find(content) != kNotFound ||
+        (!is_tag(content) && content.size() > 3 && template_source.find(content) != kNotFound)) {
+      markers.push_back({.content = std::string(content)});
+    }
+  }
+  return markers;
+}
+
+}  // namespace
+
+Markers::Markers(const TokenizerFiles& files, std::string_view template_source,
+                 std::string_view plain_rendering)
+    : matcher_(markers_of(files, template_source, plain_rendering), false) {}
+
+std::string_view Markers::first_in(std::string_view text) const { return matcher_.first_in(text); }
+
+std::string_view Markers::flagged(std::string_view text, TextArena& arena) const {
+  if (first_in(text).empty() && text.find(kFlag) == kNotFound) return text;
+  Buffer<char>& out = arena.fresh();
+  const auto on_text = [&out](std::string_view plain) {
+    for (std::size_t at = plain.find(kFlag); at != kNotFound; at = plain.find(kFlag)) {
+      out.append(plain.substr(0, at + kFlag.size()));
+      out.append(kFlag);
+      plain.remove_prefix(at + kFlag.size());
+    }
+    out.append(plain);
+  };
+  matcher_.split_marked({text, {}}, on_text, [&out](TokenId, std::string_view marker) {
+    out.append(kFlag);
+    out.append(marker);
+  });
+  return as_text(out);
+}
+
+void Markers::flag(Conversation& conversation, TextArena& arena) const {
+  const auto in_text = [&](std::string_view text) { return flagged(text, arena); };
+  conversation.tools = with_strings_changed(conversation.tools, in_text, arena);
+  for (Message& message : conversation.messages) {
+    message.content = in_text(message.content);
+    message.extra = with_strings_changed(message.extra, in_text, arena);
+  }
+}
+
+std::vector<ByteRange> Markers::unflag(std::string& text, std::span<ByteRange> places) const {
+  std::vector<ByteRange> literal;
+  std::vector<std::size_t> flags;  // Where each was.
+  std::string plain;
+  const std::string_view all = text;
+  std::size_t done = 0;
+  for (std::size_t at = all.find(kFlag); at != kNotFound; at = all.find(kFlag, done)) {
+    flags.push_back(at);
+    plain.append(all.substr(done, at - done));
+    done = at + kFlag.size();
+    if (all.substr(done).starts_with(kFlag)) {
+      plain.append(kFlag);
+      done += kFlag.size();
+    } else {
+      // Its first byte is enough to keep the tokenizer from matching it.
+      const auto begin = static_cast<std::uint32_t>(plain.size());
+      if (done < all.size()) literal.push_back({begin, begin + utf8::length(all[done])});
+    }
+  }
+  if (flags.empty()) return literal;
+  plain.append(all.substr(done));
+  text = std::move(plain);
+  for (ByteRange& place : places) {
+    for (std::uint32_t* const offset : {&place.begin, &place.end}) {
+      *offset -= kFlag.size() * (std::ranges::lower_bound(flags, *offset) - flags.begin());
+    }
+  }
+  return literal;
+}
+
+}  // namespace tokenmill
