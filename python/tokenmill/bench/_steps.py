@@ -45,7 +45,7 @@ def run_once(step: Step, work: Path) -> tuple[float, float, float]:
 
 def _reset_peak() -> int:
     """Returns the memory now held. What was freed goes back first, or a step would get it free."""
-    gc.collect()
+    gc.collect(1)
     pa.default_memory_pool().release_unused()
     with suppress(AttributeError):  # Only glibc has it.
         ctypes.CDLL(None).malloc_trim(0)
@@ -58,7 +58,7 @@ def quiet_and_serial() -> Iterator[None]:
     """Dirty rows would be warned of at each repeat. `tokenizers` gets one thread, as we do."""
     before = os.environ.get("TOKENIZERS_PARALLELISM")
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
-    gc.freeze()  # Or each collection would go through all that the peers imported.
+    gc.freeze()  # Or a collection in a step could go through all that the peers imported.
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
