@@ -148,6 +148,7 @@ BODIES = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:.* lost the system prompt")
 @pytest.mark.parametrize(("body", "provable"), BODIES)
 def test_the_text_is_what_jinja2_renders_for_any_template(body, provable, tmp_path):
     source = turns(body)

@@ -20,7 +20,7 @@ from prepared import prepare
 
 import tokenmill
 
-pytestmark = pytest.mark.filterwarnings("ignore:.* conversations? (lost|dropped)")
+pytestmark = pytest.mark.filterwarnings("ignore:.* (conversations? (lost|dropped)|ends a chat turn)")
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # The marker that ends an answer, and one that starts a turn.
@@ -139,7 +139,7 @@ def check_tool_calls(model):
 
     rows = [chat("ua", "Q", "A"), using(call({"city": "É"})), using(call('{"city": "É"}', None))]
     found, manifest = model.run(rows)
-    kept = {"qwen3": [1, 2], "mistral_nemo": [1, 2], "deepseek_v3": [2]}.get(model.name, [])
+    kept = {"qwen3": [1, 2], "mistral_nemo": [1, 2]}.get(model.name, [])
     assert list(found) == [0, *kept]
     assert manifest["dropped"].get("tool_call_lost", 0) == 2 - len(kept)
     for n in kept:

@@ -1,9 +1,9 @@
 #include "tokenizer/eos.h"
 
+#include <simdjson.h>
+
 #include <algorithm>
 #include <array>
-
-#include "tokenizer/json.h"
 
 namespace tokenmill {
 namespace {
@@ -17,11 +17,16 @@ constexpr std::array<std::string_view, 9> kTurnMarkers{
 std::optional<std::string> configured_eos(const TokenizerFiles& files) {
   if (files.config.empty()) return std::nullopt;
   try {
-    simdjson::dom::parser parser;
-    const auto token = json::member(parser.parse(files.config), "eos_token");
-    if (!token) return std::nullopt;
-    return std::string(token->is_object() ? json::text(*token, "content")
-                                          : token->get_string().value());
+    // On demand, since the DOM parser refuses the 31 digits that stand for no model_max_length.
+    simdjson::ondemand::parser parser;
+    const simdjson::padded_string padded(files.config);
+    simdjson::ondemand::document config = parser.iterate(padded);
+    auto token = config["eos_token"];
+    if (token.error() == simdjson::NO_SUCH_FIELD) return std::nullopt;
+    const simdjson::ondemand::json_type type = token.type();
+    if (type == simdjson::ondemand::json_type::null) return std::nullopt;
+    const bool is_object = type == simdjson::ondemand::json_type::object;
+    return std::string((is_object ? token["content"] : token).get_string().value());
   } catch (const simdjson::simdjson_error& error) {
     throw Error(files.name + ": its tokenizer_config.json is damaged (" + error.what() +
                 "); fetch it again, or pass --eos TOKEN");

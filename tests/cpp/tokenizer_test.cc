@@ -64,6 +64,9 @@ TEST(Eos, ComesFromTheFlagThenTheConfigThenTheVocabulary) {
   EXPECT_EQ(choose_eos(variant("</s>", R"({"eos_token":{"content":"a"}})"), "").id, 'a');
   EXPECT_EQ(choose_eos(variant("</s>", R"({"eos_token":null})"), "").id, 256);
   EXPECT_EQ(choose_eos(variant("</s>"), "").id, 256);
+  EXPECT_EQ(choose_eos(variant("</s>", "{}"), "").id, 256);
+  const std::string unlimited = R"({"model_max_length":1000000000000000019884624838656,)";
+  EXPECT_EQ(choose_eos(variant("</s>", unlimited + R"("eos_token":"a"})"), "").id, 'a');
 }
 
 TEST(Eos, IsLeftToATokenizerThatClosesDocumentsItself) {

@@ -35,7 +35,7 @@ def answer(sources: Sources, tokens: dict[str, str], requests: bytes) -> bytes:
     # Python refuses to parse an integer of thousands of digits.
     for messages, tools, mode in json.loads(requests, parse_int=_whole_number):
         variables = common | {
-            "messages": [_aliased(turn) if len(turn) > 2 else turn for turn in messages],
+            "messages": [_as_in_transformers(m) if len(m) > 2 else m for m in messages],
             "tools": tools,
             "add_generation_prompt": mode == _GENERATION_PROMPT,
         }
@@ -53,8 +53,10 @@ def _whole_number(digits: str) -> int | str:
     return int(digits) if len(digits) < 4000 else digits
 
 
-def _aliased(message: dict[str, Any]) -> dict[str, Any]:
-    """Templates differ in what they call reasoning, so transformers gives it under two names."""
+def _as_in_transformers(message: dict[str, Any]) -> dict[str, Any]:
+    """Null content is left out, and reasoning goes by two names, since templates differ."""
+    if message["content"] is None:
+        del message["content"]
     for name in _REASONING_NAMES:
         if name in message:
             return {"thinking": message[name], **message, "reasoning_content": message[name]}
@@ -68,11 +70,11 @@ def _render(template: jinja2.Template, variables: dict[str, Any]) -> list[str]:
         raise
     except Exception as error:  # A template fails in any way that Python can.
         refusal = ["r", str(error)]
-    # Some want null as the content of a tool call, and others can't take it.
+    # Many can't take a tool call with no content.
     messages = variables["messages"]
-    if all(message["content"] is not None for message in messages):
+    if all("content" in message for message in messages):
         return refusal
-    filled = [message | {"content": message["content"] or ""} for message in messages]
+    filled = [{"content": ""} | message for message in messages]
     return _render(template, variables | {"messages": filled})
 
 
