@@ -20,7 +20,9 @@ from prepared import prepare
 
 import tokenmill
 
-pytestmark = pytest.mark.filterwarnings("ignore:.* (conversations? (lost|dropped)|ends a chat turn)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.* (conversations? (lost|dropped)|ends a chat turn)"
+)
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # The marker that ends an answer, and one that starts a turn.

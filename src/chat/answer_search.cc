@@ -26,7 +26,20 @@ struct Answer {
   std::optional<ByteRange> place{};
 
   [[nodiscard]] const Message& turn() const { return chat->conversation->messages[message]; }
+  [[nodiscard]] bool precedes_result() const {
+    const std::vector<Message>& messages = chat->conversation->messages;
+    return message + 1 < messages.size() && messages[message + 1].role == Role::kTool;
+  }
 };
+
+// The size of an empty reasoning block, or the end of one, that `text` starts with.
+std::size_t empty_reasoning_at(std::string_view text) {
+  std::size_t at = std::min(text.find_first_not_of(kWhiteSpace), text.size());
+  if (text.substr(at).starts_with(kReasoningStart)) {
+    at = std::min(text.find_first_not_of(kWhiteSpace, at + kReasoningStart.size()), text.size());
+  }
+  return text.substr(at).starts_with(kReasoningEnd) ? at + kReasoningEnd.size() : 0;
+}
 
 // What stands in `text` where `reference` has a plain answer, placeholder(1).
 std::optional<ByteRange> differing_turn(std::string_view text, std::string_view reference,
@@ -38,14 +51,18 @@ std::optional<ByteRange> differing_turn(std::string_view text, std::string_view 
   const std::string_view before = reference.substr(0, content - opening.text.size());
   std::string_view after = reference.substr(content + plain.size());
   after.remove_prefix(chat_template.closing(after));
-  if (!text.ends_with(after)) return std::nullopt;
-  text.remove_suffix(after.size());
+  // A last turn that ends in another marker may lack the space after it.
+  if (!text.ends_with(after) && !is_blank(after)) return std::nullopt;
+  if (text.ends_with(after)) text.remove_suffix(after.size());
   // The space after a header may be there only before text.
   if (!text.starts_with(trimmed_right(before))) return std::nullopt;
   std::size_t begin = std::ranges::mismatch(before, text).in1 - before.begin();
-  if (!opening.trained && text.substr(begin).starts_with(opening.text) &&
-      turn.content.find("</think>") == kNotFound) {
-    begin += opening.text.size();
+  if (!opening.trained && empty_reasoning_at(turn.content) == 0) {
+    if (const std::size_t size = empty_reasoning_at(text.substr(begin)); size > 0) {
+      const std::string_view space = opening.text.substr(trimmed_right(opening.text).size());
+      begin += size;
+      begin += std::ranges::mismatch(space, text.substr(begin)).in1 - space.begin();
+    }
   }
   return ByteRange{static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(text.size())};
 }
@@ -79,7 +96,7 @@ void search_by_replacing(std::span<Answer* const> answers, const ChatTemplate& c
   render_each(answers, chat_template.renderer(), request, take);
 }
 
-// Some templates refuse a tool's result unless a call precedes it, so that call can't be replaced.
+// Some templates show a tool's result only after a call, so that call can't be replaced.
 // Rendered as the only answer, it shows what to look for after the answer before it.
 void search_by_isolating(std::span<Answer* const> answers, const ChatTemplate& chat_template) {
   const auto request = [](const Answer& answer, RenderRequests& requests) {
@@ -91,9 +108,12 @@ void search_by_isolating(std::span<Answer* const> answers, const ChatTemplate& c
     const auto& earlier = std::span(answer.chat->conversation->messages).first(answer.message);
     const bool is_first = std::ranges::count(earlier, Role::kAssistant, &Message::role) == 0;
     const std::optional<ByteRange> last = is_first ? ByteRange() : (&answer - 1)->place;
-    if (!place || !last || answer.turn().extra.empty()) return;
-    const std::string_view turn = alone.substr(place->begin, place->end - place->begin);
-    const std::size_t begin = answer.chat->typeset->text.find(turn, last->end);
+    if (!place || !last) return;
+    std::string_view turn = alone.substr(place->begin, place->end - place->begin);
+    const std::string& text = answer.chat->typeset->text;
+    // Gemma 4 puts the result inside the turn, which then doesn't end after the call.
+    if (text.find(turn, last->end) == kNotFound) turn = chat_template.without_closing(turn);
+    const std::size_t begin = text.find(turn, last->end);
     if (begin == kNotFound) return;
     answer.place = {static_cast<std::uint32_t>(begin),
                     static_cast<std::uint32_t>(begin + turn.size())};
@@ -106,12 +126,11 @@ std::string_view reasoning_of(const Message& turn, TextArena& arena) {
   for (const std::string_view name : {"reasoning_content", "thinking", "reasoning"}) {
     if (extra[name].starts_with('"')) return stripped(decoded(extra[name], arena));
   }
-  constexpr std::string_view kOpen = "<think>";
-  const std::size_t close = turn.content.find("</think>");
+  const std::size_t close = turn.content.find(kReasoningEnd);
   if (close == kNotFound) return {};
   const std::string_view before = turn.content.substr(0, close);
-  const std::size_t open = before.rfind(kOpen);
-  return stripped(open == kNotFound ? before : before.substr(open + kOpen.size()));
+  const std::size_t open = before.rfind(kReasoningStart);
+  return stripped(open == kNotFound ? before : before.substr(open + kReasoningStart.size()));
 }
 
 void judge(const Answer& answer, Typeset& out) {
@@ -151,13 +170,18 @@ void search_answers(std::span<const RenderedChat> chats, const ChatTemplate& cha
       }
     }
   }
-  for (const auto search : {search_by_replacing, search_by_isolating}) {
-    std::vector<Answer*> missing;
-    for (Answer& answer : answers) {
-      if (!answer.place) missing.push_back(&answer);
-    }
-    search(missing, chat_template);
+  std::vector<Answer*> sought;
+  for (Answer& answer : answers) {
+    const bool is_needed = chat_template.results_need_calls() && answer.precedes_result() &&
+                           !answer.turn().extra.empty();
+    if (!is_needed) sought.push_back(&answer);
   }
+  search_by_replacing(sought, chat_template);
+  sought.clear();
+  for (Answer& answer : answers) {
+    if (!answer.place && !answer.turn().extra.empty()) sought.push_back(&answer);
+  }
+  search_by_isolating(sought, chat_template);
   for (const Answer& answer : answers) judge(answer, *answer.chat->typeset);
 }
 

@@ -25,15 +25,25 @@ bool shows(const Rendering& rendering, std::string_view text) {
   return !rendering.refused() && rendering.text.find(text) != kNotFound;
 }
 
-// Of an empty reasoning block that `text` ends with, and the space after that.
+// Of an empty reasoning block that `text` ends with, and the space after that. Some templates
+// write only its end.
 std::size_t empty_reasoning_size(std::string_view text) {
+  std::size_t size = 0;
   std::string_view rest = text;
-  for (const std::string_view tag : {"</think>", "<think>"}) {
+  for (const std::string_view tag : {kReasoningEnd, kReasoningStart}) {
     rest = trimmed_right(rest);
-    if (!rest.ends_with(tag)) return 0;
+    if (!rest.ends_with(tag)) break;
     rest.remove_suffix(tag.size());
+    size = text.size() - rest.size();
   }
-  return text.size() - rest.size();
+  return size;
+}
+
+// What follows a message's placeholder. Empty if it isn't there.
+std::string_view text_after(std::string_view text, std::size_t message) {
+  const std::string content = placeholder(message);
+  const std::size_t at = text.find(content);
+  return at == kNotFound ? std::string_view() : text.substr(at + content.size());
 }
 
 }  // namespace
@@ -90,13 +100,28 @@ void ChatTemplate::study_answers() {
     openings_.emplace_back(text.substr(0, content).substr(header + header_.size()));
   }
 
-  const std::string answer = placeholder(1);
-  std::string_view after =
-      std::string_view(exchange_).substr(exchange_.find(answer) + answer.size());
-  if (const std::string_view marker = markers_.first_in(after); !marker.empty()) {
-    after = after.substr(0, marker.data() + marker.size() - after.data());
+  study_closing(trials[2].refused() ? "" : text_after(trials[2].text, 1));
+}
+
+void ChatTemplate::study_closing(std::string_view after_earlier_answer) {
+  const auto through_marker = [this](std::string_view text) {
+    const std::string_view marker = markers_.first_in(text);
+    return marker.empty() ? text.size() : marker.data() + marker.size() - text.data();
+  };
+  const std::string_view after = text_after(exchange_, 1);
+  std::size_t size = through_marker(after);
+  // Some close the answer and then the turn. A marker that opens an answer opens the next turn.
+  std::string_view openers = text_after(exchange_, 0);
+  openers = openers.substr(0, openers.find(placeholder(1)));
+  openers.remove_prefix(through_marker(openers));
+  for (std::string_view next; !(next = markers_.first_in(after.substr(size))).empty();) {
+    if (next.data() != after.data() + size || openers.find(next) != kNotFound ||
+        !after_earlier_answer.starts_with(after.substr(0, size + next.size()))) {
+      break;
+    }
+    size += next.size();
   }
-  closing_ = trimmed_right(after);
+  closing_ = trimmed_right(after.substr(0, size));
 }
 
 void ChatTemplate::study_tools() {
@@ -114,6 +139,7 @@ void ChatTemplate::study_tools() {
     requests.add(std::array{chat[0], call}, kTrialTools);
     requests.add(std::array{chat[0], call, result, chat[1]}, kTrialTools);
   }
+  requests.add(std::array{chat[0], chat[1], result, chat[1]}, kTrialTools);
   const std::vector<Rendering> trials = requests.send(*renderer_);
   // A refusal shows nothing either way, and each row will be judged by its own rendering.
   const auto may_show = [&trials](std::size_t first, std::string_view text) {
@@ -124,6 +150,7 @@ void ChatTemplate::study_tools() {
   shows_tools_ = trials[0].refused() || shows(trials[0], "zq7tool");
   shows_calls_ = may_show(1, "zq7call");
   shows_results_ = may_show(2, result.content);
+  results_need_calls_ = !shows(trials.back(), result.content);
   takes_structured_calls_ = shows(trials[2], "zq7tool") && shows(trials[2], "zq7call");
 }
 

@@ -10,6 +10,9 @@
 
 namespace tokenmill {
 
+inline constexpr std::string_view kReasoningStart = "<think>";
+inline constexpr std::string_view kReasoningEnd = "</think>";
+
 // What lies between an answer's header and its content.
 struct Opening {
   std::string_view text;
@@ -33,6 +36,11 @@ class ChatTemplate {
   // The size of the answer's end marker, with any space before it.
   [[nodiscard]] std::size_t closing(std::string_view after) const;
 
+  [[nodiscard]] std::string_view without_closing(std::string_view answer) const {
+    return answer.substr(0, answer.size() - (answer.ends_with(closing_) ? closing_.size() : 0));
+  }
+  [[nodiscard]] bool closes_last_answer() const { return !closing_.empty(); }
+
   // The rendering of the first two messages of trial_chat().
   [[nodiscard]] const std::string& exchange() const { return exchange_; }
 
@@ -40,12 +48,15 @@ class ChatTemplate {
   [[nodiscard]] bool shows_tools() const { return shows_tools_; }
   [[nodiscard]] bool shows_calls() const { return shows_calls_; }
   [[nodiscard]] bool shows_results() const { return shows_results_; }
+  // It refuses or leaves out a result that follows a plain answer.
+  [[nodiscard]] bool results_need_calls() const { return results_need_calls_; }
   // In the form that structure_glaive() gives.
   [[nodiscard]] bool takes_structured_calls() const { return takes_structured_calls_; }
 
  private:
   [[nodiscard]] std::string render_exchange() const;
   void study_answers();
+  void study_closing(std::string_view after_earlier_answer);
   void study_tools();
 
   Renderer* renderer_;
@@ -58,6 +69,7 @@ class ChatTemplate {
   bool shows_tools_ = false;
   bool shows_calls_ = false;
   bool shows_results_ = false;
+  bool results_need_calls_ = false;
   bool takes_structured_calls_ = false;
 };
 

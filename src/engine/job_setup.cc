@@ -99,7 +99,7 @@ void complete_job(std::vector<std::string> schemas, const EngineParts& parts, co
                   Job& job) {
   job.schemas = std::move(schemas);
   if (!job.schemas.empty()) {
-    plan_chats(parts, job);
+    plan_chats(parts, warn, job);
     return;
   }
   job.options.task.clear();  // Saying "pretrain" makes no other run.

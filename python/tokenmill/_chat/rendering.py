@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 import json
 import struct
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import jinja2
@@ -17,6 +19,7 @@ _GENERATION_PROMPT, _SYMBOLIC = 1, 2
 _REASONING_NAMES = ("reasoning_content", "thinking", "reasoning")
 _pack_number = struct.Struct("<I").pack
 
+Messages = list[dict[str, Any]]
 Sources = tuple[str, str]  # As in templates.Template.
 
 
@@ -64,18 +67,33 @@ def _as_in_transformers(message: dict[str, Any]) -> dict[str, Any]:
 
 
 def _render(template: jinja2.Template, variables: dict[str, Any]) -> list[str]:
-    try:
-        return ["t", run(template, variables)]
-    except MemoryError:
-        raise
-    except Exception as error:  # A template fails in any way that Python can.
-        refusal = ["r", str(error)]
-    # Many can't take a tool call with no content.
-    messages = variables["messages"]
-    if all("content" in message for message in messages):
-        return refusal
-    filled = [{"content": ""} | message for message in messages]
-    return _render(template, variables | {"messages": filled})
+    refusal = None
+    for messages in _forms_of(variables["messages"]):
+        try:
+            return ["t", run(template, variables | {"messages": messages})]
+        except MemoryError:
+            raise
+        except Exception as error:  # A template fails in any way that Python can.
+            refusal = refusal or str(error)
+    return ["r", refusal or "it gives no reason"]
+
+
+def _forms_of(messages: Messages) -> Iterator[Messages]:
+    """Templates disagree on how a tool call is written. The data's own form comes first."""
+    yield messages
+    if not any("tool_calls" in message for message in messages):
+        return
+    messages = [{"content": ""} | message for message in messages]
+    yield messages
+    with suppress(TypeError, LookupError, ValueError):
+        for call in (call for message in messages for call in message.get("tool_calls", ())):
+            function = call["function"] if "function" in call else call  # noqa: SIM401
+            given = function["arguments"]
+            is_text = isinstance(given, str)
+            function["arguments"] = (
+                json.loads(given) if is_text else json.dumps(given, ensure_ascii=False)
+            )
+        yield messages
 
 
 def _proven(source: str, variables: dict[str, Any]) -> list[str] | None:

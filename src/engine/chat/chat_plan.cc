@@ -139,7 +139,8 @@ void refuse_chat_options(const PrepareOptions& options, const std::string& input
   }
 }
 
-void plan_chats(const EngineParts& parts, Job& job) {
+void plan_chats(const EngineParts& parts, const std::function<void(const std::string&)>& warn,
+                Job& job) {
   const auto plan = std::make_shared<ChatPlan>();
   job.chats = plan;
   for (const std::string& name : job.schemas) {
@@ -167,6 +168,11 @@ void plan_chats(const EngineParts& parts, Job& job) {
     return;
   }
   const ChatTemplate* const chat_template = &load_template(parts, *plan, job);
+  if (!chat_template->closes_last_answer()) {
+    warn(printable(chat_template->loaded().name) +
+         ": the chat template puts no end marker after a last answer, so the model won't learn to "
+         "stop there; pass a --chat-template that does");
+  }
   job.stages.push_back({"render_and_tokenize",
                         [model = job.tokenizer, chat_template, rules = mask_rules(job.options)] {
                           return tokenize_chats_stage(*model, *chat_template, rules);

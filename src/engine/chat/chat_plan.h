@@ -29,6 +29,7 @@ void check_chat_options(const PrepareOptions& options);
 void refuse_chat_options(const PrepareOptions& options, const std::string& input);
 
 // Makes a job whose `schemas` are known read conversations, and adds its last stage.
-void plan_chats(const EngineParts& parts, Job& job);
+void plan_chats(const EngineParts& parts, const std::function<void(const std::string&)>& warn,
+                Job& job);
 
 }  // namespace tokenmill
