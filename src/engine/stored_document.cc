@@ -37,6 +37,7 @@ StoredDocument read_record(const fs::path& folder, const Manifest& manifest,
 }  // namespace
 
 std::string text_of_record(std::string_view record, const Manifest& manifest) {
+  if (manifest.training() != Training::kPretrain) return std::string(record);
   const std::string_view text = find_field(record, manifest.option("text_field"));
   Buffer<char> decoded;
   if (text.starts_with('"')) append_decoded(text, decoded);

@@ -23,7 +23,8 @@ struct StoredDocument {
 StoredDocument stored_document(const std::filesystem::path& folder, const Selection& selection,
                                std::uint64_t index);
 
-// For a folder that holds text. Empty if the record was written without it.
+// For a folder that holds text. Empty if the record was written without it. A conversation has no
+// one text, so its record stands for that.
 std::string text_of_record(std::string_view record, const Manifest& manifest);
 
 }  // namespace tokenmill

@@ -127,7 +127,7 @@ def _heading(document: dict[str, Any]) -> str:
     if "tokens" in document:
         size = counted(document["tokens"], "token")
     else:
-        size = counted(len(_text_or_record(document)), "character")
+        size = counted(len(document["text"]), "character")
     if "labels" in document:
         size += f", {document['trained_tokens']:,} trained"
     place = f"{document['file']}, line {document['line']}{given_id}"
@@ -136,17 +136,11 @@ def _heading(document: dict[str, Any]) -> str:
 
 def _body(document: dict[str, Any], whole: bool) -> str:
     if "tokens" not in document:
-        return _start(_text_or_record(document), whole)
+        return _start(document["text"], whole)
     text: str = document["text"]
     text += " [...]" if len(document["input_ids"]) < document["tokens"] else ""
     if "fields_json" in document:
         return f"{_start(document['fields_json'], whole)}\n{text}"
-    return text
-
-
-def _text_or_record(document: dict[str, Any]) -> str:
-    """A conversation that was not tokenized has no text, but its messages."""
-    text: str = document["text"] or document.get("fields_json", "")
     return text
 
 

@@ -67,12 +67,12 @@ def _stretches(
 
     def characters_before(token: int) -> int:
         before = tokenizer.decode(ids[:token], skip_special_tokens=False)
-        return len(before if text.startswith(before) else os.path.commonprefix([before, text]))
+        return len(before if text.startswith(before) else before.rstrip("\ufffd"))
 
     stretches, end, begin = [], start, characters_before(start)
     for trained, group in itertools.groupby(labels[start:], lambda label: label != _IGNORED):
         end += len(list(group))
-        stop = characters_before(end)
+        stop = max(begin, characters_before(end))
         stretches.append(_Stretch(text[begin:stop], trained))
         begin = stop
     return stretches
