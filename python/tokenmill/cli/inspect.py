@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> None:
     if manifest["tokenizer"] is not None:
         tokenizer = Tokenizer.load(os.path.abspath(os.path.join(arguments.out, "tokenizer.json")))
     whole = bool(arguments.indices or arguments.json)
-    shown = []
+    shown: list[dict[str, Any]] = []
     for index in arguments.indices or range(min(_PREVIEW_DOCUMENTS, size)):
         if not -size <= index < size:
             raise UsageError(f"no document {index}: there are {size}, counted from 0")
@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         summary = {key: value for key, value in manifest.items() if key not in _NOT_SHOWN}
         if schemas := _schemas(manifest):
-            summary["schemas"] = schemas
+            summary["schemas"] = [{"name": name, "files": n} for name, n in schemas.items()]
         print(json.dumps(summary | {"shards": shards, "input_files": files, "shown": shown}))
         return
 
@@ -92,8 +92,8 @@ def _task_rows(manifest: dict[str, Any]) -> dict[str, str]:
     task = manifest["recipe"].get("task")
     if task not in ("sft", "dpo"):
         return {}
-    schemas = [f"{name}: {counted(files, 'file')}" for name, files in _schemas(manifest).items()]
-    return {"task": task, "schemas": some_of(schemas, "inputs in manifest.json")}
+    schemas = [f"{name} in {counted(files, 'file')}" for name, files in _schemas(manifest).items()]
+    return {"task": task, "schema": some_of(schemas, "inputs in manifest.json")}
 
 
 def _schemas(manifest: dict[str, Any]) -> dict[str, int]:

@@ -62,12 +62,14 @@ def count_rows(run: Mapping[str, Any]) -> dict[str, str]:
         dropped += f" ({', '.join(reasons)})"
     tokenizer = run["tokenizer"]
     skipped = [f"{file['name']}: {file['reason']}" for file in run["skipped_files"]]
+    losses = [f"{name}: {count:,}" for name, count in run.get("shortened", {}).items()]
     rows = {
         "records": f"{run['records_read']:,}",
         "documents": f"{run['documents']:,}",
         "tokens": f"{run['tokens']:,}",
         **_part_rows(run),
         "dropped": dropped,
+        **({"shortened": ", ".join(losses)} if losses else {}),
         **({"cut": counted(run["paragraphs_cut"], "paragraph")} if "paragraphs_cut" in run else {}),
         "rejected": f"{run['rejected']:,}" + (" (in rejects.jsonl)" if run["rejected"] else ""),
         "repaired": f"{run['repaired']:,}",
