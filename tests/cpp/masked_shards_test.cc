@@ -26,8 +26,8 @@ void add_conversation(std::mt19937& random, Mark opening, Batch& batch) {
   }
 }
 
-Batch random_batch(Training training) {
-  std::mt19937 random(7);
+Batch random_batch(Training training, unsigned seed) {
+  std::mt19937 random(seed);
   Batch batch;
   for (int row = 0; row < 500; ++row) {
     const bool is_kept = row % 7 != 0;
@@ -68,7 +68,7 @@ Batch written_and_read(const Batch& batch, const ShardKind& kind, const TokenCol
 
 TEST(MaskedShards, ReadBackAsTheyWereWritten) {
   for (const Training training : {Training::kSft, Training::kDpo}) {
-    const Batch batch = random_batch(training);
+    const Batch batch = random_batch(training, 7);
     const TokenColumns columns(training);
     for (const ShardKind& kind : {kMegatronShard, kLlmcShard, kJsonlShard, kTfrecordShard}) {
       SCOPED_TRACE(kind.name);
@@ -85,7 +85,7 @@ TEST(MaskedShards, ReadBackAsTheyWereWritten) {
 }
 
 TEST(MaskedShards, TokensWithoutMarksAreRefused) {
-  Batch batch = random_batch(Training::kSft);
+  Batch batch = random_batch(Training::kSft, 8);
   batch.marks.clear();
   for (const ShardKind& kind : {kMegatronShard, kJsonlShard, kTfrecordShard}) {
     EXPECT_THROW(written_and_read(batch, kind, TokenColumns(Training::kSft)), Error);
