@@ -54,7 +54,8 @@ class GuardedLoader {
   }
 
   // The arrays share the batch's memory, which goes back for reuse when the last of them is gone.
-  [[nodiscard]] nb::dict to_arrays(TrainingBatch batch, bool one_row) {
+  [[nodiscard]] nb::dict to_arrays(TrainingBatch batch, bool one_sample) {
+    const bool one_row = one_sample && batch.rows == 1;
     if (batch.truncated_tokens != 0) warn_of_truncation();
     const nb::capsule owner(
         new std::shared_ptr<void>(std::move(batch.memory)),
@@ -69,7 +70,7 @@ class GuardedLoader {
     add(input_ids_, batch.input_ids);
     add(labels_, batch.labels);
     add(position_ids_, batch.position_ids);
-    if (!batch.cu_seqlens.empty() && !one_row) {
+    if (!batch.cu_seqlens.empty() && !one_sample) {
       arrays["cu_seqlens"] = nb::ndarray<nb::numpy, std::int32_t>(batch.cu_seqlens.data(),
                                                                   {batch.cu_seqlens.size()}, owner);
       arrays["max_seqlen"] = batch.max_seqlen;
@@ -132,7 +133,8 @@ nb::list trace(GuardedLoader& self, std::uint64_t step) {
 nb::list plan(GuardedLoader& self) {
   nb::list sources;
   for (const PlannedSource& source : guarded (&Loader::plan)(self)) {
-    sources.append(nb::make_tuple(source.stored_samples, source.share, source.samples));
+    sources.append(nb::make_tuple(source.stored_samples, source.share, source.samples,
+                                  source.too_long.documents, source.too_long.longest));
   }
   return sources;
 }
@@ -197,6 +199,7 @@ void bind_loader(nb::module_& module) {
             return self.to_arrays(guarded(&Loader::sample)(self, n), true);
           },
           "n"_a)
+      .def("rows_a_sample", guarded(&Loader::rows_a_sample))
       .def("steps", guarded(&Loader::steps))
       .def("samples", guarded(&Loader::samples))
       .def("step", guarded(&Loader::step))

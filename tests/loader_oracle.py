@@ -5,6 +5,11 @@ import math
 from itertools import accumulate, count, islice
 
 ONE = 2**48
+OWN_PACKING = {"pretrain": "concat", "sft": "best_fit", "dpo": "pad"}
+
+
+class Untrained(int):
+    """An id that is never a label."""
 
 
 def H(key, *xs):
@@ -89,26 +94,51 @@ def mixed(phases):
     yield from dealt(phases[-1][1], owed)
 
 
-def best_fit(documents, capacity):
-    pieces = [d[at : at + capacity] for d in documents for at in range(0, len(d), capacity)]
+def best_fit(items, capacity):
+    """An item is a tuple of sides, each a list of ids. A row is a list of items."""
+
+    def fill(row):
+        return max(sum(map(len, side)) for side in zip(*row, strict=True))
+
     rows = []  # The row that was last added to is at the end of `recent`.
     recent = []
-    for piece in sorted(pieces, key=len, reverse=True):
-        fitting = [row for row in reversed(recent) if sum(map(len, row)) + len(piece) <= capacity]
+    for item in sorted(items, key=lambda item: fill([item]), reverse=True):
+        fitting = [row for row in reversed(recent) if fill(row) + fill([item]) <= capacity]
         if fitting:
-            row = max(fitting, key=lambda row: sum(map(len, row)))
+            row = max(fitting, key=fill)
             recent = [other for other in recent if other is not row]
         else:
             rows.append(row := [])
-        row.append(piece)
+        row.append(item)
         recent.append(row)
     return rows
 
 
-class Source:
-    """`shards` is a list of shards, each a list of documents, each a list of ids."""
+def text_rows(shard, packing, capacity):
+    if packing == "pad":
+        return [[(document[:capacity],)] for document in shard]
+    pieces = [(d[at : at + capacity],) for d in shard for at in range(0, len(d), capacity)]
+    return best_fit(pieces, capacity)
 
-    def __init__(self, shards, seq_len, packing, shift, keep_tail):
+
+def conversation_rows(shards, packing, capacity):
+    """For each shard."""
+    kept = [[item for item in shard if max(map(len, item)) <= capacity] for shard in shards]
+    if packing == "pad":
+        return [[[item] for item in shard] for shard in kept]
+    rows = best_fit([item for shard in kept for item in shard], capacity)
+    first = next(shard for shard in kept if shard)
+    return [rows if shard is first else [] for shard in kept]
+
+
+class Source:
+    """`shards` is a list of shards, each a list of documents, each a list of ids.
+
+    For the task "dpo", a document is two such lists, and `side` says whose rows to give.
+    """
+
+    def __init__(self, shards, seq_len, packing, shift, keep_tail, task="pretrain", side=0):
+        packing, self.side = packing or OWN_PACKING[task], side
         self.seq_len, self.capacity, self.keep_tail = seq_len, seq_len + shift, keep_tail
         self.packed = None
         if packing == "concat":
@@ -118,12 +148,11 @@ class Source:
             ends = accumulate(sum(map(len, shard)) for shard in shards)
             self.firsts = [0, *(min(self.size, -(-end // seq_len)) for end in ends)]
             return
-        by_shard = [
-            best_fit(shard, self.capacity)
-            if packing == "best_fit"
-            else [[document[: self.capacity]] for document in shard]
-            for shard in shards
-        ]
+        if task == "pretrain":
+            by_shard = [text_rows(shard, packing, self.capacity) for shard in shards]
+        else:
+            items = [[d if task == "dpo" else (d,) for d in shard] for shard in shards]
+            by_shard = conversation_rows(items, packing, self.capacity)
         self.packed = [row for rows in by_shard for row in rows]
         self.size = len(self.packed)
         self.firsts = [0, *accumulate(map(len, by_shard))]
@@ -131,7 +160,8 @@ class Source:
     def row(self, number, cut):
         """Its tokens, each with whether a document starts there."""
         if self.packed is not None:
-            return [(t, i == 0) for piece in self.packed[number] for i, t in enumerate(piece)]
+            pieces = [item[self.side] for item in self.packed[number]]
+            return [(t, i == 0) for piece in pieces for i, t in enumerate(piece)]
         at = number * self.seq_len + cut
         return (self.ring if self.keep_tail else self.ring * 2)[at : at + self.capacity]
 
@@ -165,7 +195,10 @@ class Source:
 def fields_of(row, seq_len, shift, padding):
     tokens = [token for token, _ in row]
     starts = [is_start or i == 0 for i, (_, is_start) in enumerate(row)]
-    labels = [-100 if is_start else t for t, is_start in zip(tokens, starts, strict=True)][shift:]
+    labels = [
+        -100 if is_start or isinstance(t, Untrained) else t
+        for t, is_start in zip(tokens, starts, strict=True)
+    ][shift:]
     positions = []
     for is_start in [*starts, True, *[False] * seq_len][:seq_len]:
         positions.append(0 if is_start else positions[-1] + 1)
@@ -181,13 +214,15 @@ def samples(
     seq_len,
     *,
     padding,
+    tasks=None,
+    side=0,
     width=1,
     weights=None,
     lap=0,
     seed=0,
     shuffle="global",
     window=8,
-    packing="concat",
+    packing=None,
     shift_labels=False,
     mix="weights",
     temperature=1,
@@ -201,7 +236,11 @@ def samples(
 ):
     """The run's samples, with those of a short last step. `width` is the samples a step."""
     keep_tail = shuffle == "none" and not drop_last
-    sources = [Source(shards, seq_len, packing, shift_labels, keep_tail) for shards in shard_lists]
+    tasks = tasks or ["pretrain"] * len(shard_lists)
+    sources = [
+        Source(shards, seq_len, packing, shift_labels, keep_tail, task, side)
+        for shards, task in zip(shard_lists, tasks, strict=True)
+    ]
     sizes = [r or s.size for r, s in zip(resample or [None] * len(sources), sources, strict=True)]
     rows = [s.rows(H(0, seed, i), lap, sizes[i], shuffle, window) for i, s in enumerate(sources)]
 
@@ -212,7 +251,7 @@ def samples(
     chosen = mixed(phases) if mix == "weights" else (i for _ in count() for i in turn)
 
     stop = stop or ("repeat" if (steps or tokens) and not epochs else "first")
-    limits = [steps and steps * width, tokens and tokens // seq_len]
+    limits = [steps and steps * width, tokens and tokens // (seq_len * (1 + ("dpo" in tasks)))]
     limits.append(stop == "repeat" and epochs and epochs * sum(sizes))
     left = [(epochs or 1) * size for size in sizes]
     for source in islice(chosen, min(filter(None, limits), default=None)):

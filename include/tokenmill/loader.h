@@ -37,14 +37,16 @@ struct BatchFields {
 
 struct LoaderOptions {
   std::uint64_t seq_len = 0;
-  std::uint64_t batch_size = 0;  // One rank's.
+  std::uint64_t batch_size = 0;  // One rank's samples. A sample of preference pairs has two rows.
   std::uint64_t rank = 0;
   std::uint64_t world_size = 1;
 
   std::uint64_t seed = 0;
   Shuffle shuffle = Shuffle::kGlobal;
   std::uint64_t window = 8;  // In shards, for Shuffle::kBlock.
-  Packing packing = Packing::kConcat;
+  // If unset, it is each source's own: kConcat for text, kBestFit for conversations, kPad for
+  // pairs.
+  std::optional<Packing> packing{};
   bool shift_labels = false;
 
   Mix mix = Mix::kWeights;
@@ -66,7 +68,8 @@ struct LoaderOptions {
 };
 
 // Rows of seq_len values, end to end. The spans are the holder's to change, and stay valid while
-// any copy of `memory` lives. Those of fields that weren't asked for are empty.
+// any copy of `memory` lives. Those of fields that weren't asked for are empty. Of preference
+// pairs, the first half of the rows is chosen, and the second half rejected, in the same order.
 struct TrainingBatch {
   std::uint64_t rows = 0;
   std::span<std::int64_t> input_ids;
@@ -80,7 +83,7 @@ struct TrainingBatch {
 
 // A document, or a part of one, in a step.
 struct TracedSpan {
-  std::uint64_t row = 0;  // Among the rows of all ranks.
+  std::uint64_t row = 0;  // In the batch that one rank would get if it took the whole step.
   std::uint64_t start = 0;
   std::uint64_t length = 0;
   std::size_t source = 0;
@@ -90,10 +93,17 @@ struct TracedSpan {
   std::optional<Origin> origin;           // Only prepared folders have them.
 };
 
+// Conversations or pairs that are left out, since they don't fit a row.
+struct TooLong {
+  std::uint64_t documents = 0;
+  std::uint64_t longest = 0;  // In tokens. Of a pair, its longer side counts.
+};
+
 struct PlannedSource {
   std::uint64_t stored_samples = 0;
   double share = 0;                      // Of the run, or of its last phase if it has no end.
   std::optional<std::uint64_t> samples;  // In the run, if it has an end.
+  TooLong too_long{};
 };
 
 struct LoaderStats {
@@ -116,8 +126,11 @@ class Loader {
 
   // This rank's part of step(), or nothing after the last. If it throws, step() stays.
   std::optional<TrainingBatch> next();
-  // One row, for any n under samples().
+  // Its rows, for any n under samples().
   TrainingBatch sample(std::uint64_t n);
+
+  // 2 for preference pairs, and otherwise 1.
+  [[nodiscard]] std::uint64_t rows_a_sample() const;
 
   // Those of the whole run, if it has an end.
   [[nodiscard]] std::optional<std::uint64_t> steps() const;

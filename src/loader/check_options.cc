@@ -11,6 +11,8 @@
 namespace tokenmill::loader {
 namespace {
 
+constexpr std::uint64_t kMostInt32 = (std::uint64_t{1} << 31) - 1;  // For cu_seqlens.
+
 void check_range(const std::string& name, std::optional<std::uint64_t> value, std::uint64_t least,
                  std::uint64_t most) {
   if (!value || (*value >= least && *value <= most)) return;
@@ -30,7 +32,6 @@ void check_weights(const std::vector<double>& weights, std::size_t sources,
 }  // namespace
 
 void check_options(const std::vector<LoaderSource>& sources, const LoaderOptions& options) {
-  constexpr std::uint64_t kMostInt32 = (std::uint64_t{1} << 31) - 1;  // For cu_seqlens.
   check_range("the number of sources", sources.size(), 1, kMostSources);
   check_range("seq_len", options.seq_len, 1, kMostInt32);
   check_range("batch_size", options.batch_size, 1, kMostInt32 / options.seq_len);
@@ -62,6 +63,13 @@ void check_options(const std::vector<LoaderSource>& sources, const LoaderOptions
       (!options.weights.empty() || !options.schedule.empty() || options.temperature != 1)) {
     throw UsageError("weights, a schedule and a temperature need mix=\"weights\"");
   }
+}
+
+void check_sample_size(const LoaderOptions& options, std::uint64_t rows_a_sample) {
+  const std::uint64_t tokens = rows_a_sample * options.seq_len;
+  check_range("seq_len", options.seq_len, 1, kMostInt32 / rows_a_sample);
+  check_range("batch_size", options.batch_size, 1, kMostInt32 / tokens);
+  check_range("tokens", options.tokens, tokens, kEndless - 1);
 }
 
 }  // namespace tokenmill::loader

@@ -19,10 +19,24 @@ bool must_give_samples(const LoaderOptions& options, std::size_t source) {
 }
 
 [[noreturn]] void throw_too_small(const PackedSource& packed, const LoaderOptions& options) {
+  if (const std::uint64_t longest = packed.too_long().longest; longest != 0) {
+    throw file_error(
+        packed.source().name,
+        "none of its conversations fits a row of " + std::to_string(row_capacity(options)) +
+            " tokens (the longest has " + std::to_string(longest) +
+            "); raise seq_len, or prepare it with --max-length and --overlong truncate");
+  }
   throw file_error(packed.source().name,
                    "its " + std::to_string(packed.tokens()) + " tokens don't fill a row of " +
                        std::to_string(row_capacity(options)) +
                        "; lower seq_len, pass packing=\"best_fit\", or leave it out");
+}
+
+std::optional<Packing> common_packing(const std::vector<Source>& sources,
+                                      const LoaderOptions& options) {
+  const Packing first = packing_of(sources[0], options);
+  const auto differs = [&](const Source& source) { return packing_of(source, options) != first; };
+  return std::ranges::any_of(sources, differs) ? std::nullopt : std::optional(first);
 }
 
 }  // namespace
@@ -33,6 +47,9 @@ Corpus::Corpus(const std::vector<LoaderSource>& given, LoaderOptions chosen,
   check_options(given, options);
   std::vector<Source> opened = open_sources(given, options);
   vocabulary = common_vocabulary(opened);
+  rows_a_sample = common_rows_a_sample(opened);
+  check_sample_size(options, rows_a_sample);
+  options.packing = common_packing(opened, options);
   sources.reserve(opened.size());
   for (std::size_t i = 0; i < opened.size(); ++i) {
     const PackedSource& packed = sources.emplace_back(std::move(opened[i]), options, poll);

@@ -14,8 +14,9 @@ struct Corpus {
   Corpus(const std::vector<LoaderSource>& given, LoaderOptions chosen,
          const std::function<void()>& poll);
 
-  LoaderOptions options;
+  LoaderOptions options;  // `packing` is unset only if the sources have different ones.
   Vocabulary vocabulary;
+  std::uint64_t rows_a_sample = 1;
   std::vector<PackedSource> sources;
   std::vector<std::uint64_t> epoch_samples;  // For each source.
   std::uint64_t total_samples = 0;           // Their sum.

@@ -47,8 +47,9 @@ struct Loader::Parts {
     // A pool for each thread, so that memory stays in the cache of the CPU that writes it.
     const auto new_maker = [&] {
       return [&options, &course = run->course(), first = step, each = stride,
-              pool = std::make_shared<BatchPool>(batch_values(options, options.batch_size),
-                                                 (options.prefetch / options.threads) + 2),
+              pool = std::make_shared<BatchPool>(
+                  batch_values(options, corpus.rows_a_sample * options.batch_size),
+                  (options.prefetch / options.threads) + 2),
               builder = std::make_shared<BatchBuilder>(*run)](std::uint64_t number) {
         const std::uint64_t sample =
             course.sample_at(first + (number * each)) + (options.rank * options.batch_size);
@@ -105,8 +106,10 @@ TrainingBatch Loader::sample(std::uint64_t n) {
   if (n >= parts_->run->samples()) throw std::out_of_range("no sample " + std::to_string(n));
   if (!parts_->row_builder) parts_->row_builder = std::make_unique<BatchBuilder>(*parts_->run);
   return parts_->row_builder->build(
-      n, 1, std::make_shared<BatchMemory>(batch_values(parts_->corpus.options, 1)));
+      n, 1, std::make_shared<BatchMemory>(batch_values(parts_->corpus.options, rows_a_sample())));
 }
+
+std::uint64_t Loader::rows_a_sample() const { return parts_->corpus.rows_a_sample; }
 
 std::optional<std::uint64_t> Loader::steps() const {
   if (parts_->run->is_endless()) return std::nullopt;
@@ -163,7 +166,8 @@ std::vector<PlannedSource> Loader::plan() const {
     const auto share = static_cast<double>(counts[i]) / std::max(static_cast<double>(samples), 1.0);
     plan.push_back({.stored_samples = run.corpus().sources[i].rows(),
                     .share = share,
-                    .samples = run.is_endless() ? std::nullopt : std::optional(counts[i])});
+                    .samples = run.is_endless() ? std::nullopt : std::optional(counts[i]),
+                    .too_long = run.corpus().sources[i].too_long()});
   }
   return plan;
 }

@@ -85,7 +85,9 @@ Run::Run(const Corpus& corpus, Course course)
       samples_(end_of_epochs()) {
   const LoaderOptions& options = corpus.options;
   if (course_.finish) samples_ = std::min(samples_, course_.finish->sample);
-  if (options.tokens) samples_ = std::min(samples_, *options.tokens / options.seq_len);
+  if (options.tokens) {
+    samples_ = std::min(samples_, *options.tokens / (corpus.rows_a_sample * options.seq_len));
+  }
   // A resumed run may be past an end that was moved forward.
   samples_ = std::max(samples_, course_.resumed_at);
   const Pace& pace = course_.paces.back();
@@ -138,11 +140,11 @@ Sampler::Sampler(const Run& run) : run_(&run) {
   }
 }
 
-std::size_t Sampler::locate(std::uint64_t sample, std::vector<Piece>& pieces) {
+std::size_t Sampler::locate(std::uint64_t sample, std::size_t side, std::vector<Piece>& pieces) {
   pieces.clear();
   if (sample >= run_->samples()) return 0;
   const auto [source, number] = run_->mixture().draw(sample);
-  run_->corpus().sources[source].pieces(orders_[source].pick(number), pieces);
+  run_->corpus().sources[source].pieces(orders_[source].pick(number), side, pieces);
   return source;
 }
 

@@ -81,7 +81,8 @@ class Sampler {
   explicit Sampler(const Run& run);
 
   // Replaces `pieces`, and returns the source. Samples past the run's end have no pieces.
-  std::size_t locate(std::uint64_t sample, std::vector<Piece>& pieces);
+  // `side` is the row within the sample.
+  std::size_t locate(std::uint64_t sample, std::size_t side, std::vector<Piece>& pieces);
 
  private:
   const Run* run_;

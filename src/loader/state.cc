@@ -19,14 +19,15 @@ std::vector<std::pair<const char*, std::string>> settings_of(const LoaderOptions
   constexpr std::array kPackings{"concat", "best_fit", "pad"};
   constexpr std::array kMixes{"weights", "interleave", "concat"};
   const bool has_window = options.shuffle == Shuffle::kBlock;
-  const bool can_keep_tail =
-      options.shuffle == Shuffle::kNone && options.packing == Packing::kConcat;
+  const bool can_keep_tail = options.shuffle == Shuffle::kNone &&
+                             options.packing.value_or(Packing::kConcat) == Packing::kConcat;
   const auto truth = [](bool value) { return value ? "True" : "False"; };
   return {{"seq_len", std::to_string(options.seq_len)},
           {"seed", std::to_string(options.seed)},
           {"shuffle", kShuffles.at(static_cast<std::size_t>(options.shuffle))},
           {"window", has_window ? std::to_string(options.window) : ""},
-          {"packing", kPackings.at(static_cast<std::size_t>(options.packing))},
+          {"packing",
+           options.packing ? kPackings.at(static_cast<std::size_t>(*options.packing)) : "None"},
           {"shift_labels", truth(options.shift_labels)},
           {"mix", kMixes.at(static_cast<std::size_t>(options.mix))},
           {"drop_last", can_keep_tail ? truth(options.drop_last) : ""}};

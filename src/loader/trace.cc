@@ -61,13 +61,15 @@ std::vector<TracedSpan> trace_step(const Run& run, std::uint64_t step) {
   std::vector<Piece> pieces;
   std::vector<TracedSpan> spans;
   const std::uint64_t first = run.delivered(step);
-  for (std::uint64_t sample = first; sample < run.delivered(step + 1); ++sample) {
-    TracedSpan span;
-    span.row = sample - first;
-    span.source = sampler.locate(sample, pieces);
-    for (const Piece& piece : pieces) {
-      add_spans(piece, run.corpus().sources[span.source].source(), span, spans);
-      span.start += piece.tokens.length;
+  for (std::size_t side = 0; side < run.corpus().rows_a_sample; ++side) {
+    for (std::uint64_t sample = first; sample < run.delivered(step + 1); ++sample) {
+      TracedSpan span;
+      span.row = (side * run.course().pace_at(step).width) + (sample - first);
+      span.source = sampler.locate(sample, side, pieces);
+      for (const Piece& piece : pieces) {
+        add_spans(piece, run.corpus().sources[span.source].source(), span, spans);
+        span.start += piece.tokens.length;
+      }
     }
   }
   return spans;

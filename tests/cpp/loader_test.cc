@@ -8,6 +8,8 @@
 #include <thread>
 
 #include "loader/batches/prefetcher.h"
+#include "loader/batches/row_writer.h"
+#include "loader/order/best_fit.h"
 #include "loader/order/mixture.h"
 #include "loader/order/permutation.h"
 #include "prepare_fixture.h"
@@ -65,6 +67,34 @@ TEST(Prefetcher, KeepsTheOrderAndItsBoundAndFailsAtTheRightBatch) {
     for (; asked < 300; ++asked) ASSERT_EQ(prefetcher.next().rows, asked);
     EXPECT_THROW(prefetcher.next(), std::runtime_error);
   }
+}
+
+TEST(BestFit, PairsShareARowWhileTheFullerSideHasRoom) {
+  // The first three's longer sides add up to 13, but their chosen ones to 10, and the others to 9.
+  const std::vector<Extent> sides{{0, 2},  {2, 4},  {6, 6},  {12, 2},
+                                  {14, 2}, {16, 3}, {19, 2}, {21, 2}};
+  const PackedRows rows = best_fit_pairs(sides, 11);
+  EXPECT_THAT(rows.ends, testing::ElementsAre(6, 8));
+  Values begins;
+  for (const Extent side : rows.extents) begins.push_back(static_cast<std::int64_t>(side.begin));
+  EXPECT_EQ(begins, (Values{6, 12, 0, 2, 14, 16, 19, 21}));
+}
+
+TEST(RowWriter, MasksLabelsShiftedOrNot) {
+  const auto labels = [](bool shift) {
+    const LoaderOptions options{.seq_len = shift ? 5U : 6U, .shift_labels = shift};
+    RowWriter writer(options, 1, 0, std::make_shared<BatchMemory>(batch_values(options, 1)));
+    const std::vector<std::uint16_t> ids{7, 8, 9};
+    for (const std::vector<std::uint8_t>& marks : {std::vector<std::uint8_t>{0, 1, 0}, {0, 0, 1}}) {
+      writer.add_tokens(ids.data(), TokenType::kUint16, ids.size());
+      writer.mask_labels(marks);
+    }
+    writer.end_row(std::vector<std::uint64_t>{0, 3});
+    const TrainingBatch batch = writer.finish();
+    return Values(batch.labels.begin(), batch.labels.end());
+  };
+  EXPECT_EQ(labels(false), (Values{-100, 8, -100, -100, -100, 9}));
+  EXPECT_EQ(labels(true), (Values{8, -100, -100, -100, 9}));
 }
 
 class LoaderTest : public PrepareFixture {

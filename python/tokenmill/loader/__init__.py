@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, SupportsIndex
 
 from tokenmill import Error, UsageError, _native
+from tokenmill.cli.text import printable
 from tokenmill.loader import _torch
 from tokenmill.loader._arguments import (
     FIELDS,
@@ -21,7 +22,7 @@ from tokenmill.loader._arguments import (
     real,
     whole,
 )
-from tokenmill.loader._reports import Plan, PlannedSource, Span
+from tokenmill.loader._reports import Plan, PlannedSource, Span, too_long_warning
 from tokenmill.loader._torch import Batch
 from tokenmill.loader._workers import WorkerBoard
 
@@ -34,6 +35,9 @@ class Loader:
     `sources` is a prepared folder, a `Dataset` or other tools' Megatron or llm.c files; a list of
     those, mixed by size; or a dict of them with their weights. `batch_size` is one rank's. With no
     `epochs`, `steps`, `tokens` or `stop`, the run is one epoch.
+
+    On fine-tuning folders, `labels` follow the masks, and conversations stay whole unless `packing`
+    is "concat". A batch of preference pairs has `batch_size` chosen rows, then the rejected ones.
 
     Iterating goes on from the current step. Once a loop has reached the end, the next one is the
     whole run again, shuffled anew.
@@ -51,7 +55,7 @@ class Loader:
         process_group: Any = None,
         shuffle: Literal["global", "block", "none"] = "global",
         window: int = 8,
-        packing: Literal["concat", "best_fit", "pad"] = "concat",
+        packing: Literal["concat", "best_fit", "pad"] | None = None,
         shift_labels: bool = False,
         fields: Iterable[str] = FIELDS[:3],
         mix: Literal["weights", "interleave", "concat"] = "weights",
@@ -85,7 +89,7 @@ class Loader:
             "rank": whole("rank", rank),
             "world_size": whole("world_size", world_size),
             "shuffle": choice("shuffle", shuffle, _native.Shuffle),
-            "packing": choice("packing", packing, _native.Packing),
+            "packing": None if packing is None else choice("packing", packing, _native.Packing),
             "mix": choice("mix", mix, _native.Mix),
             "stop": None if stop is None else choice("stop", stop, _native.Stop),
             "shift_labels": bool(shift_labels),
@@ -107,6 +111,9 @@ class Loader:
         self._just_resumed = False  # From load_state_dict() to the next loop or move.
         self._board = WorkerBoard()
         self._open()
+        for source in self.plan().sources:
+            if source.too_long:
+                warnings.warn(printable(too_long_warning(source)), stacklevel=2)
 
     def _open(self) -> None:
         self._to_tensors = _torch.tensor_maker(*self._tensors)
@@ -275,10 +282,15 @@ class Loader:
     def plan(self) -> Plan:
         """What the run takes from each source."""
         sources = []
-        for name, (stored, share, samples) in zip(self._names, self._native.plan(), strict=True):
-            tokens = None if samples is None else samples * self._options["seq_len"]
+        sample_tokens = self._native.rows_a_sample() * self._options["seq_len"]
+        for name, planned in zip(self._names, self._native.plan(), strict=True):
+            stored, share, samples, too_long, longest = planned
+            tokens = None if samples is None else samples * sample_tokens
             epochs = None if samples is None else samples / max(stored, 1)
-            sources.append(PlannedSource(name, share, stored, samples, tokens, epochs))
+            needed = longest - self._options["shift_labels"] if too_long else None
+            sources.append(
+                PlannedSource(name, share, stored, samples, tokens, epochs, too_long, needed)
+            )
         return Plan(self._native.steps(), sources)
 
     def trace(self, step: int) -> list[Span]:
@@ -322,7 +334,7 @@ class Loader:
 
 
 class Samples:
-    """`samples[n]` is sample n of a Loader's run, as one row of each field. It pickles."""
+    """`samples[n]` is sample n of a run: a row of each field, or two for pairs. It pickles."""
 
     def __init__(self, loader: Loader) -> None:
         self._loader = loader

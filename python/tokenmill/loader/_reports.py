@@ -13,7 +13,8 @@ MANY_EPOCHS = 4
 class Span(NamedTuple):
     """A document, or a part of one, in a step: `length` tokens from `start` in `row`.
 
-    `row` counts through all ranks. `token` is where the span starts in the file `shard`, and
+    `row` counts through all ranks, and for pairs first through all their chosen rows.
+    `token` is where the span starts in the file `shard`, and
     `document` is its number in the source. `file`, `line` and `id` are those of `Dataset.origin`.
     What other tools' files don't record is None.
     """
@@ -31,7 +32,11 @@ class Span(NamedTuple):
 
 
 class PlannedSource(NamedTuple):
-    """`samples`, `tokens` and `epochs` are None if the run has no end. Padding counts as tokens."""
+    """`samples`, `tokens` and `epochs` are None if the run has no end. Padding counts as tokens.
+
+    `too_long` counts the conversations or pairs that are left out, since they don't fit a row. If
+    there are any, all would fit with `seq_len_needed`.
+    """
 
     name: str
     share: float
@@ -39,6 +44,16 @@ class PlannedSource(NamedTuple):
     samples: int | None
     tokens: int | None
     epochs: float | None
+    too_long: int = 0
+    seq_len_needed: int | None = None
+
+
+def too_long_warning(source: PlannedSource) -> str:
+    return (
+        f"{source.name}: conversations or pairs that don't fit a row are left out, "
+        f"{source.too_long:,} in all; raise seq_len to {source.seq_len_needed}, or prepare it with "
+        "--max-length and --overlong truncate"
+    )
 
 
 class Plan(NamedTuple):
@@ -51,7 +66,9 @@ class Plan(NamedTuple):
     def warnings(self) -> list[str]:
         found = []
         for source in self.sources:
-            if source.stored_samples == 0:
+            if source.too_long:
+                found.append(too_long_warning(source))
+            if source.stored_samples == 0 and not source.too_long:
                 found.append(f"{source.name} is left out: it doesn't fill one row")
             elif source.epochs is not None and source.epochs > MANY_EPOCHS:
                 found.append(

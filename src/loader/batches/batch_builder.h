@@ -16,12 +16,14 @@ class BatchBuilder {
   // `run` must outlive this.
   explicit BatchBuilder(const Run& run);
 
-  // Rows past the run's end are all padding. `memory` has room for batch_values().
-  TrainingBatch build(std::uint64_t first_sample, std::uint64_t rows,
+  // Rows past the run's end are all padding. `memory` has room for the batch_values() of all the
+  // samples' rows.
+  TrainingBatch build(std::uint64_t first_sample, std::uint64_t samples,
                       std::shared_ptr<BatchMemory> memory);
 
  private:
   void add_piece(const Piece& piece, RowWriter& writer);
+  void add_marks(const Piece& piece, const RangeReader& mask, RowWriter& writer);
   void check_shards_read();
 
   const Corpus* corpus_;
@@ -30,6 +32,7 @@ class BatchBuilder {
   std::vector<Piece> pieces_;
   std::vector<Piece> next_pieces_;
   std::vector<std::uint64_t> stored_;
+  std::vector<std::uint8_t> marks_;
   std::vector<std::uint64_t> starts_;
   std::vector<std::uint64_t> scratch_;
 };

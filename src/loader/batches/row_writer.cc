@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "simd/kernels.h"
+#include "tokenmill/training.h"
 
 namespace tokenmill::loader {
 namespace {
@@ -97,6 +98,18 @@ std::uint64_t RowWriter::add_tokens(const void* stored, TokenType type, std::uin
             batch_.labels.data() + row_start_ + (at + unlabelled - 1));
     }
     return largest(ids, count);
+  });
+}
+
+void RowWriter::mask_labels(std::span<const std::uint8_t> marks) {
+  // Shifted, a row's first token is nobody's label.
+  marks = marks.last(std::min<std::size_t>(marks.size(), filled_ - shift_));
+  std::int64_t* const labels =
+      batch_.labels.data() + row_start_ + (filled_ - shift_ - marks.size());
+  vectorized([=] {
+    for (std::size_t i = 0; i < marks.size(); ++i) {
+      labels[i] = marks[i] == kTrained ? labels[i] : kIgnored;
+    }
   });
 }
 

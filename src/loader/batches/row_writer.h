@@ -26,6 +26,9 @@ class RowWriter {
 
   // Returns the largest id, with negative ones counted as huge.
   std::uint64_t add_tokens(const void* stored, TokenType type, std::uint64_t count);
+  // Takes the labels off those of the tokens just added that aren't trained. `marks` has a Mark for
+  // each of them, and the batch has labels.
+  void mask_labels(std::span<const std::uint8_t> marks);
   // Pads the row. `starts` are the places in it where documents start: sorted, with 0 first unless
   // the row is empty.
   void end_row(std::span<const std::uint64_t> starts);

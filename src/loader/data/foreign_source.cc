@@ -88,6 +88,12 @@ void add_sample(const RangeReader& file, Checksum& fingerprint) {
 ShardInfo describe(std::string stem, const LoaderOptions& options, Checksum& fingerprint) {
   ShardInfo shard{.stem = std::move(stem), .layout = {}};
   const auto bin = open_file(shard.stem + ".bin");
+  if (std::error_code missing; fs::exists(shard.stem + std::string(kMaskExtension), missing) &&
+                               fs::exists(shard.stem + ".origins", missing)) {
+    throw file_error(bin->path(),
+                     "it is a shard of a fine-tuning folder, and would be read without its mask; "
+                     "give that folder, or a Dataset for one split or domain");
+  }
   shard.bin_modified_ns = bin->modified_ns();
   add_sample(*bin, fingerprint);
   if (std::error_code missing; fs::exists(shard.stem + ".idx", missing)) {

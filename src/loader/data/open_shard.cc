@@ -80,6 +80,12 @@ OpenShard::OpenShard(const ShardInfo& info, TableBudget& budget)
     index_file_ = open_checked(info, info.index_extension(), info.index_modified_ns);
     index_ = std::make_unique<DocumentIndex>(*index_file_, info.layout, budget);
   }
+  if (info.has_mask()) {
+    mask_ = open_checked(info, kMaskExtension, info.mask_modified_ns);
+    if (mask_->size() != info.layout.tokens) {
+      throw damaged(mask_->path(), "it is damaged: it doesn't have a byte for each token");
+    }
+  }
   if (has_layout(info.layout, *bin_, index_file_.get())) return;
   if (info.folder == nullptr) throw_changed(bin_->path());
   throw damaged(info.stem, "its header is not what the manifest says");
@@ -91,9 +97,15 @@ void OpenShard::read(Extent tokens, void* out) const {
                 {static_cast<char*>(out), tokens.length * width});
 }
 
+void OpenShard::check_unchanged() const {
+  bin_->check_unchanged();
+  if (mask_) mask_->check_unchanged();
+}
+
 void OpenShard::prefetch(Extent tokens) const {
   const std::uint64_t width = info_->layout.token_bytes();
   if (index_) index_->prefetch(tokens.begin);
+  if (mask_) mask_->prefetch(tokens.begin, tokens.length);
   bin_->prefetch(info_->layout.header_bytes() + (tokens.begin * width), tokens.length * width);
 }
 

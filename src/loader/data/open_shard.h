@@ -24,8 +24,13 @@ class OpenShard {
   // Null with Division::kMarker.
   [[nodiscard]] const DocumentIndex* index() const { return index_.get(); }
 
-  // The tokens as stored. Call bin().check_unchanged() before trusting them.
+  // Null unless it is for fine-tuning.
+  [[nodiscard]] const RangeReader* mask() const { return mask_.get(); }
+  [[nodiscard]] std::size_t file_handles() const { return mask_ ? 3 : 2; }
+
+  // The tokens as stored. Call check_unchanged() before trusting them, or what mask() gave.
   void read(Extent tokens, void* out) const;
+  void check_unchanged() const;
   // A hint that read() and find() come next.
   void prefetch(Extent tokens) const;
 
@@ -41,6 +46,7 @@ class OpenShard {
  private:
   const ShardInfo* info_;
   std::unique_ptr<RangeReader> bin_;
+  std::unique_ptr<RangeReader> mask_;
   std::unique_ptr<RangeReader> index_file_;
   std::unique_ptr<DocumentIndex> index_;
 };

@@ -15,15 +15,23 @@ std::size_t shard_holding(std::span<const std::uint64_t> firsts, std::uint64_t p
 
 }  // namespace
 
+Packing packing_of(const Source& source, const LoaderOptions& options) {
+  if (source.training() == Training::kPretrain) return options.packing.value_or(Packing::kConcat);
+  if (source.training() == Training::kSft) return options.packing.value_or(Packing::kBestFit);
+  if (options.packing != Packing::kConcat) return options.packing.value_or(Packing::kPad);
+  throw UsageError(printable(source.name + R"( holds preference pairs, which packing="concat" )"
+                                           R"(would cut apart; pass "pad" or "best_fit")"));
+}
+
 PackedSource::Closing::~Closing() { close_shards(source.shards); }
 
 PackedSource::PackedSource(Source source, const LoaderOptions& options,
                            const std::function<void()>& poll)
     : source_(std::move(source)),
-      packing_(options.packing),
+      packing_(packing_of(source_.source, options)),
       seq_len_(options.seq_len),
       capacity_(row_capacity(options)),
-      keeps_tail_(keeps_tail(options)) {
+      keeps_tail_(options.shuffle == Shuffle::kNone && !options.drop_last) {
   const std::vector<ShardInfo>& shards = source_.source.shards;
   for (const ShardInfo& shard : shards) {
     if (shard.layout.tokens >= kEndless - tokens()) {
@@ -39,7 +47,8 @@ PackedSource::PackedSource(Source source, const LoaderOptions& options,
     for (const std::uint64_t end : std::span(first_tokens_).subspan(1)) {
       first_rows_.push_back(std::min(count, divide_up(end, seq_len_)));
     }
-  } else if (packing_ == Packing::kPad && std::ranges::none_of(shards, [](const ShardInfo& shard) {
+  } else if (packing_ == Packing::kPad && source_.source.training() == Training::kPretrain &&
+             std::ranges::none_of(shards, [](const ShardInfo& shard) {
                return shard.layout.division == Division::kMarker;
              })) {
     for (const ShardInfo& shard : shards) first_rows_.push_back(rows() + shard.layout.documents);
@@ -49,9 +58,13 @@ PackedSource::PackedSource(Source source, const LoaderOptions& options,
   }
 }
 
-void PackedSource::pieces(Pick pick, std::vector<Piece>& out) const {
+void PackedSource::pieces(Pick pick, std::size_t side, std::vector<Piece>& out) const {
   if (packing_ == Packing::kConcat) {
     cut(pick, out);
+    return;
+  }
+  if (source().training() != Training::kPretrain) {
+    conversations(pick.row, side, out);
     return;
   }
   const std::size_t number = shard_holding(first_rows_, pick.row);
@@ -68,6 +81,18 @@ void PackedSource::pieces(Pick pick, std::vector<Piece>& out) const {
   const std::shared_ptr<const OpenShard> open = open_shard(shard);
   const auto starts = open->index()->starts(pick.row - first_rows_[number], 1, scratch);
   add({starts[0], starts[1] - starts[0]});
+}
+
+void PackedSource::conversations(std::uint64_t row, std::size_t side,
+                                 std::vector<Piece>& out) const {
+  const std::vector<Extent> extents = index_->extents(row);
+  const std::size_t sides = source().training() == Training::kDpo ? 2 : 1;
+  for (std::size_t i = side; i < extents.size(); i += sides) {
+    const auto [begin, length] = extents[i];
+    if (length == 0) continue;
+    const std::size_t shard = shard_holding(first_tokens_, begin);
+    out.push_back({&source().shards[shard], {begin - first_tokens_[shard], length}, true});
+  }
 }
 
 // The tokens form a ring, so that moving the cuts doesn't change the number of rows.

@@ -25,13 +25,10 @@ inline std::uint64_t row_capacity(const LoaderOptions& options) {
   return options.seq_len + (options.shift_labels ? 1 : 0);
 }
 
-// Whether a source's last tokens get a padded row, though they don't fill one.
-inline bool keeps_tail(const LoaderOptions& options) {
-  return options.packing == Packing::kConcat && options.shuffle == Shuffle::kNone &&
-         !options.drop_last;
-}
+// The one that was asked for, or else the source's own.
+Packing packing_of(const Source& source, const LoaderOptions& options);
 
-// A source as numbered rows. Any number of threads may use one.
+// A source as numbered rows, each of two sides if it has pairs. Any number of threads may use one.
 class PackedSource {
  public:
   PackedSource(Source source, const LoaderOptions& options, const std::function<void()>& poll);
@@ -42,8 +39,11 @@ class PackedSource {
   // Each shard's, and then rows().
   [[nodiscard]] std::span<const std::uint64_t> first_rows() const { return first_rows_; }
 
-  // Appends them. They hold row_capacity() tokens at most.
-  void pieces(Pick pick, std::vector<Piece>& out) const;
+  [[nodiscard]] TooLong too_long() const { return index_ ? index_->too_long() : TooLong{}; }
+
+  // Appends them. They hold row_capacity() tokens at most. `side` is 1 for the rejected one, else
+  // 0.
+  void pieces(Pick pick, std::size_t side, std::vector<Piece>& out) const;
 
  private:
   // Closes the shards even if the constructor throws.
@@ -56,12 +56,13 @@ class PackedSource {
   };
 
   void cut(Pick pick, std::vector<Piece>& out) const;
+  void conversations(std::uint64_t row, std::size_t side, std::vector<Piece>& out) const;
 
   Closing source_;
   Packing packing_;
   std::uint64_t seq_len_;
   std::uint64_t capacity_;
-  bool keeps_tail_;
+  bool keeps_tail_;  // Whether the last tokens get a padded row, though they don't fill one.
   std::vector<std::uint64_t> first_tokens_{0};
   std::vector<std::uint64_t> first_rows_{0};
   std::optional<RowIndex> index_;

@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/quoting.h"
 #include "base/staged_file.h"
+#include "loader/data/conversation_rows.h"
 #include "loader/data/shard_cache.h"
 #include "loader/order/permutation.h"
 
@@ -23,7 +24,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uint64_t kFileVersion = 2;
+constexpr std::uint64_t kFileVersion = 3;
 
 struct Entry {
   std::uint64_t extents_at;
@@ -32,6 +33,7 @@ struct Entry {
 };
 
 struct Footer {
+  TooLong too_long;
   std::uint64_t sections;
   std::uint64_t check;
 };
@@ -48,6 +50,10 @@ std::uint32_t row_check(std::uint64_t key, std::uint64_t row, std::span<const Ex
   return check_of(hash(key, row), bytes_of(extents.data(), extents.size()));
 }
 
+std::uint64_t footer_check(std::uint64_t key, const TooLong& too_long, std::string_view sections) {
+  return check_of(check_of(key, bytes_of(&too_long)), sections);
+}
+
 fs::path default_cache_dir() {
   const char* const cache = std::getenv("XDG_CACHE_HOME");
   if (cache != nullptr && *cache != '\0') return fs::path(cache) / "tokenmill";
@@ -56,14 +62,15 @@ fs::path default_cache_dir() {
   throw UsageError("HOME is not set, so give cache_dir, a folder for the packing index");
 }
 
-// Their whole lengths, so that a reader knows how much it cuts off.
-PackedRows one_a_row(std::span<const Extent> documents) {
-  PackedRows rows;
-  for (const Extent document : documents) {
-    rows.extents.push_back(document);
-    rows.ends.push_back(rows.extents.size());
+void text_rows(const Source& source, Packing packing, std::uint64_t capacity,
+               const AddRows& add_rows, const std::function<void()>& poll) {
+  for (std::uint64_t shard = 0; shard < source.shards.size(); ++shard) {
+    const auto add = [&](std::span<const Extent> documents) {
+      add_rows(shard,
+               packing == Packing::kPad ? unpacked(documents) : best_fit(documents, capacity));
+    };
+    open_shard(source.shards[shard])->for_documents(add, poll);
   }
-  return rows;
 }
 
 }  // namespace
@@ -111,7 +118,9 @@ bool RowIndex::open(const fs::path& path) {
   if (footer.sections > footer_at / sizeof(Section)) return false;
   sections_.resize(footer.sections);
   file_->read_values(footer_at - (footer.sections * sizeof(Section)), std::span(sections_));
-  return footer.check == check_of(key_, bytes_of(sections_.data(), sections_.size()));
+  too_long_ = footer.too_long;
+  return footer.check ==
+         footer_check(key_, too_long_, bytes_of(sections_.data(), sections_.size()));
 }
 
 void RowIndex::build(const Source& source, Packing packing, const fs::path& path,
@@ -121,27 +130,28 @@ void RowIndex::build(const Source& source, Packing packing, const fs::path& path
                   path);
   std::vector<Section> sections;
   std::uint64_t row = 0;
-  for (std::uint64_t shard = 0; shard < shards_; ++shard) {
-    const auto add_section = [&](std::span<const Extent> documents) {
-      const PackedRows rows =
-          packing == Packing::kPad ? one_a_row(documents) : best_fit(documents, capacity_);
-      const std::uint64_t extents_at = file.size();
-      file.append(bytes_of(rows.extents.data(), rows.extents.size()));
-      sections.push_back({shard, row, rows.ends.size(), file.size()});
-      std::size_t begin = 0;
-      for (const std::size_t end : rows.ends) {
-        const std::span extents = std::span(rows.extents).subspan(begin, end - begin);
-        const Entry entry{extents_at + (begin * sizeof(Extent)),
-                          static_cast<std::uint32_t>(extents.size()),
-                          row_check(key_, row++, extents)};
-        file.append(bytes_of(&entry));
-        begin = end;
-      }
-    };
-    open_shard(source.shards[shard])->for_documents(add_section, poll);
+  const auto add_section = [&](std::uint64_t shard, const PackedRows& rows) {
+    const std::uint64_t extents_at = file.size();
+    file.append(bytes_of(rows.extents.data(), rows.extents.size()));
+    sections.push_back({shard, row, rows.ends.size(), file.size()});
+    std::size_t begin = 0;
+    for (const std::size_t end : rows.ends) {
+      const std::span extents = std::span(rows.extents).subspan(begin, end - begin);
+      const Entry entry{extents_at + (begin * sizeof(Extent)),
+                        static_cast<std::uint32_t>(extents.size()),
+                        row_check(key_, row++, extents)};
+      file.append(bytes_of(&entry));
+      begin = end;
+    }
+  };
+  TooLong too_long;
+  if (source.training() == Training::kPretrain) {
+    text_rows(source, packing, capacity_, add_section, poll);
+  } else {
+    too_long = conversation_rows(source, packing, capacity_, add_section, poll);
   }
   const std::string_view table = bytes_of(sections.data(), sections.size());
-  const Footer footer{sections.size(), check_of(key_, table)};
+  const Footer footer{too_long, sections.size(), footer_check(key_, too_long, table)};
   file.append(table);
   file.append(bytes_of(&footer));
   file.commit();

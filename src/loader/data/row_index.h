@@ -21,7 +21,9 @@ class RowIndex {
            const std::filesystem::path& cache_dir, const std::function<void()>& poll);
 
   [[nodiscard]] std::vector<std::uint64_t> rows_by_shard() const;
-  // Any number of threads may call it. Throws Error if the file is damaged.
+  [[nodiscard]] TooLong too_long() const { return too_long_; }
+  // Any number of threads may call it. Throws Error if the file is damaged. Those of a fine-tuning
+  // source are as conversation_rows() gives them.
   [[nodiscard]] std::vector<Extent> extents(std::uint64_t row) const;
 
  private:
@@ -42,6 +44,7 @@ class RowIndex {
   std::uint64_t key_;
   std::unique_ptr<RangeReader> file_;
   std::vector<Section> sections_;
+  TooLong too_long_;
 };
 
 }  // namespace tokenmill::loader

@@ -14,11 +14,10 @@ namespace {
 
 constexpr std::int64_t kTableBytes = std::int64_t{32} << 20;
 
-// A shard takes two handles.
-std::size_t most_open_shards() {
+std::size_t most_file_handles() {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
-  return std::clamp<rlim_t>(limit.rlim_cur / 8, 1, 16384);
+  return std::clamp<rlim_t>(limit.rlim_cur / 4, 3, 32768);
 }
 
 class ShardCache {
@@ -42,13 +41,15 @@ class ShardCache {
     }
     // Slow storage must not hold up the other threads, so files open and close outside the lock.
     auto shard = std::make_shared<const OpenShard>(info, budget_);
-    const std::size_t most = most_open_shards();
+    const std::size_t most = most_file_handles();
     std::list<Entry> closing;
     const std::scoped_lock lock(mutex_);
     if (places_.contains(&info)) return shard;
     recent_.push_front({&info, shard});
     places_[&info] = recent_.begin();
-    while (recent_.size() > most) {
+    file_handles_ += shard->file_handles();
+    while (file_handles_ > most) {
+      file_handles_ -= recent_.back().shard->file_handles();
       places_.erase(recent_.back().info);
       closing.splice(closing.end(), recent_, std::prev(recent_.end()));
     }
@@ -58,7 +59,10 @@ class ShardCache {
   void close(std::span<const ShardInfo> infos) {
     const std::scoped_lock lock(mutex_);
     for (const ShardInfo& info : infos) {
-      if (const auto place = places_.extract(&info)) recent_.erase(place.mapped());
+      const auto place = places_.extract(&info);
+      if (!place) continue;
+      file_handles_ -= place.mapped()->shard->file_handles();
+      recent_.erase(place.mapped());
     }
   }
 
@@ -72,6 +76,7 @@ class ShardCache {
   TableBudget budget_ = kTableBytes;
   std::mutex mutex_;
   std::list<Entry> recent_;
+  std::size_t file_handles_ = 0;  // Of those.
   std::unordered_map<const ShardInfo*, std::list<Entry>::iterator> places_;
 };
 

@@ -31,6 +31,7 @@ std::shared_ptr<const PreparedFolder> open_folder(const fs::path& path) {
       std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
   folder->manifest = open_manifest(path);
   require_flat(folder->manifest, path);
+  folder->training = folder->manifest.training();
   return folder;
 }
 
@@ -56,7 +57,8 @@ Source prepared_source(const LoaderSource& given, std::shared_ptr<const Prepared
                              .folder = source.folder.get(),
                              .listed = &shard});
     for (const FileSummary& file : shard.files) {
-      if (file.name.ends_with(manifest.kind().data) || file.name.ends_with(manifest.kind().index)) {
+      if (file.name.ends_with(manifest.kind().data) || file.name.ends_with(manifest.kind().index) ||
+          file.name.ends_with(kMaskExtension)) {
         fingerprint.add(file.checksum);
       }
     }
@@ -125,6 +127,16 @@ Vocabulary common_vocabulary(const std::vector<Source>& sources) {
   if (prepared == nullptr) return {};
   const ManifestTokenizer& tokenizer = prepared->folder->manifest.tokenizer;
   return {.size = tokenizer.vocab_size, .padding = tokenizer.eos ? tokenizer.eos->id : 0};
+}
+
+std::uint64_t common_rows_a_sample(const std::vector<Source>& sources) {
+  const auto has_pairs = [](const Source& source) { return source.training() == Training::kDpo; };
+  const auto pairs = std::ranges::find_if(sources, has_pairs);
+  const auto other = std::ranges::find_if_not(sources, has_pairs);
+  if (pairs == sources.end()) return 1;
+  if (other == sources.end()) return 2;
+  throw UsageError(printable(pairs->name + " holds preference pairs, and " + other->name +
+                             " doesn't; pairs mix only with pairs, so give each its own Loader"));
 }
 
 }  // namespace tokenmill::loader

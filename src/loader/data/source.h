@@ -12,9 +12,12 @@
 
 namespace tokenmill::loader {
 
+inline constexpr std::string_view kMaskExtension = ".mask";
+
 struct PreparedFolder {
   std::filesystem::path path;
   Manifest manifest;
+  Training training = Training::kPretrain;
   std::filesystem::file_time_type written;  // The manifest's time.
   std::uint64_t opened_ns = 0;
 };
@@ -29,7 +32,11 @@ struct ShardInfo {
   // The files' times when they were first opened, or 0. Threads set them through atomic_ref.
   mutable std::uint64_t bin_modified_ns = 0;
   mutable std::uint64_t index_modified_ns = 0;
+  mutable std::uint64_t mask_modified_ns = 0;
 
+  [[nodiscard]] bool has_mask() const {
+    return folder != nullptr && folder->training != Training::kPretrain;
+  }
   [[nodiscard]] std::string_view index_extension() const {
     return layout.division == Division::kEnds ? ".ends" : ".idx";
   }
@@ -40,6 +47,10 @@ struct Source {
   std::shared_ptr<const PreparedFolder> folder;
   std::vector<ShardInfo> shards;
   std::string fingerprint;  // Of the content, wherever it lies.
+
+  [[nodiscard]] Training training() const {
+    return folder ? folder->training : Training::kPretrain;
+  }
 };
 
 // What the sources' tokenizer is known to be like.
@@ -54,5 +65,8 @@ std::vector<Source> open_sources(const std::vector<LoaderSource>& sources,
 
 // Throws Error if the sources can't be from one tokenizer.
 Vocabulary common_vocabulary(const std::vector<Source>& sources);
+
+// 2 if they are preference pairs, and 1 if none is. Otherwise it throws UsageError.
+std::uint64_t common_rows_a_sample(const std::vector<Source>& sources);
 
 }  // namespace tokenmill::loader
