@@ -236,6 +236,7 @@ def samples(
 ):
     """The run's samples, with those of a short last step. `width` is the samples a step."""
     keep_tail = shuffle == "none" and not drop_last
+    shard_lists = list(shard_lists)
     tasks = tasks or ["pretrain"] * len(shard_lists)
     sources = [
         Source(shards, seq_len, packing, shift_labels, keep_tail, task, side)
