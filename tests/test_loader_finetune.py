@@ -279,10 +279,10 @@ def test_a_mask_too_large_to_sum_at_once_is_checked_as_it_is_read(tmp_path):
         with pytest.raises(tokenmill.Error, match=r"\.mask: it is damaged: its pairs"):
             Loader(data, 40_000, 1)
     change(0, b"")
-    found = [
-        [ids for ids, _ in conversations_in(b)] for b in Loader(data, 40_000, 1, shuffle="none")
-    ]
-    assert found == [list(pair) for pair in marked_shards(data)[0]]
+    spans = Loader(data, 40_000, 60, shuffle="none").trace(0)
+    assert [span.token for span in spans[60:]] == np.flatnonzero(
+        np.frombuffer(sound, "u1") == 2
+    ).tolist()
     change(split + 5, b"\2")
     with pytest.raises(tokenmill.Error, match="neither trained nor untrained"):
         list(Loader(data, 40_000, 1))

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from conversation_data import prepared_rows, random_rows
 from loader_data import prepared, rows_of
 from torch.utils.data import DataLoader
 from torchdata.stateful_dataloader import StatefulDataLoader
@@ -215,3 +216,16 @@ assert len(list(DataLoader(loader, batch_size=None))) == len(loader) - 1
 """
     printed = subprocess.check_output([sys.executable, "-c", script, data], text=True)
     assert "pip install torch" in printed
+
+
+def test_workers_keep_preference_pairs_together(tmp_path):
+    pairs = prepared_rows(tmp_path / "pairs", random_rows("dpo", 30))
+
+    def loader():
+        return Loader(pairs, 512, 2, rank=1, world_size=2, return_tensors="pt", cache_dir=tmp_path)
+
+    batches = list(
+        DataLoader(loader(), batch_size=None, num_workers=2, multiprocessing_context="fork")
+    )
+    assert [batch["labels"].shape for batch in batches] == [(4, 512)] * 7
+    assert rows_of(batches) == rows_of(loader())

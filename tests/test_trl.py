@@ -60,7 +60,7 @@ def one_step(tmp_path, rows):
     """Prepares "out" as Parquet. Gives the same documents from a flat folder, and settings."""
     prepared_rows(tmp_path / "out", rows, format="parquet")
     settings = {"max_steps": 1, "per_device_train_batch_size": len(rows), "learning_rate": 0.01}
-    settings |= {"use_cpu": True, "bf16": False, "gradient_checkpointing": False}
+    settings |= {"use_cpu": True, "bf16": False}
     settings |= {"report_to": "none", "save_strategy": "no"}
     return documents_in(prepared_rows(tmp_path / "flat", rows)), settings
 
@@ -104,7 +104,7 @@ def test_sft_trainer_takes_a_step_on_our_parquet(tmp_path, model):
 
     data = load_dataset("parquet", data_files="out/train/*.parquet", split="train")
     config = SFTConfig(max_length=None, **settings)
-    trainer = SFTTrainer(model, config, train_dataset=data, processing_class=tokenizer)
+    trainer = SFTTrainer(model, args=config, train_dataset=data, processing_class=tokenizer)
 
     assert sorted(trained_rows(trainer)) == sorted((ids, labels_of(ids)) for ids in conversations)
 
@@ -125,7 +125,7 @@ def test_dpo_trainer_takes_a_step_on_our_parquet(tmp_path, model):
 
     data = load_dataset("parquet", data_files="out/train/*.parquet", split="train")
     config = DPOConfig(max_length=None, **settings)
-    trainer = PreparedDPOTrainer(model, config, train_dataset=data, processing_class=tokenizer)
+    trainer = PreparedDPOTrainer(model, args=config, train_dataset=data, processing_class=tokenizer)
 
     rows = trained_rows(trainer)
     expected = [tuple((ids, labels_of(ids)) for ids in pair) for pair in pairs]
