@@ -59,7 +59,7 @@ def marked_shards(out):
 
 
 def conversations_in(batch):
-    """The ids and the labels of each, in the batch's order. Padding has no label, and is left out."""
+    """The ids and labels of each, in order. Padding has no label, and is left out."""
     ids, labels, positions = (
         batch[name].ravel().tolist() for name in ("input_ids", "labels", "position_ids")
     )

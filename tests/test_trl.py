@@ -127,8 +127,13 @@ def test_dpo_trainer_takes_a_step_on_our_parquet(tmp_path, model):
     config = DPOConfig(max_length=None, **settings)
     trainer = PreparedDPOTrainer(model, args=config, train_dataset=data, processing_class=tokenizer)
 
+    def with_labels(ids):
+        """TRL trains all that follows the prompt, so also the newline after the end of the turn."""
+        prompt = [isinstance(token, Untrained) for token in ids].index(False)
+        return ids, [-100] * prompt + ids[prompt:]
+
     rows = trained_rows(trainer)
-    expected = [tuple((ids, labels_of(ids)) for ids in pair) for pair in pairs]
+    expected = [tuple(map(with_labels, pair)) for pair in pairs]
     assert sorted(zip(rows[:4], rows[4:], strict=True)) == sorted(expected)
 
 
