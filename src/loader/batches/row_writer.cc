@@ -101,6 +101,7 @@ std::uint64_t RowWriter::add_tokens(const void* stored, TokenType type, std::uin
   });
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the batch, through a span.
 void RowWriter::mask_labels(std::span<const std::uint8_t> marks) {
   // Shifted, a row's first token is nobody's label.
   marks = marks.last(std::min<std::size_t>(marks.size(), filled_ - shift_));

@@ -5,6 +5,7 @@
 
 #include "base/checksum.h"
 #include "base/quoting.h"
+#include "formats/shards/marks.h"
 #include "loader/data/shard_cache.h"
 
 namespace tokenmill::loader {

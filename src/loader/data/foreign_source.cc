@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 #include "base/checksum.h"
 #include "base/quoting.h"
+#include "formats/shards/marks.h"
 
 namespace tokenmill::loader {
 namespace {

@@ -6,6 +6,7 @@
 #include "base/checksum.h"
 #include "base/quoting.h"
 #include "engine/output_folder.h"
+#include "formats/shards/marks.h"
 
 namespace tokenmill::loader {
 namespace {
@@ -80,12 +81,7 @@ OpenShard::OpenShard(const ShardInfo& info, TableBudget& budget)
     index_file_ = open_checked(info, info.index_extension(), info.index_modified_ns);
     index_ = std::make_unique<DocumentIndex>(*index_file_, info.layout, budget);
   }
-  if (info.has_mask()) {
-    mask_ = open_checked(info, kMaskExtension, info.mask_modified_ns);
-    if (mask_->size() != info.layout.tokens) {
-      throw damaged(mask_->path(), "it is damaged: it doesn't have a byte for each token");
-    }
-  }
+  if (info.has_mask()) mask_ = open_checked(info, kMaskExtension, info.mask_modified_ns);
   if (has_layout(info.layout, *bin_, index_file_.get())) return;
   if (info.folder == nullptr) throw_changed(bin_->path());
   throw damaged(info.stem, "its header is not what the manifest says");

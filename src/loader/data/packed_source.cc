@@ -63,8 +63,8 @@ void PackedSource::pieces(Pick pick, std::size_t side, std::vector<Piece>& out) 
     cut(pick, out);
     return;
   }
-  if (source().training() != Training::kPretrain) {
-    conversations(pick.row, side, out);
+  if (index_ && source().training() != Training::kPretrain) {
+    conversations(index_->extents(pick.row), side, out);
     return;
   }
   const std::size_t number = shard_holding(first_rows_, pick.row);
@@ -83,9 +83,8 @@ void PackedSource::pieces(Pick pick, std::size_t side, std::vector<Piece>& out) 
   add({starts[0], starts[1] - starts[0]});
 }
 
-void PackedSource::conversations(std::uint64_t row, std::size_t side,
+void PackedSource::conversations(std::span<const Extent> extents, std::size_t side,
                                  std::vector<Piece>& out) const {
-  const std::vector<Extent> extents = index_->extents(row);
   const std::size_t sides = source().training() == Training::kDpo ? 2 : 1;
   for (std::size_t i = side; i < extents.size(); i += sides) {
     const auto [begin, length] = extents[i];

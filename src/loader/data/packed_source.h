@@ -56,7 +56,8 @@ class PackedSource {
   };
 
   void cut(Pick pick, std::vector<Piece>& out) const;
-  void conversations(std::uint64_t row, std::size_t side, std::vector<Piece>& out) const;
+  void conversations(std::span<const Extent> extents, std::size_t side,
+                     std::vector<Piece>& out) const;
 
   Closing source_;
   Packing packing_;

@@ -9,6 +9,7 @@
 #include "engine/output_folder.h"
 #include "engine/selection.h"
 #include "engine/stored_checks.h"
+#include "formats/shards/marks.h"
 #include "loader/data/foreign_source.h"
 
 namespace tokenmill::loader {

@@ -12,8 +12,6 @@
 
 namespace tokenmill::loader {
 
-inline constexpr std::string_view kMaskExtension = ".mask";
-
 struct PreparedFolder {
   std::filesystem::path path;
   Manifest manifest;
