@@ -1,6 +1,7 @@
 """The Loader on conversations and preference pairs."""
 
 import ctypes
+import gc
 import json
 import os
 import pickle
@@ -303,7 +304,9 @@ def bytes_read():
 
 
 @pytest.mark.parametrize("task", ["sft", "dpo"])
-def test_oversampling_costs_nothing_a_copy(folders, cache, task):
+def test_oversampling_costs_nothing_a_copy(folders, cache, request, task):
+    gc.disable()  # It would free other tests' memory meanwhile.
+    request.addfinalizer(gc.enable)
     rows = len(Loader(folders[task], ROOMY, 1))
 
     def cost(times):
