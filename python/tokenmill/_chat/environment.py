@@ -32,13 +32,18 @@ class _GenerationTag(Extension):
 def _check_public(name: object) -> None:
     """Python itself looks up such names, and would find the template's values."""
     if str(name).startswith("_"):
-        raise jinja2.sandbox.SecurityError(f"a namespace can't have the attribute {name!r}")
+        raise jinja2.exceptions.SecurityError(f"a namespace can't have the attribute {name!r}")
 
 
 class _PublicNamespace(Namespace):
     def __setitem__(self, name: str, value: Any) -> None:
         _check_public(name)
         super().__setitem__(name, value)
+
+
+def _dict(*pairs: Any, **named: Any) -> dict[Any, Any]:
+    """Not the class, whose methods could change a dict that is passed to them."""
+    return dict(*pairs, **named)
 
 
 def _namespace(*pairs: Any, **named: Any) -> Namespace:
@@ -74,12 +79,11 @@ class ChatEnvironment(ImmutableSandboxedEnvironment):
             **settings,
         )
         self.filters["tojson"] = _to_json
-        # As functions, since the classes have methods that change an object that is passed in.
         self.globals.update(
-            dict=lambda *pairs, **named: dict(*pairs, **named),
+            dict=_dict,
             namespace=_namespace,
             raise_exception=_raise_exception,
-            strftime_now=lambda pattern: TODAY.strftime(pattern),
+            strftime_now=TODAY.strftime,
         )
         self._verdicts: dict[tuple[type, str], bool] = {}
 

@@ -27,14 +27,14 @@ class Renderer:
         self._lock = threading.Lock()
         self._seconds = 0.0
         self._helpers = Helpers(_MAIN)
-        for source in self._fixed[0]:
-            try:
+        try:
+            for source in self._fixed[0]:
                 rendering.compiled(source)
-            except jinja2.TemplateSyntaxError as error:
-                raise _native.Error(
-                    f"{template.name}: line {error.lineno} of the chat template: {error.message}; "
-                    "mend it, or pass another with --chat-template"
-                ) from None
+        except jinja2.TemplateSyntaxError as error:
+            raise _native.Error(
+                f"{template.name}: line {error.lineno} of the chat template: {error.message}; "
+                "mend it, or pass another with --chat-template"
+            ) from None
         digest = hashlib.sha256(ascii(self._fixed).encode()).hexdigest()[:16]
         self.libraries = f"jinja2 {jinja2.__version__}, chat template {digest}"
 

@@ -69,8 +69,9 @@ def _as_in_transformers(message: dict[str, Any]) -> dict[str, Any]:
 def _render(template: jinja2.Template, variables: dict[str, Any]) -> list[str]:
     refusal = None
     for messages in _forms_of(variables["messages"]):
+        attempt = variables | {"messages": messages}
         try:
-            return ["t", run(template, variables | {"messages": messages})]
+            return ["t", run(template, attempt)]
         except MemoryError:
             raise
         except Exception as error:  # A template fails in any way that Python can.

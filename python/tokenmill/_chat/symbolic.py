@@ -138,7 +138,7 @@ def _joined(values: list[object]) -> object:
 
 
 class _TildeAsFilter(NodeTransformer):
-    def visit_Concat(self, node: nodes.Concat) -> nodes.Node:  # noqa: N802
+    def visit_Concat(self, node: nodes.Concat) -> nodes.Node:
         self.generic_visit(node)
         return nodes.Filter(nodes.List(node.nodes), "joined", [], [], None, None)
 
@@ -179,7 +179,9 @@ class Prover:
         environment = _SymbolicEnvironment()
         tree = environment.parse(source)
         # These too hand what is written back to the template.
-        captures = tree.find((nodes.AssignBlock, nodes.FilterBlock, nodes.EvalContextModifier))
+        captures = any(
+            map(tree.find, (nodes.AssignBlock, nodes.FilterBlock, nodes.EvalContextModifier))
+        )
         tree = _TildeAsFilter().visit(tree).set_environment(environment)
         self._template: jinja2.Template | None = None if captures else environment.from_string(tree)
 

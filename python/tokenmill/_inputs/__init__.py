@@ -25,7 +25,7 @@ class BadInput(Exception):
 
 
 class Readers:
-    """What src/formats/host.h and src/chat/renderer.h describe, for one run. Any thread may call it."""
+    """A run's Host and Renderer, as in formats/host.h and chat/renderer.h. For any thread."""
 
     def __init__(self, given: Given | None = None) -> None:
         self.given = given

@@ -168,7 +168,8 @@ class _GivenTable(Given, Table):
             return [dict.fromkeys(self._schema.names)]
         names += [name for name in self._schema.names if name.lower() == "text"]
         batches = iter(self._read([[name] for name in names]))
-        taken, records = [], []
+        taken = []
+        records: list[dict[Any, Any]] = []
         for batch in batches:
             taken.append(batch)
             batch.validate()
