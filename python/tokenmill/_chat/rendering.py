@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 import json
 import struct
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import jinja2
@@ -17,6 +19,7 @@ _GENERATION_PROMPT, _SYMBOLIC = 1, 2
 _REASONING_NAMES = ("reasoning_content", "thinking", "reasoning")
 _pack_number = struct.Struct("<I").pack
 
+Messages = list[dict[str, Any]]
 Sources = tuple[str, str]  # As in templates.Template.
 
 
@@ -35,7 +38,7 @@ def answer(sources: Sources, tokens: dict[str, str], requests: bytes) -> bytes:
     # Python refuses to parse an integer of thousands of digits.
     for messages, tools, mode in json.loads(requests, parse_int=_whole_number):
         variables = common | {
-            "messages": [_aliased(turn) if len(turn) > 2 else turn for turn in messages],
+            "messages": [_as_in_transformers(m) if len(m) > 2 else m for m in messages],
             "tools": tools,
             "add_generation_prompt": mode == _GENERATION_PROMPT,
         }
@@ -53,8 +56,10 @@ def _whole_number(digits: str) -> int | str:
     return int(digits) if len(digits) < 4000 else digits
 
 
-def _aliased(message: dict[str, Any]) -> dict[str, Any]:
-    """Templates differ in what they call reasoning, so transformers gives it under two names."""
+def _as_in_transformers(message: dict[str, Any]) -> dict[str, Any]:
+    """Null content is left out, and reasoning goes by two names, since templates differ."""
+    if message["content"] is None:
+        del message["content"]
     for name in _REASONING_NAMES:
         if name in message:
             return {"thinking": message[name], **message, "reasoning_content": message[name]}
@@ -62,18 +67,34 @@ def _aliased(message: dict[str, Any]) -> dict[str, Any]:
 
 
 def _render(template: jinja2.Template, variables: dict[str, Any]) -> list[str]:
-    try:
-        return ["t", run(template, variables)]
-    except MemoryError:
-        raise
-    except Exception as error:  # A template fails in any way that Python can.
-        refusal = ["r", str(error)]
-    # Some want null as the content of a tool call, and others can't take it.
-    messages = variables["messages"]
-    if all(message["content"] is not None for message in messages):
-        return refusal
-    filled = [message | {"content": message["content"] or ""} for message in messages]
-    return _render(template, variables | {"messages": filled})
+    refusal = None
+    for messages in _forms_of(variables["messages"]):
+        attempt = variables | {"messages": messages}
+        try:
+            return ["t", run(template, attempt)]
+        except MemoryError:
+            raise
+        except Exception as error:  # A template fails in any way that Python can.
+            refusal = refusal or str(error)
+    return ["r", refusal or "it gives no reason"]
+
+
+def _forms_of(messages: Messages) -> Iterator[Messages]:
+    """Templates disagree on how a tool call is written. The data's own form comes first."""
+    yield messages
+    if not any("tool_calls" in message for message in messages):
+        return
+    messages = [{"content": ""} | message for message in messages]
+    yield messages
+    with suppress(TypeError, LookupError, ValueError):
+        for call in (call for message in messages for call in message.get("tool_calls", ())):
+            function = call["function"] if "function" in call else call  # noqa: SIM401
+            given = function["arguments"]
+            is_text = isinstance(given, str)
+            function["arguments"] = (
+                json.loads(given) if is_text else json.dumps(given, ensure_ascii=False)
+            )
+        yield messages
 
 
 def _proven(source: str, variables: dict[str, Any]) -> list[str] | None:
