@@ -9,6 +9,7 @@ from benchmarks.finetune import loading, speed
 from benchmarks.finetune.bench import ROWS_NOTE, SHAPES, Bench
 from benchmarks.measure import usable_cpus
 from benchmarks.parts import parse_parts, parser_for
+from tokenmill.cli.text import counted
 
 PARTS = {
     "render": speed.against_rendering,
@@ -40,7 +41,9 @@ def main() -> None:
             bench.tokenizer(template)
         sections = [PARTS[name](bench) for name in given.parts]
 
-    subject = f"{describe_machine()}. Medians of {given.repeats} runs ± half their range."
+    subject = (
+        f"{describe_machine()}. Medians of {counted(given.repeats, 'run')} ± half their range."
+    )
     targets = tables.target_table(target for section in sections for target in section.targets)
     report = "\n\n".join([subject, ROWS_NOTE, *(section.markdown for section in sections), targets])
     (given.dir / "finetune.md").write_text(report + "\n")

@@ -15,9 +15,16 @@ BATCH_ROWS = 8
 
 
 def run(prepared: str, samples: int, facts: Path) -> None:
+    """With no prefetching, since how many batches are ready by then is a matter of chance."""
     before, start = memory("VmRSS"), time.perf_counter()
     loader = Loader(
-        prepared, 2048, BATCH_ROWS, packing="pad", resample=samples, cache_dir=facts.parent
+        prepared,
+        2048,
+        BATCH_ROWS,
+        packing="pad",
+        resample=samples,
+        prefetch=0,
+        cache_dir=facts.parent,
     )
     next(iter(loader))
     seconds, gained = time.perf_counter() - start, memory("VmHWM") - before
