@@ -184,6 +184,20 @@ def test_offsets_that_point_outside_are_noticed(tmp_path, out):
         prepare(path, out)
 
 
+@pytest.mark.parametrize("offsets", [(0, 3, 6, 9), (0, 2, 4, 6)])
+@pytest.mark.parametrize("name", ["kept", "completion"])
+def test_offsets_in_other_columns_are_checked_too(name, offsets, tmp_path, out):
+    path = tmp_path / "in"
+    turns = [[{"role": "assistant", "content": "a"}] * 2] * 3
+    columns = {"text" if name == "kept" else "prompt": ["q"] * 3}
+    WRITERS["stream"](pa.table(columns | {name: turns if offsets[1] == 2 else ["aaa"] * 3}), path)
+    sound, broken = (struct.pack("<4i", 0, n, *offsets[2:]) for n in (offsets[1], 1 << 30))
+    assert sound in path.read_bytes()
+    write(path, path.read_bytes().replace(sound, broken))
+    with pytest.raises(tokenmill.Error, match="corrupt"):
+        prepare(path, out, tokenizer="none")
+
+
 def test_damage_never_crashes(save, out):
     path = save({"text": pa.array(["a", "bb" * 9, None] * 5).dictionary_encode(), "id": range(15)})
     content, rng, failures = path.read_bytes(), random.Random(0), 0

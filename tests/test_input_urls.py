@@ -90,10 +90,10 @@ def test_signed_urls_are_sent_as_given_and_never_stored(server, out):
 @pytest.mark.parametrize("tags", [True, False])
 def test_a_file_that_changes_is_noticed(tags, server, out):
     def rewrite(number):
-        if number == 4:
+        if number == 6:
             server.files["in"] = CONTENTS["jsonl"].replace(b"mill", b"MILL")
 
-    server.files["in"], server.before, server.drops = CONTENTS["jsonl"], rewrite, lambda n: n == 3
+    server.files["in"], server.before, server.drops = CONTENTS["jsonl"], rewrite, lambda n: n == 5
     server.tags = server.ranges = tags
     with pytest.raises(tokenmill.Error, match="in: it changed after the run began"):
         prepare(f"{server.url}/in", out)
@@ -103,7 +103,7 @@ def test_a_file_that_changes_is_noticed(tags, server, out):
         prepare(f"{server.url}/in", out)
 
 
-@pytest.mark.parametrize("silent_from", [1, 4])
+@pytest.mark.parametrize("silent_from", [1, 3, 5])
 def test_ctrl_c_ends_a_wait_for_a_server(silent_from, server, out):
     asked, over = threading.Event(), threading.Event()
 

@@ -8,7 +8,6 @@
 #include "base/utf8.h"
 #include "chat/record_reader.h"
 #include "chat/unusable.h"
-#include "formats/scan.h"
 #include "formats/shards/record_shape.h"
 #include "simd/kernels.h"
 
@@ -29,16 +28,18 @@ class ChatParser final : public Parser {
   void parse(Batch& batch) const override {
     records_->parse(batch);
     batch.text.clear();
+    const std::vector<std::string> fields = context_.schema->fields();
     RecordReader reader(*context_.schema, *context_.reading);
-    for (std::size_t i = 0; i < batch.rows.size(); ++i) add_row(reader, i, batch);
+    for (std::size_t i = 0; i < batch.rows.size(); ++i) add_row(reader, fields, i, batch);
     std::memset(batch.text.values.room_for(simd::kPadding), 0, simd::kPadding);
     if (batch.table) *context_.table_bytes += batch.text.values.size();
   }
 
  private:
-  static void add_row(RecordReader& reader, std::size_t i, Batch& batch) {
+  static void add_row(RecordReader& reader, const std::vector<std::string>& fields, std::size_t i,
+                      Batch& batch) {
     Row& row = batch.rows[i];
-    std::string_view record = record_of(batch, i);
+    std::string_view record = record_with(fields, batch, i);
     std::string mended;
     if (batch.table && !utf8::is_valid(record)) {
       record = mended = utf8::repaired(record);
@@ -85,13 +86,6 @@ class ChatSource final : public Source {
 };
 
 }  // namespace
-
-std::string_view record_of(const Batch& batch, std::size_t row) {
-  if (!batch.table) return trimmed(as_text(batch.records.slice(row, row + 1)));
-  RecordShape whole;
-  whole.all_fields = true;
-  return fields_of(batch, row, whole);
-}
 
 std::unique_ptr<Source> chat_source(std::unique_ptr<Source> records, const Schema& schema,
                                     const ChatReading& reading,

@@ -3,17 +3,12 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <string_view>
 
 #include "chat/message_reader.h"
 #include "chat/schema.h"
 #include "formats/source.h"
 
 namespace tokenmill {
-
-// A row's record as a JSON object, in a batch that was read with other fields. Valid until this
-// thread's next call.
-std::string_view record_of(const Batch& batch, std::size_t row);
 
 // The same records, whose parser goes on to fill Batch::text and Batch::chats. A row that it drops
 // or rejects has its record for a text. The size of a table's conversations, which is known only

@@ -31,6 +31,7 @@ class ByteLevelEncoder final : public Encoder {
 
   void encode_located(std::span<const MarkedText> texts, Buffer<TokenId>& ids,
                       Buffer<ByteRange>& ranges, std::vector<std::uint64_t>& offsets) override {
+    if (token_sizes_.empty()) measure_tokens();
     for (const MarkedText& marked : texts) {
       model_.raw_tokens_.split_marked(
           marked,
@@ -49,6 +50,14 @@ class ByteLevelEncoder final : public Encoder {
   static ByteRange range_in(std::string_view whole, std::string_view part) {
     const auto begin = static_cast<std::uint32_t>(part.data() - whole.data());
     return {begin, begin + static_cast<std::uint32_t>(part.size())};
+  }
+
+  // A table small enough to stay in the cache. A longer token only sends its text the slow way.
+  void measure_tokens() {
+    const Vocabulary& vocabulary = model_.bpe_.vocabulary;
+    for (TokenId id = 0; id < vocabulary.id_limit(); ++id) {
+      token_sizes_.push_back(std::min<std::size_t>(vocabulary.bytes(id).size(), UINT8_MAX));
+    }
   }
 
   // `raw` starts at `start` in the text that `literal` and `ranges` are of.
@@ -95,7 +104,7 @@ class ByteLevelEncoder final : public Encoder {
     std::uint32_t at = whole.begin;
     for (std::size_t i = 0; i < added.size(); ++i) {
       out[i].begin = at;
-      out[i].end = at += vocabulary.bytes(added[i]).size();
+      out[i].end = at += token_sizes_[added[i]];
     }
     if (!prefixed && at == whole.end) return;
 
@@ -139,6 +148,7 @@ class ByteLevelEncoder final : public Encoder {
   std::string prefixed_;
   std::vector<std::uint32_t> origins_;
   std::vector<ByteRange> literal_;
+  std::vector<std::uint8_t> token_sizes_;
 };
 
 ByteLevelModel::ByteLevelModel(ByteLevelSpec spec, const EncoderTuning& tuning)

@@ -7,11 +7,12 @@
 #include <set>
 
 #include "base/quoting.h"
-#include "chat/chat_source.h"
 #include "chat/detection.h"
 #include "chat/fields.h"
+#include "chat/schema.h"
 #include "engine/bad_files.h"
 #include "formats/host.h"
+#include "formats/shards/record_shape.h"
 
 namespace tokenmill {
 namespace {
@@ -67,6 +68,7 @@ class Sampler {
     if (!schema.empty()) return schema;
     reading_.other_fields.emplace_back("text");
     reading_.all_fields = names.empty();  // For the error to list them.
+    if (reading_.all_fields) reading_.other_fields.clear();
     fault_of(file.path, [&] {
       if (is_table) start(input);
       read_up_to(kSchemaSampleRows);
@@ -82,15 +84,17 @@ class Sampler {
     read_up_to(1);
   }
 
-  // Rejects count too, or a file of nothing else would be read to its end.
+  // Rejects and blank batches count too, or a file of nothing else would be read to its end.
   void read_up_to(std::size_t count) {
     while (source_ && records_.size() < count && rejects_ < kSchemaSampleRows) {
       batch_.clear();
       const bool more = source_->read(batch_);
       source_->parser()->parse(batch_);
       const std::size_t rows = std::min(batch_.rows.size(), kSchemaSampleRows - records_.size());
-      for (std::size_t row = 0; row < rows; ++row) records_.emplace_back(record_of(batch_, row));
-      rejects_ += batch_.rejects.size();
+      for (std::size_t row = 0; row < rows; ++row) {
+        records_.emplace_back(record_with(reading_.other_fields, batch_, row));
+      }
+      rejects_ += std::max<std::size_t>(batch_.rejects.size(), rows == 0 ? 1 : 0);
       if (!more) source_.reset();
     }
   }

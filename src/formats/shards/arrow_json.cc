@@ -7,6 +7,7 @@
 #include "base/quoting.h"
 #include "formats/shards/arrow_scalar.h"
 #include "formats/shards/json_text.h"
+#include "formats/tables/arrow_bounds.h"
 
 namespace tokenmill {
 namespace {
@@ -49,14 +50,21 @@ std::string_view stored_value(const ArrowType& type, const ArrowArray& array, st
   }
   if (!type.is_view) {
     const std::int64_t begin = count_in(array, 1, index, type.width);
-    return bytes_in(array, 2, begin, count_in(array, 1, index + 1, type.width) - begin);
+    const std::int64_t end = count_in(array, 1, index + 1, type.width);
+    require_within(begin, end, count_in(array, 1, array.length, type.width));
+    return bytes_in(array, 2, begin, end - begin);
   }
   // A view is a size, then up to 12 bytes, or else 4 of them, a buffer's number and an offset.
   const std::string_view view = slot(array, 1, index, 16);
   const auto size = number_at<std::uint32_t>(view, 0);
   if (size <= 12) return view.substr(4, size);
-  return bytes_in(array, 2 + number_at<std::int32_t>(view, 8), number_at<std::int32_t>(view, 12),
-                  size);
+  // The last buffer has the sizes of those that hold text.
+  const std::int64_t buffer = number_at<std::int32_t>(view, 8);
+  const std::int64_t begin = number_at<std::int32_t>(view, 12);
+  require_within(buffer, buffer + 1, array.n_buffers - 3);
+  require_within(begin, begin + size,
+                 number_at<std::int64_t>(bytes_in(array, array.n_buffers - 1, buffer * 8, 8), 0));
+  return bytes_in(array, 2 + buffer, begin, size);
 }
 
 // The object in a row's `other_fields`.
@@ -83,8 +91,14 @@ std::pair<std::int64_t, std::int64_t> list_extent(const ArrowType& type, const A
     return {(array.offset + index) * length, (array.offset + index + 1) * length};
   }
   const std::int64_t begin = count_in(array, 1, index, type.width);
-  return {begin, type.is_view ? begin + count_in(array, 2, index, type.width)
-                              : count_in(array, 1, index + 1, type.width)};
+  const std::int64_t limit = array.children[0]->length;
+  const std::int64_t second =
+      count_in(array, type.is_view ? 2 : 1, index + (type.is_view ? 0 : 1), type.width);
+  require_within(begin, begin, limit);
+  if (type.is_view) require_within(0, second, limit - begin);
+  const std::int64_t end = type.is_view ? begin + second : second;
+  require_within(begin, end, limit);
+  return {begin, end};
 }
 
 void spell_value(const ArrowType& type, const ArrowArray& array, std::int64_t index,
@@ -97,7 +111,9 @@ void spell_value(const ArrowType& type, const ArrowArray& array, std::int64_t in
   if (is_null(type, array, index)) {
     json.append(std::string_view("null"));
   } else if (type.kind == Kind::kDictionary) {
-    spell_value(type.children[0], *array.dictionary, count_in(array, 1, index, type.width), json);
+    const std::int64_t entry = count_in(array, 1, index, type.width);
+    require_within(entry, entry, array.dictionary->length - 1);
+    spell_value(type.children[0], *array.dictionary, entry, json);
   } else if (type.kind == Kind::kStruct) {
     json.push_back('{');
     for (std::size_t i = 0; i < type.children.size(); ++i) {

@@ -9,7 +9,7 @@
 #include "base/buffer.h"
 #include "formats/shards/arrow_type.h"
 
-// Reads Arrow arrays, which must be valid, as JSON.
+// Reads Arrow arrays as JSON. Throws Error for an offset or an index that points outside them.
 
 namespace tokenmill {
 

@@ -15,23 +15,28 @@ namespace {
 class RowSpeller {
  public:
   std::string_view fields_of(const Batch& batch, std::size_t row, const RecordShape& shape) {
-    std::string_view record = batch.table ? from_table(*batch.table, batch.rows[row].line, shape)
-                                          : trimmed(as_text(batch.records.slice(row, row + 1)));
+    std::string_view record = whole_record(batch, row, shape.all_fields, shape.fields);
     if (shape.writes_text()) {
       record = with_text(record, shape.text_field, as_text(batch.text.slice(row, row + 1)));
     }
     return on_one_line(shape.all_fields ? record : narrowed(record, shape.fields));
   }
 
+  std::string_view whole_record(const Batch& batch, std::size_t row, bool all_fields,
+                                const std::vector<std::string>& fields) {
+    return batch.table ? from_table(*batch.table, batch.rows[row].line, all_fields, fields)
+                       : trimmed(as_text(batch.records.slice(row, row + 1)));
+  }
+
  private:
-  std::string_view from_table(const ArrowRows& table, std::uint64_t line,
-                              const RecordShape& shape) {
+  std::string_view from_table(const ArrowRows& table, std::uint64_t line, bool all_fields,
+                              const std::vector<std::string>& fields) {
     if (schema_.lock() != table.schema) {
       columns_ = ArrowType::from(**table.schema);
       schema_ = table.schema;
     }
-    const auto is_wanted = [&shape](std::string_view name) {
-      return shape.all_fields || std::ranges::any_of(shape.fields, [name](const std::string& path) {
+    const auto is_wanted = [&](std::string_view name) {
+      return all_fields || std::ranges::any_of(fields, [name](const std::string& path) {
                return starts_path(name, path);
              });
     };
@@ -95,6 +100,11 @@ class RowSpeller {
   Buffer<char> joined_;
 };
 
+RowSpeller& speller() {
+  thread_local RowSpeller of_this_thread;
+  return of_this_thread;
+}
+
 }  // namespace
 
 bool RecordShape::writes_text() const {
@@ -103,8 +113,12 @@ bool RecordShape::writes_text() const {
 }
 
 std::string_view fields_of(const Batch& batch, std::size_t row, const RecordShape& shape) {
-  thread_local RowSpeller speller;
-  return shape.has_fields() ? speller.fields_of(batch, row, shape) : "{}";
+  return shape.has_fields() ? speller().fields_of(batch, row, shape) : "{}";
+}
+
+std::string_view record_with(const std::vector<std::string>& fields, const Batch& batch,
+                             std::size_t row) {
+  return speller().whole_record(batch, row, fields.empty(), fields);
 }
 
 }  // namespace tokenmill

@@ -25,4 +25,9 @@ struct RecordShape {
 // out. Valid until this thread's next call, and no longer than the batch.
 std::string_view fields_of(const Batch& batch, std::size_t row, const RecordShape& shape);
 
+// The row as it was read, as a JSON object that has at least these fields; all, if none is named.
+// Valid as the result of fields_of() is.
+std::string_view record_with(const std::vector<std::string>& fields, const Batch& batch,
+                             std::size_t row);
+
 }  // namespace tokenmill

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "formats/scan.h"
+#include "formats/tables/arrow_bounds.h"
 
 namespace tokenmill {
 namespace {
@@ -54,12 +55,6 @@ std::int64_t integer(const void* buffer, std::int64_t index, char format) {
       return element<std::uint32_t>(buffer, index);
     default:
       return element<std::int64_t>(buffer, index);
-  }
-}
-
-void require_within(std::int64_t begin, std::int64_t end, std::int64_t size) {
-  if (begin < 0 || begin > end || end > size) {
-    throw Error("a value lies outside its column, so it is corrupt; download or copy it again");
   }
 }
 

@@ -2,8 +2,9 @@
 #include <span>
 #include <utility>
 
-#include "chat/chat_source.h"
+#include "chat/conversation.h"
 #include "formats/shards/json_text.h"
+#include "formats/shards/record_shape.h"
 #include "simd/kernels.h"
 #include "stages/chat/chat_stages.h"
 
@@ -42,7 +43,7 @@ class WriteMessages final : public Stage {
     }
     if (!chat_.tools.empty()) append_member(R"("tools")", chat_.tools, out);
     for (const std::string& field : kept_) {
-      const std::string_view value = find_field(record_of(batch, row), field);
+      const std::string_view value = find_field(record_with(kept_, batch, row), field);
       if (value.empty()) continue;
       begin_member(field, out);
       out.append(value);
