@@ -135,12 +135,13 @@ std::vector<std::string> detect_schemas(const std::vector<fs::path>& inputs,
                                         const LentParts& lent) {
   const WithoutGil unlocked;
   Host& host = *lent.parts().host;
-  if (const auto given = host.given_input()) return schema_of_given(*given, {}, host);
+  const auto ignore = [](const std::string&) {};
+  if (const auto given = host.given_input()) return schema_of_given(*given, {}, host, ignore);
   ReadOptions reading;
   reading.host = &host;
   const auto tick = [] {};
   return schemas_of_files(find_inputs({inputs.begin(), inputs.end()}, {}, &host, tick).files, {},
-                          reading, tick);
+                          reading, tick, ignore);
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ ROWS = [
             "messages": [*chat("u", "UNTRAINED"), answer, result("UNTRAINED"), *chat("a", "A2")],
             "tools": [WEATHER],
         }
-        for answer in (call({"city": "X"}), call('{"city": "X"}', None))
+        for answer in (call({"city": "X"}, "Hm."), call('{"city": "X"}', None))
     ),
 ]
 FINAL = "<|channel|>final<|message|>"

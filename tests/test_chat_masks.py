@@ -117,17 +117,34 @@ def test_what_a_template_loses_or_refuses_is_counted(tmp_path):
         chat("sua", "Be brief.", "Q", "A"),
         chat("ua", "Q", "<think>Hm.</think>A"),
         {"messages": chat("ua", "Q", "A"), "tools": [WEATHER]},
+        chat("ua", "Q", "</think>Lost</think>A"),
     ]
     with pytest.warns(UserWarning, match="1 conversation") as caught:
         runs, manifest = runs_of(rows, tmp_path, chat_template=template_file(tmp_path, source))
-    assert len(caught) == 4
-    assert runs == {n: ["A<EOS>"] for n in (2, 3, 4)}
+    assert len(caught) == 6
+    assert any("(the chat template said: no)" in str(warning.message) for warning in caught)
+    assert runs == {n: ["A<EOS>"] for n in (2, 3, 4, 5)}
     assert manifest["dropped"] == {"template_refused": 1, "tool_call_lost": 1}
     assert manifest["shortened"] == {
         "reasoning_removed": 1,
         "system_removed": 1,
+        "text_removed": 1,
         "tools_removed": 1,
     }
+
+
+def test_a_template_may_cut_a_message_at_a_marker(tmp_path):
+    source = turns("{{ m.content.split('<|endoftext|>')[0 if m.role == 'assistant' else -1] }}")
+    rows = [chat("ua", "q<|endoftext|>Q", "A<|endoftext|>a")]
+    with pytest.warns(UserWarning, match="lost some of an answer's text"):
+        found, _ = tokenized(rows, tmp_path, chat_template=template_file(tmp_path, source))
+    assert from_bytes(found[0]["input_ids"]) == "[user]Q<EOS>[assistant]A<EOS>"
+
+
+def test_an_end_marker_that_is_no_token_is_trained_in_every_turn(tmp_path):
+    source = "{% for m in messages %}<{{ m.role }}>{{ m.content }}<end> {% endfor %}{{ eos_token }}"
+    runs, _ = runs_of([TWO], tmp_path, chat_template=template_file(tmp_path, source))
+    assert runs == {0: ["A1<end>", "A2<end> <EOS>"]}
 
 
 # With whether a rendering of unknown contents can stand for the real ones.
@@ -148,7 +165,7 @@ BODIES = [
 ]
 
 
-@pytest.mark.filterwarnings("ignore:.* lost the system prompt")
+@pytest.mark.filterwarnings("ignore:.* lost .* to the chat template")
 @pytest.mark.parametrize(("body", "provable"), BODIES)
 def test_the_text_is_what_jinja2_renders_for_any_template(body, provable, tmp_path):
     source = turns(body)
@@ -224,7 +241,11 @@ def test_a_tokenizers_template_file_wins_over_its_config(tmp_path):
 def test_curation_sees_whole_conversations_and_keeps_their_turns(tmp_path):
     secret = "what is the capital of the land that lies west of the wide grey river then"
     evaluation = write(tmp_path / "eval.jsonl", lines_of([{"question": secret}]))
-    mail = [*chat("u", "Q"), call({"city": "\nann@corp.org"}), *chat("a", "ｂob@corp.org")]
+    mail = [
+        *chat("u", "Q"),
+        call(json.dumps({"city": "\nann@corp.org"})),
+        *chat("a", "ｂob@corp.org"),
+    ]
     rows = [TWO, TWO, chat("ua", secret, "A"), chat("ua", "Q", "unwanted"), mail]
     runs, manifest = runs_of(
         rows,

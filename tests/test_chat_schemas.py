@@ -13,6 +13,8 @@ from prepared import COMMAND, cli, manifest_of, prepare, rejects_in, texts_in, w
 import tokenmill
 
 QA = {"messages": chat("ua", "Q", "A")}
+SQA = {"messages": chat("sua", "S", "Q", "A")}
+OLD_CALL = {"role": "ai", "content": "", "reasoning": "Hm", "function_call": {"name": "weather"}}
 PAIR = {"prompt": chat("u", "Q"), "chosen": chat("a", "Good"), "rejected": chat("a", "Bad")}
 FUNCTION = json.dumps(WEATHER["function"], indent=4)
 TOOL_CHAT = {
@@ -37,7 +39,7 @@ CASES = [
     ("messages", QA, QA),
     ("messages", TOOL_CHAT, TOOL_CHAT),
     ("messages", {"messages": chat("ua", [{"type": "text", "text": "Q"}], ["A"])}, QA),
-    ("messages", {"system": "S", **QA}, {"messages": chat("sua", "S", "Q", "A")}),
+    ("messages", {"system": "S", **QA}, SQA),
     ("oumi", {"conversation": QA}, QA),
     ("alpaca", {"instruction": "Q", "input": "", "output": "A"}, QA),
     ("alpaca", {"instruction": "Q", "input": None, "output": "A", "file": None}, QA),
@@ -75,6 +77,41 @@ CASES = [
         {"messages": chat("ua", "Is USER: a word?", "<functioncall> {oops")},
     ),
     ("preference", PAIR, PAIR),
+    ("preference", {key: json.dumps(value) for key, value in PAIR.items()}, PAIR),
+    (
+        "preference",
+        {"prompt": chat("su", "S", "Q")}
+        | {half: chat("u", "Q") + PAIR[half] for half in ("chosen", "rejected")},
+        PAIR | {"prompt": chat("su", "S", "Q")},
+    ),
+    ("messages", {"messages": chat("u", "Q"), "response": "A"}, QA),
+    ("messages", {"system": [{"type": "text", "text": "S"}], **QA}, SQA),
+    ("messages", {"system": "", "system_prompt": "S", "messages": chat("sua", "", "Q", "A")}, SQA),
+    (
+        "messages",
+        {"messages": chat("uta", "Q", ["Paris", "Rome"], "A")},
+        {"messages": chat("uta", "Q", '["Paris", "Rome"]', "A")},
+    ),
+    (
+        "messages",
+        {"messages": [*chat("u", "Q"), OLD_CALL]},
+        {"messages": [*chat("u", "Q"), call({}) | {"reasoning": "Hm"}]},
+    ),
+    (
+        "question_answer",
+        {"context": "C", "question": "Q", "answer": "A"},
+        {"messages": chat("ua", "Q\n\nC", "A")},
+    ),
+    (
+        "alpaca",
+        {"instruction": "Q", "output": json.dumps(chat("u", "x"))},
+        {"messages": chat("ua", "Q", json.dumps(chat("u", "x")))},
+    ),
+    (
+        "glaive",
+        {"chat": "USER: Q\nASSISTANT: ```\nUSER: bob\n``` <|endoftext|>"},
+        {"messages": chat("ua", "Q", "```\nUSER: bob\n```")},
+    ),
     ("preference", {"prompt": "Q", "chosen": "Good", "rejected": "Bad"}, PAIR),
     (
         "preference",
@@ -130,6 +167,49 @@ def test_every_container_gives_the_same(tmp_path, out):
     assert normalized(list((tmp_path / "piped/train").glob("*.jsonl")), out) == rows
 
 
+def test_a_table_lends_no_row_the_arguments_of_another(out):
+    rows = [{"messages": [*chat("u", "Q"), call(given)]} for given in ({"a": "x"}, {"b": 1})]
+    assert normalized(pa.Table.from_pylist(rows), out) == rows
+
+
+def test_a_list_in_pythons_spelling_is_refused(out):
+    with pytest.raises(tokenmill.Error, match=r"json\.dumps, not str"):
+        normalized([{key: str(value) for key, value in PAIR.items()}], out)
+
+
+def test_sampling_leaves_plain_text_alone(out):
+    cycle = []
+    cycle.append(cycle)
+    never = pa.array([2**62], pa.timestamp("s"))
+    for rows in (
+        [{"text": "T", "question": "", "answer": ""}],
+        [{"text": "T", "input": cycle}],
+        pa.table({"text": ["T"], "query": never}),
+    ):
+        prepare(rows, out, overwrite=True)
+        assert texts_in(out) == ["T"]
+
+
+def test_a_field_is_not_left_unread_in_silence(tmp_path, out):
+    path = write(tmp_path / "in", lines_of([{"instruction": "I", "question": "Q", "answer": "A"}]))
+    with pytest.raises(tokenmill.Error, match='"instruction" may be part of the prompt'):
+        normalized(path, out)
+    for source in (path, [json.loads(path.read_bytes())]):
+        with pytest.warns(UserWarning, match=r'field "typo" \(fields found: instruction, '):
+            rows = normalized(source, out, prompt_field="question,typo", response_field="answer")
+        assert rows == [QA]
+
+
+def test_a_folder_from_the_hub(tmp_path, out):
+    for split in ("train", "test"):
+        write(tmp_path / f"in/{split}-0.jsonl", lines_of([QA]))
+    with pytest.warns(UserWarning, match=r"test-0\.jsonl is prepared with the training split"):
+        normalized(tmp_path / "in", out)
+    write(tmp_path / "in/clean.py", b"import json\n")
+    with pytest.raises(tokenmill.Error, match=r"clean\.py: it holds plain text.*use a glob"):
+        normalized(tmp_path / "in", out)
+
+
 def test_a_generator_may_reuse_its_dict(out):
     def rows():
         row = {"messages": chat("ua", "", "A"), "image": object()}
@@ -152,7 +232,11 @@ def test_a_generator_may_reuse_its_dict(out):
                 ("no_answer", {"messages": chat("u", "Q")}),
                 ("no_answer", {"messages": chat("ua", "Q", None)}),
                 ("not_text", {"messages": chat("ua", [{"type": "image_url"}], "A")}),
+                ("not_text", {"messages": chat("ua", "Q", [{"type": "reasoning", "text": "x"}])}),
+                ("not_text", {"messages": chat("ua", "<image>\nQ", "A"), "image": "a.png"}),
+                ("labelled_bad", QA | {"label": False}),
                 ("bad_tool_json", QA | {"tools": "[{"}),
+                ("bad_tool_json", QA | {"tools": "[" * 1010 + "]" * 1010}),
                 ("bad_tool_json", {"messages": sharegpt("human", "Q", "function_call", "{")}),
             ],
         ),
@@ -162,6 +246,8 @@ def test_a_generator_may_reuse_its_dict(out):
                 ("no_answer", {"prompt": "Q", "completion": " "}),
                 ("no_prompt", {"prompt": "", "completion": "A"}),
                 ("labelled_bad", {"prompt": "Q", "completion": "A", "label": False}),
+                ("labelled_bad", {"prompt": "Q", "completion": "A", "label": "False"}),
+                ("labelled_bad", {"prompt": "Q", "completion": "A", "label": 0}),
             ],
         ),
         (

@@ -40,9 +40,15 @@ inline std::string_view as_text(std::span<const char> bytes) {
 }
 
 // What a conversation can lose and still be kept. Bit i of Row::losses stands for name i.
-enum Loss : std::uint8_t { kTruncated = 1, kReasoningLost = 2, kSystemLost = 4, kToolsLost = 8 };
-constexpr std::array<std::string_view, 4> kLossNames{"truncated", "reasoning_removed",
-                                                     "system_removed", "tools_removed"};
+enum Loss : std::uint8_t {
+  kTruncated = 1,
+  kReasoningLost = 2,
+  kSystemLost = 4,
+  kToolsLost = 8,
+  kTextLost = 16
+};
+constexpr std::array<std::string_view, 5> kLossNames{
+    "truncated", "reasoning_removed", "system_removed", "tools_removed", "text_removed"};
 
 // A record that gave a text.
 struct Row {

@@ -98,9 +98,14 @@ void search_by_replacing(std::span<Answer* const> answers, const ChatTemplate& c
 
 // Some templates show a tool's result only after a call, so that call can't be replaced.
 // Rendered as the only answer, it shows what to look for after the answer before it.
-void search_by_isolating(std::span<Answer* const> answers, const ChatTemplate& chat_template) {
-  const auto request = [](const Answer& answer, RenderRequests& requests) {
-    requests.add(std::array{trial_chat(1)[0], answer.turn()}, "");
+// With `call_only`, it is for a template that drops a call's text and reasoning further on.
+void search_by_isolating(std::span<Answer* const> answers, const ChatTemplate& chat_template,
+                         bool call_only) {
+  const auto request = [call_only](const Answer& answer, RenderRequests& requests) {
+    Message turn = answer.turn();
+    const std::string calls = R"({"tool_calls":)" + std::string(calls_of(turn)) + '}';
+    if (call_only) turn = {.role = Role::kAssistant, .extra = calls};
+    requests.add(std::array{trial_chat(1)[0], turn}, "");
   };
   const auto take = [&chat_template](Answer& answer, std::string_view alone) {
     const auto place =
@@ -119,6 +124,14 @@ void search_by_isolating(std::span<Answer* const> answers, const ChatTemplate& c
                     static_cast<std::uint32_t>(begin + turn.size())};
   };
   render_each(answers, chat_template.renderer(), request, take);
+}
+
+std::vector<Answer*> lost_calls(std::vector<Answer>& answers) {
+  std::vector<Answer*> lost;
+  for (Answer& answer : answers) {
+    if (!answer.place && !calls_of(answer.turn()).empty()) lost.push_back(&answer);
+  }
+  return lost;
 }
 
 std::string_view reasoning_of(const Message& turn, TextArena& arena) {
@@ -143,6 +156,11 @@ void judge(const Answer& answer, Typeset& out) {
   const auto shown = std::string_view(out.text).substr(place.begin, place.end - place.begin);
   TextArena arena;
   if (shown.find(reasoning_of(answer.turn(), arena)) == kNotFound) out.losses |= kReasoningLost;
+
+  const std::size_t reasoning_end = answer.turn().content.find(kReasoningEnd);
+  const std::string_view said = stripped(answer.turn().content.substr(
+      reasoning_end == kNotFound ? 0 : reasoning_end + kReasoningEnd.size()));
+  if (shown.find(said) == kNotFound) out.losses |= kTextLost;
 
   // The content may name the function too.
   const std::string_view content = stripped(answer.turn().content);
@@ -177,11 +195,12 @@ void search_answers(std::span<const RenderedChat> chats, const ChatTemplate& cha
     if (!is_needed) sought.push_back(&answer);
   }
   search_by_replacing(sought, chat_template);
-  sought.clear();
-  for (Answer& answer : answers) {
-    if (!answer.place && !answer.turn().extra.empty()) sought.push_back(&answer);
+  // A call can be sought only once the answer before it is found, in either way.
+  for (std::size_t before = SIZE_MAX; lost_calls(answers).size() < before;) {
+    before = lost_calls(answers).size();
+    search_by_isolating(lost_calls(answers), chat_template, false);
+    search_by_isolating(lost_calls(answers), chat_template, true);
   }
-  search_by_isolating(sought, chat_template);
   for (const Answer& answer : answers) judge(answer, *answer.chat->typeset);
 }
 

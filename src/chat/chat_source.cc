@@ -51,7 +51,7 @@ class ChatParser final : public Parser {
       batch.chats.end_row();
     };
     try {
-      store_conversation(reader.read(record), batch.text, batch.chats);
+      store_conversation(reader.read(record, batch.table != nullptr), batch.text, batch.chats);
       row.repaired |= reader.repaired();
     } catch (const unusable::Because& because) {
       keep_record();

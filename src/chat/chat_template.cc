@@ -122,6 +122,11 @@ void ChatTemplate::study_closing(std::string_view after_earlier_answer) {
     size += next.size();
   }
   closing_ = trimmed_right(after.substr(0, size));
+
+  // Under another model's tokenizer, markers are mere text.
+  std::string_view tag = trimmed(after_earlier_answer);
+  tag = tag.substr(0, tag.find('>') + 1);
+  if (tag.starts_with('<') && tag.find_first_of(kWhiteSpace) == kNotFound) earlier_tag_ = tag;
 }
 
 void ChatTemplate::study_tools() {
@@ -172,7 +177,19 @@ std::size_t ChatTemplate::closing(std::string_view after) const {
   // Earlier answers may end otherwise than the last, or only with the next turn's marker.
   const std::size_t space = std::min(after.find_first_not_of(kWhiteSpace), after.size());
   const std::string_view marker = markers_.first_in(after.substr(space, 256));
-  return !marker.empty() && marker.data() == after.data() + space ? space + marker.size() : 0;
+  if (!marker.empty() && marker.data() == after.data() + space) return space + marker.size();
+  const bool has_tag = !earlier_tag_.empty() && after.substr(space).starts_with(earlier_tag_);
+  return has_tag ? space + earlier_tag_.size() : 0;
+}
+
+void ChatTemplate::note_refusal(const std::string& why) const {
+  const std::scoped_lock held(refusal_lock_);
+  if (refusal_.empty()) refusal_ = why;
+}
+
+std::string ChatTemplate::refusal() const {
+  const std::scoped_lock held(refusal_lock_);
+  return refusal_;
 }
 
 }  // namespace tokenmill

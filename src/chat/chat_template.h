@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,7 +22,7 @@ struct Opening {
 };
 
 // A loaded template, and what a few trial conversations show of how it frames an answer.
-// Immutable, and shared by all threads.
+// Shared by all threads.
 class ChatTemplate {
  public:
   // Throws Error unless it renders a question and an answer.
@@ -53,6 +54,10 @@ class ChatTemplate {
   // In the form that structure_glaive() gives.
   [[nodiscard]] bool takes_structured_calls() const { return takes_structured_calls_; }
 
+  // Why it refused the first conversation that it did, for a message.
+  void note_refusal(const std::string& why) const;
+  [[nodiscard]] std::string refusal() const;
+
  private:
   [[nodiscard]] std::string render_exchange() const;
   void study_answers();
@@ -66,11 +71,14 @@ class ChatTemplate {
   std::string header_;                 // The generation prompt.
   std::vector<std::string> openings_;  // Seen after it.
   std::string closing_;                // Of a last answer.
+  std::string earlier_tag_;            // What ends the others, if it is spelled as <...>.
   bool shows_tools_ = false;
   bool shows_calls_ = false;
   bool shows_results_ = false;
   bool results_need_calls_ = false;
   bool takes_structured_calls_ = false;
+  mutable std::mutex refusal_lock_;
+  mutable std::string refusal_;
 };
 
 // Up to four turns of user and assistant, whose contents are their placeholders.

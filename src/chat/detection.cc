@@ -4,6 +4,7 @@
 
 #include "base/quoting.h"
 #include "chat/fields.h"
+#include "chat/message_reader.h"
 #include "chat/schema.h"
 #include "formats/scan.h"
 #include "formats/shards/json_text.h"
@@ -18,17 +19,16 @@ bool is_message(std::string_view value) {
 }
 
 bool is_message_list(std::string_view value) {
-  // CSV files and some tables hold the list as a string.
-  if (value.starts_with("\"[{")) {
-    return value.find(R"(\"role\")") != kNotFound || value.find(R"(\"from\")") != kNotFound;
-  }
+  if (is_wrapped_messages(value)) return true;
   if (!value.starts_with('[')) return false;
   JsonItems items(value);
   return items.next() && is_message(items.value());
 }
 
+bool is_text(std::string_view value) { return value.size() > 2 && value.starts_with('"'); }
+
 bool holds_turns(std::string_view value) {
-  return value.starts_with('"') || is_message(value) || is_message_list(value);
+  return is_text(value) || is_message(value) || is_message_list(value);
 }
 
 bool fits(const Schema& schema, const Fields& record) {
@@ -57,33 +57,65 @@ std::string joined(std::span<const std::string> parts, std::string_view between)
   return all;
 }
 
-std::string flags_for(const Schema& schema) {
+// Those that some record has text in.
+std::vector<std::string> fields_in_use(std::vector<std::string> fields,
+                                       std::span<const Fields> sample) {
+  std::erase_if(fields, [sample](const std::string& field) {
+    return std::ranges::none_of(sample,
+                                [&](const Fields& record) { return holds_turns(record[field]); });
+  });
+  return fields;
+}
+
+// A field that is a prompt in other schemas may be half of this one's.
+void refuse_unused_prompt(const Schema& schema, std::span<const Fields> sample,
+                          const std::filesystem::path& path) {
+  if (schema.prompt.empty()) return;
+  for (const std::string& field :
+       fields_in_use({"instruction", "prompt", "question", "query"}, sample)) {
+    if (field == schema.prompt[0]) continue;
+    const std::string prompt = joined(fields_in_use(schema.prompt, sample), ",");
+    throw file_error(path, "its records fit " + schema.name + ", but \"" + field +
+                               "\" may be part of the prompt; pass --response-field " +
+                               schema.response + " with --prompt-field " + prompt + " or " + field +
+                               ',' + prompt);
+  }
+}
+
+std::string flags_for(const Schema& schema, std::span<const Fields> sample) {
   if (!schema.messages.empty()) return "--messages-field " + schema.messages;
   if (!schema.transcript.empty()) return "remove the other fields";
   if (!schema.chosen.empty()) return "--task dpo";
-  return "--prompt-field " + joined(schema.prompt, ",") + " --response-field " + schema.response;
+  return "--prompt-field " + joined(fields_in_use(schema.prompt, sample), ",") +
+         " --response-field " + schema.response;
 }
 
 Error ambiguous(const std::filesystem::path& path, const std::vector<const Schema*>& candidates,
-                bool has_text) {
+                bool has_text, std::span<const Fields> sample) {
   std::vector<std::string> choices;
   if (has_text) choices.emplace_back("plain text (--task pretrain)");
   for (const Schema* const schema : candidates) {
     const bool task_decides = candidates.size() == 1 && schema->chosen.empty();
-    choices.push_back(schema->name + " (" + (task_decides ? "--task sft" : flags_for(*schema)) +
-                      ')');
+    choices.push_back(schema->name + " (" +
+                      (task_decides ? "--task sft" : flags_for(*schema, sample)) + ')');
   }
   return file_error(path, "its records fit more than one schema: " + joined(choices, "; ") +
                               "; pass the flags of the one that you mean");
 }
 
-Error no_schema(const std::filesystem::path& path, const Fields& first, std::string_view task) {
+std::string fields_found(std::span<const Fields> sample) {
+  if (sample.empty()) return "";
   std::vector<std::string> names;
-  for (const Fields::Member& member : first.members()) names.push_back(member.name);
+  for (const Fields::Member& member : sample[0].members()) names.push_back(member.name);
   names.resize(std::min<std::size_t>(names.size(), 20));
+  return names.empty() ? "" : " (fields found: " + joined(names, ", ") + ')';
+}
+
+Error no_schema(const std::filesystem::path& path, std::span<const Fields> sample,
+                std::string_view task) {
   return file_error(
       path, "its records fit no known schema for --task " + std::string(task) +
-                (names.empty() ? "" : " (fields found: " + joined(names, ", ") + ')') + "; pass " +
+                fields_found(sample) + "; pass " +
                 (task == "dpo" ? "--prompt-field, --chosen-field and --rejected-field"
                                : "--messages-field, or --prompt-field and --response-field"));
 }
@@ -99,6 +131,20 @@ std::vector<std::string> telling_fields() {
     }
   }
   return fields;
+}
+
+std::vector<std::string> doubts_about(const std::vector<std::string>& fields,
+                                      std::span<const std::string> records,
+                                      const std::filesystem::path& path) {
+  const std::vector<Fields> sample(records.begin(), records.end());
+  std::vector<std::string> doubts;
+  for (const std::string& field : fields) {
+    const auto lacks_it = [&field](const Fields& record) { return record.spelled(field).empty(); };
+    if (sample.empty() || !std::ranges::all_of(sample, lacks_it)) continue;
+    doubts.push_back(printable(path.native() + ": none of its first records has the field \"" +
+                               field + '"' + fields_found(sample) + "; check its spelling"));
+  }
+  return doubts;
 }
 
 std::string detect_schema(std::span<const std::string> records, std::string_view task,
@@ -122,9 +168,10 @@ std::string detect_schema(std::span<const std::string> records, std::string_view
     if (is_pair) break;  // Sets of pairs often carry the better conversation as well.
   }
   if (candidates.empty() && task.empty()) return std::string(kPlainTextSchema);
-  if (candidates.empty()) throw no_schema(path, sample.empty() ? Fields() : sample[0], task);
+  if (candidates.empty()) throw no_schema(path, sample, task);
   const bool has_text = texts > 0 && texts * 10 >= sample.size();
-  if (candidates.size() > 1 || has_text) throw ambiguous(path, candidates, has_text);
+  if (candidates.size() > 1 || has_text) throw ambiguous(path, candidates, has_text, sample);
+  refuse_unused_prompt(*candidates[0], sample, path);
   return candidates[0]->name;
 }
 

@@ -1,5 +1,7 @@
 #include "chat/json_strings.h"
 
+#include <algorithm>
+
 #include "formats/json_string.h"
 #include "formats/scan.h"
 #include "formats/shards/json_text.h"
@@ -20,7 +22,47 @@ void split_at_strings(std::string_view json, OnString on_string, OnRest on_rest)
   on_rest(json);
 }
 
+void append_without_nulls(std::string_view json, Buffer<char>& out) {
+  if (json[0] != '{' && json[0] != '[') {
+    out.append(json);
+    return;
+  }
+  out.push_back(json[0]);
+  const std::size_t start = out.size();
+  for (JsonItems items(json); items.next();) {
+    if (json[0] == '{' && items.value() == "null") continue;
+    if (out.size() > start) out.push_back(',');
+    if (json[0] == '{') {
+      out.append(items.key());
+      out.push_back(':');
+    }
+    append_without_nulls(items.value(), out);
+  }
+  out.push_back(json.back());
+}
+
 }  // namespace
+
+std::string_view without_nulls(std::string_view json, TextArena& arena) {
+  if (json.find("null") == kNotFound) return json;
+  Buffer<char>& out = arena.fresh();
+  append_without_nulls(json, out);
+  return as_text(out);
+}
+
+std::size_t depth_of(std::string_view json) {
+  std::size_t depth = 0;
+  std::size_t deepest = 0;
+  split_at_strings(
+      json, [](std::string_view) {},
+      [&](std::string_view rest) {
+        for (const char byte : rest) {
+          if (byte == '{' || byte == '[') deepest = std::max(deepest, ++depth);
+          if (byte == '}' || byte == ']') --depth;
+        }
+      });
+  return deepest;
+}
 
 std::string_view decoded(std::string_view string, TextArena& arena, bool* repaired) {
   if (string.find('\\') == kNotFound) return string.substr(1, string.size() - 2);
@@ -35,7 +77,11 @@ std::string_view with_strings_changed(std::string_view json, const StringChange&
   Buffer<char>& out = arena.fresh();
   split_at_strings(
       json,
-      [&](std::string_view string) { append_json_string(change(decoded(string, arena)), out); },
+      [&](std::string_view string) {
+        const std::string_view content = decoded(string, arena);
+        const std::string_view changed = change(content);
+        changed == content ? out.append(string) : append_json_string(changed, out);
+      },
       [&](std::string_view rest) { out.append(rest); });
   return as_text(out);
 }

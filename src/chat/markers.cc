@@ -11,8 +11,18 @@
 namespace tokenmill {
 namespace {
 
-// No start of it is also an end, so two can't overlap. Where a message has it, it is doubled.
-constexpr std::string_view kFlag = "73105982460158";
+// A flag is this and a digit. No start of it is also an end, so two can't overlap; it has no case
+// for a template to change, and it is no JSON number.
+constexpr std::string_view kFlag = "73105_98246015";
+constexpr std::size_t kFlagSize = kFlag.size() + 1;
+constexpr char kOpens = '0';
+constexpr char kCloses = '1';
+constexpr char kIsText = '2';  // A message has kFlag itself.
+
+void append_flag(char kind, Buffer<char>& out) {
+  out.append(kFlag);
+  out.push_back(kind);
+}
 
 // Such as <tool_call>, which models read and write inside a turn.
 bool is_tag(std::string_view token) {
@@ -57,15 +67,16 @@ std::string_view Markers::flagged(std::string_view text, TextArena& arena) const
   Buffer<char>& out = arena.fresh();
   const auto on_text = [&out](std::string_view plain) {
     for (std::size_t at = plain.find(kFlag); at != kNotFound; at = plain.find(kFlag)) {
-      out.append(plain.substr(0, at + kFlag.size()));
-      out.append(kFlag);
+      out.append(plain.substr(0, at));
+      append_flag(kIsText, out);
       plain.remove_prefix(at + kFlag.size());
     }
     out.append(plain);
   };
   matcher_.split_marked({text, {}}, on_text, [&out](TokenId, std::string_view marker) {
-    out.append(kFlag);
+    append_flag(kOpens, out);
     out.append(marker);
+    append_flag(kCloses, out);
   });
   return as_text(out);
 }
@@ -81,29 +92,34 @@ void Markers::flag(Conversation& conversation, TextArena& arena) const {
 
 std::vector<ByteRange> Markers::unflag(std::string& text, std::span<ByteRange> places) const {
   std::vector<ByteRange> literal;
-  std::vector<std::size_t> flags;  // Where each was.
+  std::vector<std::size_t> flags;       // Where each was,
+  std::vector<std::size_t> removed{0};  // and how much was taken out before it.
   std::string plain;
   const std::string_view all = text;
   std::size_t done = 0;
-  for (std::size_t at = all.find(kFlag); at != kNotFound; at = all.find(kFlag, done)) {
-    flags.push_back(at);
-    plain.append(all.substr(done, at - done));
-    done = at + kFlag.size();
-    if (all.substr(done).starts_with(kFlag)) {
-      plain.append(kFlag);
-      done += kFlag.size();
-    } else {
-      // Its first byte is enough to keep the tokenizer from matching it.
-      const auto begin = static_cast<std::uint32_t>(plain.size());
-      if (done < all.size()) literal.push_back({begin, begin + utf8::length(all[done])});
+  bool is_open = false;
+  for (std::size_t at = all.find(kFlag); at != kNotFound && at + kFlagSize <= all.size();
+       at = all.find(kFlag, done)) {
+    const std::string_view between = all.substr(done, at - done);
+    const char kind = all[at + kFlag.size()];
+    const auto begin = static_cast<std::uint32_t>(plain.size());
+    plain.append(between);
+    // A template that cuts a message at a marker leaves flags that are no pair.
+    if (is_open && kind == kCloses && !between.empty() && first_in(between) == between) {
+      literal.push_back({begin, static_cast<std::uint32_t>(plain.size())});
     }
+    is_open = kind == kOpens;
+    if (kind == kIsText) plain.append(kFlag);
+    done = at + kFlagSize;
+    flags.push_back(at);
+    removed.push_back(done - plain.size());
   }
   if (flags.empty()) return literal;
   plain.append(all.substr(done));
   text = std::move(plain);
   for (ByteRange& place : places) {
     for (std::uint32_t* const offset : {&place.begin, &place.end}) {
-      *offset -= kFlag.size() * (std::ranges::lower_bound(flags, *offset) - flags.begin());
+      *offset -= removed[std::ranges::lower_bound(flags, *offset) - flags.begin()];
     }
   }
   return literal;

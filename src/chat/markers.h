@@ -22,7 +22,7 @@ class Markers {
   // A view into `text`, or empty if it has none.
   [[nodiscard]] std::string_view first_in(std::string_view text) const;
 
-  // Puts a flag before each spelling of a marker, which a template passes on as any other text.
+  // Puts flags around each spelling of a marker, which a template passes on as any other text.
   void flag(Conversation& conversation, TextArena& arena) const;
   // Takes the flags out of a rendering, and gives the places of what they flagged. `places` are
   // in order, and are moved along.

@@ -49,7 +49,31 @@ Error wrong_type(std::string_view field, std::string_view wanted) {
   return Error{"field \"" + std::string(field) + "\" doesn't hold " + std::string(wanted)};
 }
 
+// The string of a part such as {"type": "text", "text": "..."}. Empty for any other.
+std::string_view text_part(std::string_view part) {
+  if (!part.starts_with('{')) return {};
+  const Fields fields(part);
+  const std::string_view value = fields[fields["text"].empty() ? "content" : "text"];
+  const bool is_text =
+      fields["type"].empty() ? fields.members().size() == 1 : fields["type"].ends_with("text\"");
+  return is_text && value.starts_with('"') ? value : std::string_view();
+}
+
+// A tool may also return a list of its own.
+bool is_list_of_parts(std::string_view value) {
+  if (!value.starts_with('[')) return false;
+  JsonItems items(value);
+  return items.next() && !text_part(items.value()).empty();
+}
+
 }  // namespace
+
+bool is_wrapped_messages(std::string_view value) {
+  if (!value.starts_with("\"[{") || !value.ends_with("]\"")) return false;
+  // The last two are Python's spelling, which is found so that it can be refused.
+  return std::ranges::any_of(std::array{R"(\"role\":)", R"(\"from\":)", "'role':", "'from':"},
+                             [value](const char* key) { return value.find(key) != kNotFound; });
+}
 
 void MessageReader::begin_record() {
   arena_.clear();
@@ -71,6 +95,8 @@ std::string_view MessageReader::unwrapped(std::string_view value) {
 
 void MessageReader::add_messages(std::string_view value, std::string_view field,
                                  std::vector<Message>& out) {
+  if (value.starts_with('"')) value = unwrapped(value);
+  if (value.empty()) throw wrong_type(field, "JSON; write lists with json.dumps, not str");
   numbering_ = {};  // So that the turns which a pair's lists share stay equal.
   if (!value.starts_with('[')) {
     out.push_back(read_message(value, field));
@@ -86,46 +112,42 @@ Message MessageReader::read_message(std::string_view object, std::string_view fi
   const std::string spelled = role.starts_with('"') ? lower_case(trimmed(text(role, field))) : "";
   const auto* const known = std::ranges::find(kRoles, spelled, &Spelling::first);
   if (known == kRoles.end()) throw unusable::Because(unusable::kUnknownRole);
-  std::string_view content = members_["content"];
-  if (content.empty()) content = members_[members_["value"].empty() ? "text" : "value"];
+  std::string_view value = members_["content"];
+  if (value.empty()) value = members_[members_["value"].empty() ? "text" : "value"];
 
   Message message{.role = known->second, .extra = extra_members()};
   const bool is_answer = message.role == Role::kAssistant;
   message.trained = !is_answer || !is_zero(members_["weight"]);
   if (spelled == "function_call") {
-    message.extra = call(content);
+    message.extra = with_call(message.extra, value);
     return message;
   }
   if (const std::string_view old_style = members_["function_call"]; !old_style.empty()) {
-    message.extra = call(old_style);
+    message.extra = with_call(message.extra, old_style);
   }
   if (message.role == Role::kTool && message.extra.empty()) {
     message.extra = numbering_.result(arena_);
   }
-  if (content.empty() && is_answer) {
-    if (called_names(message, arena_).empty()) throw unusable::Because(unusable::kNoAnswer);
+  if (value.empty() && is_answer) {
+    if (calls_of(message).empty()) throw unusable::Because(unusable::kNoAnswer);
     message.null_content = true;
-  } else if (content.starts_with('[')) {
-    message.content = joined_parts(content);
-  } else if (content.starts_with('{')) {
-    if (message.role != Role::kTool) throw unusable::Because(unusable::kNotText);
-    message.content = content;
+  } else if (message.role == Role::kTool && !value.starts_with('"') && !is_list_of_parts(value)) {
+    message.content = value;
   } else {
-    message.content = text(content, field);
+    message.content = content(value, field);
   }
   return message;
 }
 
-std::string_view MessageReader::joined_parts(std::string_view parts) {
+std::string_view MessageReader::content(std::string_view value, std::string_view field) {
+  if (value.starts_with('{')) throw unusable::Because(unusable::kNotText);
+  if (!value.starts_with('[')) return text(value, field);
   Buffer<char>& out = arena_.fresh();
-  for (JsonItems items(parts); items.next();) {
-    std::string_view part = items.value();
-    if (part.starts_with('{')) {
-      const Fields fields(part);
-      part = fields[fields["text"].empty() && fields["type"] == "\"text\"" ? "content" : "text"];
-    }
-    if (!part.starts_with('"')) throw unusable::Because(unusable::kNotText);
-    out.append(text(part, ""));
+  for (JsonItems items(value); items.next();) {
+    const std::string_view part =
+        items.value().starts_with('"') ? items.value() : text_part(items.value());
+    if (part.empty()) throw unusable::Because(unusable::kNotText);
+    out.append(text(part, field));
   }
   return as_text(out);
 }
@@ -147,10 +169,12 @@ std::string_view MessageReader::extra_members() {
   return as_text(*out);
 }
 
-std::string_view MessageReader::call(std::string_view functions) {
-  const std::string_view extra = numbering_.call(unwrapped(functions), arena_);
-  if (extra.empty()) throw unusable::Because(unusable::kBadToolJson);
-  return extra;
+std::string_view MessageReader::with_call(std::string_view extra, std::string_view functions) {
+  const std::string_view call = numbering_.call(unwrapped(functions), arena_);
+  if (call.empty()) throw unusable::Because(unusable::kBadToolJson);
+  if (extra.empty()) return call;
+  return arena_.copy(std::string(extra.substr(0, extra.size() - 1)) + ',' +
+                     std::string(call.substr(1)));
 }
 
 }  // namespace tokenmill

@@ -18,6 +18,9 @@ struct ChatReading {
   bool structures_glaive = true;  // Otherwise its functions and calls stay text.
 };
 
+// Whether a JSON value is a string that spells a list of messages, as CSV and some tables hold it.
+bool is_wrapped_messages(std::string_view value);
+
 // Reads the JSON values that hold turns. Throws unusable::Because for a conversation that is to be
 // dropped, and Error, with the reason to reject the record, for a value of the wrong type.
 class MessageReader {
@@ -33,14 +36,15 @@ class MessageReader {
   std::string_view text(std::string_view value, std::string_view field);
   // The JSON that a string holds, or else the value itself. Empty if the string holds none.
   std::string_view unwrapped(std::string_view value);
+  // Of a string, or of a list of text parts.
+  std::string_view content(std::string_view value, std::string_view field);
   // Appends a message, or a list of them.
   void add_messages(std::string_view value, std::string_view field, std::vector<Message>& out);
 
  private:
   Message read_message(std::string_view object, std::string_view field);
-  std::string_view joined_parts(std::string_view parts);
   std::string_view extra_members();
-  std::string_view call(std::string_view functions);
+  std::string_view with_call(std::string_view extra, std::string_view functions);
 
   const ChatReading* reading_;
   TextArena arena_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "chat/json_strings.h"
 #include "chat/transcript.h"
 #include "chat/unusable.h"
 #include "formats/scan.h"
@@ -27,6 +28,11 @@ bool includes_prompt(const std::vector<Message>& messages) {
          messages[0].role != Role::kAssistant;
 }
 
+// In sets for KTO, such a label marks an answer to be avoided.
+bool is_false(std::string_view label) {
+  return label.size() <= 7 && (label == "false" || lower_case(label) == "\"false\"");
+}
+
 // How the Alpaca sets say that an instruction has no input.
 bool means_no_input(std::string_view input) {
   if (input.size() > 24) return is_blank(input);
@@ -40,7 +46,7 @@ bool means_no_input(std::string_view input) {
 
 }  // namespace
 
-const Conversation& RecordReader::read(std::string_view record) {
+const Conversation& RecordReader::read(std::string_view record, bool from_table) {
   values_.begin_record();
   record_.read(record);
   conversation_.clear();
@@ -48,16 +54,46 @@ const Conversation& RecordReader::read(std::string_view record) {
   if (!schema_->transcript.empty()) {
     read_transcript();
   } else if (!schema_->messages.empty()) {
-    const std::string_view value = required(schema_->messages);
-    if (!value.empty()) {
-      values_.add_messages(values_.unwrapped(value), schema_->messages, conversation_.messages);
-    }
+    read_messages();
   } else {
     schema_->chosen.empty() ? read_exchange() : read_pair();
   }
   if (!has_answer(conversation_.messages)) throw unusable::Because(unusable::kNoAnswer);
   if (schema_->transcript.empty()) add_system();
+  check_json(conversation_.tools, from_table);
+  for (auto* const messages : {&conversation_.messages, &conversation_.rejected}) {
+    for (Message& message : *messages) check_json(message.extra, from_table);
+  }
   return conversation_;
+}
+
+void RecordReader::check_json(std::string_view& json, bool from_table) {
+  constexpr std::size_t kDeepest = 100;  // Python's parser and templates recurse.
+  if (json.empty()) return;
+  if (depth_of(json) > kDeepest) throw unusable::Because(unusable::kBadToolJson);
+  if (from_table) json = without_nulls(json, values_.arena());
+}
+
+// In the other schemas, a string that spells messages is what the model is to read or write.
+bool RecordReader::holds_turns(std::string_view value) const {
+  const bool may_wrap = !schema_->chosen.empty() || schema_->response == "completion" ||
+                        schema_->name == kNamedByFlags;
+  return holds_messages(value) || (may_wrap && is_wrapped_messages(value));
+}
+
+void RecordReader::read_messages() {
+  if (is_false(record_["label"])) throw unusable::Because(unusable::kLabelledBad);
+  std::vector<Message>& messages = conversation_.messages;
+  const std::string_view value = required(schema_->messages);
+  if (!value.empty()) values_.add_messages(value, schema_->messages, messages);
+  const bool has_image = !record_["image"].empty() || !record_["images"].empty();
+  if (has_image && value.find("<image>") != kNotFound) throw unusable::Because(unusable::kNotText);
+
+  const std::string_view response = record_["response"];
+  if (!messages.empty() && messages.back().role == Role::kUser && response.starts_with('"')) {
+    const std::string_view text = values_.text(response, "response");
+    if (!is_blank(text)) messages.push_back({.role = Role::kAssistant, .content = text});
+  }
 }
 
 void RecordReader::read_transcript() {
@@ -70,8 +106,8 @@ void RecordReader::read_transcript() {
 }
 
 void RecordReader::read_exchange() {
-  // In sets for KTO it marks an answer to be avoided.
-  if (schema_->response == "completion" && record_["label"] == "false") {
+  const std::string_view label = record_["label"];
+  if (schema_->response == "completion" && (is_false(label) || label == "0" || label == "\"0\"")) {
     throw unusable::Because(unusable::kLabelledBad);
   }
   std::vector<Message> answer = read_answer(schema_->response);
@@ -87,6 +123,15 @@ void RecordReader::read_pair() {
     const std::vector<Message> prompt = read_prompt();
     for (std::vector<Message>* const half : {&chosen, &rejected}) {
       if (!includes_prompt(*half)) half->insert(half->begin(), prompt.begin(), prompt.end());
+    }
+  }
+  // The answers may repeat the prompt without its system turn.
+  if (const std::string_view prompt =
+          record_[schema_->prompt.empty() ? "prompt" : schema_->prompt[0]];
+      holds_turns(prompt) && chosen[0].role != Role::kSystem && rejected[0].role != Role::kSystem) {
+    const Message first = read_prompt()[0];
+    for (std::vector<Message>* const half : {&chosen, &rejected}) {
+      if (first.role == Role::kSystem) half->insert(half->begin(), first);
     }
   }
   if (chosen == rejected) throw unusable::Because(unusable::kSameAnswers);
@@ -108,7 +153,7 @@ void RecordReader::read_pair() {
 std::vector<Message> RecordReader::read_answer(const std::string& field) {
   const std::string_view value = required(field);
   std::vector<Message> messages;
-  if (holds_messages(value)) {
+  if (holds_turns(value)) {
     values_.add_messages(value, field, messages);
   } else if (const std::string_view text = values_.text(value, field); !is_blank(text)) {
     const bool is_transcript = !schema_->chosen.empty() && read_human_assistant(text, messages);
@@ -129,7 +174,7 @@ std::vector<Message> RecordReader::read_prompt() {
   }
   const std::vector<std::string>& fields = sought.empty() ? schema_->prompt : sought;
   std::vector<Message> messages;
-  if (const std::string_view first = required(fields[0]); holds_messages(first)) {
+  if (const std::string_view first = required(fields[0]); holds_turns(first)) {
     values_.add_messages(first, fields[0], messages);
     // A field that holds the whole of the better conversation.
     if (!sought.empty() && !messages.empty() && messages.back().role == Role::kAssistant) {
@@ -156,7 +201,7 @@ std::vector<Message> RecordReader::read_prompt() {
 
 // LLaMA-Factory's earlier turns: [[question, answer], ...].
 void RecordReader::add_history(std::vector<Message>& messages) {
-  const std::string_view history = record_["history"];
+  const std::string_view history = values_.unwrapped(record_["history"]);
   if (!history.starts_with('[')) return;
   for (JsonItems exchanges(history); exchanges.next();) {
     if (!exchanges.value().starts_with('[')) {
@@ -171,16 +216,18 @@ void RecordReader::add_history(std::vector<Message>& messages) {
 }
 
 void RecordReader::add_system() {
-  std::string_view field = schema_->system;
-  if (field.empty()) field = record_["system"].empty() ? "system_prompt" : "system";
-  const std::string_view value =
-      schema_->system.empty() ? record_[field] : required(schema_->system);
-  if (schema_->system.empty() && !value.starts_with('"')) return;
-  const std::string_view text = values_.text(value, field);
+  const auto text_in = [this](std::string_view field) {
+    return values_.content(record_[field], field);
+  };
+  std::string_view text = text_in(schema_->system.empty() ? "system"sv : schema_->system);
+  if (is_blank(text) && schema_->system.empty()) text = text_in("system_prompt");
+  if (is_blank(text)) return;
   std::vector<Message>& messages = conversation_.messages;
-  if (is_blank(text) || messages[0].role == Role::kSystem) return;
-  messages.insert(messages.begin(), {.role = Role::kSystem, .content = text});
-  if (!conversation_.rejected.empty()) ++conversation_.prompt_size;
+  if (messages[0].role != Role::kSystem) {
+    messages.insert(messages.begin(), {.role = Role::kSystem});
+    if (!conversation_.rejected.empty()) ++conversation_.prompt_size;
+  }
+  if (is_blank(messages[0].content)) messages[0].content = text;
 }
 
 void RecordReader::add_tools() {

@@ -16,11 +16,13 @@ class RecordReader {
       : schema_(&schema), reading_(&reading), values_(reading) {}
 
   // `record` is a sound JSON object. The result lasts until the next call, if the record does.
-  const Conversation& read(std::string_view record);
+  // A table gives each object the members that any row has there, so its nulls are left out.
+  const Conversation& read(std::string_view record, bool from_table = false);
   // Whether the last record had a lone surrogate.
   [[nodiscard]] bool repaired() const { return values_.repaired(); }
 
  private:
+  void read_messages();
   void read_transcript();
   void read_exchange();
   void read_pair();
@@ -29,6 +31,8 @@ class RecordReader {
   void add_history(std::vector<Message>& messages);
   void add_system();
   void add_tools();
+  void check_json(std::string_view& json, bool from_table);
+  [[nodiscard]] bool holds_turns(std::string_view value) const;
   [[nodiscard]] std::string_view required(const std::string& field) const;
 
   const Schema* schema_;

@@ -19,6 +19,7 @@ std::vector<std::string> Schema::fields() const {
   std::vector<std::string> all = named_fields();
   all.insert(all.end(), {"system", "system_prompt", "tools", "functions"});
   if (!prompt.empty()) all.insert(all.end(), {"history", "label"});
+  if (!messages.empty()) all.insert(all.end(), {"label", "response"});
   if (training() == Training::kDpo) {
     all.insert(all.end(), pair_prompt_fields().begin(), pair_prompt_fields().end());
   }
@@ -40,15 +41,19 @@ std::span<const Schema> known_schemas() {
       {.name = "oumi", .messages = "conversation.messages"},
       {.name = "glaive", .transcript = "chat"},
       {.name = "glaive_v1", .transcript = "sample"},
-      {.name = "alpaca", .prompt = {"instruction", "input"}, .response = "output"},
+      {.name = "alpaca", .prompt = {"instruction", "context", "input"}, .response = "output"},
       {.name = "dolly", .prompt = {"instruction", "context", "input"}, .response = "response"},
-      {.name = "metamath", .prompt = {"query"}, .response = "response"},
+      {.name = "metamath", .prompt = {"query", "context", "input"}, .response = "response"},
       {.name = "aya", .prompt = {"inputs"}, .response = "targets"},
-      {.name = "prompt_completion", .prompt = {"prompt"}, .response = "completion"},
-      {.name = "prompt_response", .prompt = {"prompt"}, .response = "response"},
-      {.name = "question_answer", .prompt = {"question"}, .response = "answer"},
-      {.name = "question_response", .prompt = {"question"}, .response = "response"},
-      {.name = "input_output", .prompt = {"input"}, .response = "output"},
+      {.name = "prompt_completion",
+       .prompt = {"prompt", "context", "input"},
+       .response = "completion"},
+      {.name = "prompt_response", .prompt = {"prompt", "context", "input"}, .response = "response"},
+      {.name = "question_answer", .prompt = {"question", "context", "input"}, .response = "answer"},
+      {.name = "question_response",
+       .prompt = {"question", "context", "input"},
+       .response = "response"},
+      {.name = "input_output", .prompt = {"input", "context"}, .response = "output"},
   };
   return schemas;
 }

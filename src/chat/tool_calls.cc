@@ -68,9 +68,13 @@ std::string_view tool_list(std::string_view array, bool wrap, TextArena& arena) 
   return as_text(out);
 }
 
+std::string_view calls_of(const Message& message) {
+  return message.extra.empty() ? "" : Fields(message.extra)["tool_calls"];
+}
+
 std::vector<std::string_view> called_names(const Message& message, TextArena& arena) {
   std::vector<std::string_view> names;
-  const std::string_view calls = message.extra.empty() ? "" : Fields(message.extra)["tool_calls"];
+  const std::string_view calls = calls_of(message);
   if (calls.empty()) return names;
   for (const std::string_view call : one_or_many(calls)) {
     std::string_view name;

@@ -26,6 +26,9 @@ class CallNumbering {
 // becomes {"type": "function", "function": ...}.
 std::string_view tool_list(std::string_view array, bool wrap, TextArena& arena);
 
+// A message's tool_calls, as JSON. Empty if it has none.
+std::string_view calls_of(const Message& message);
+
 // The names of the functions that a message calls.
 std::vector<std::string_view> called_names(const Message& message, TextArena& arena);
 

@@ -26,7 +26,7 @@ constexpr std::array<TurnMarker, 2> kHumanMarkers{
 constexpr std::string_view kEndOfText = "<|endoftext|>";
 constexpr std::string_view kCallTag = "<functioncall>";
 
-// A marker counts at the start, and where `may_follow` takes the text before it.
+// A marker counts at the start, and where `may_follow` takes the turn so far and its role.
 template <typename MayFollow>
 void split_turns(std::string_view text, std::span<const TurnMarker> markers, Role first_role,
                  MayFollow may_follow, std::vector<Message>& messages) {
@@ -40,7 +40,8 @@ void split_turns(std::string_view text, std::span<const TurnMarker> markers, Rol
     for (const TurnMarker& marker : markers) {
       if (!text.substr(0, colon + 1).ends_with(marker.spelling)) continue;
       const std::string_view before = text.substr(0, colon + 1 - marker.spelling.size());
-      if (!is_blank(before) && !may_follow(before)) continue;
+      if (!is_blank(before) && !may_follow(before.substr(std::min(begin, before.size())), role))
+        continue;
       end_turn(before.size());
       begin = colon + 1;
       role = marker.role;
@@ -56,6 +57,13 @@ std::string without(std::string_view text, std::string_view part, std::string_vi
     text.remove_prefix(at + part.size());
   }
   return rest.append(text);
+}
+
+bool is_in_code(std::string_view text) {
+  bool inside = false;
+  for (std::size_t at = text.find("```"); at != kNotFound; at = text.find("```", at + 3))
+    inside = !inside;
+  return inside;
 }
 
 // Of the object that `text` starts with, which need not be sound.
@@ -104,8 +112,13 @@ void read_glaive(std::string_view text, Role first_role, TextArena& arena,
                  std::vector<Message>& messages) {
   // Otherwise the whole chat is on one line.
   const bool by_lines = text.find("\nASSISTANT:") != kNotFound;
-  const auto may_follow = [by_lines](std::string_view before) {
+  const auto may_follow = [text, by_lines](std::string_view before, Role role) {
     const std::string_view bare = trimmed_right(before, " \t");
+    // An answer's code may have such lines of its own.
+    if (role == Role::kAssistant && is_in_code(before) && before.find(kEndOfText) == kNotFound &&
+        text.find(kEndOfText, before.data() - text.data()) != kNotFound) {
+      return false;
+    }
     return bare.ends_with('\n') || bare.ends_with(kEndOfText) ||
            (!by_lines && bare.size() < before.size());
   };
@@ -139,7 +152,7 @@ void structure_glaive(Conversation& conversation, TextArena& arena) {
 
 bool read_human_assistant(std::string_view text, std::vector<Message>& messages) {
   if (!trimmed(text).starts_with(kHumanMarkers[0].spelling)) return false;
-  const auto may_follow = [](std::string_view before) { return before.ends_with("\n\n"); };
+  const auto may_follow = [](std::string_view before, Role) { return before.ends_with("\n\n"); };
   split_turns(text, kHumanMarkers, Role::kUser, may_follow, messages);
   return true;
 }

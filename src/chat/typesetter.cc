@@ -79,6 +79,7 @@ void Typesetter::render(std::span<Conversation> conversations, std::span<Typeset
     const std::size_t i = *next++;
     if (rendering.refused()) {
       out[i].dropped = unusable::kTemplateRefused;
+      template_->note_refusal(rendering.text);
       continue;
     }
     out[i].text = std::move(rendering.text);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text_start.h"
 #include "engine/bad_files.h"
+#include "engine/chat/chat_plan.h"
 
 namespace tokenmill {
 namespace {
@@ -10,6 +12,13 @@ namespace {
 std::string first_skipped(const Job& job) {
   const auto& [input, tally] = *job.skipped.begin();
   return job.plan.inputs[input].path.native() + ": " + why_bad(tally, job.options);
+}
+
+// Empty if that isn't known here, as when other processes did the rendering.
+std::string refusal_in(const Job& job) {
+  const std::string refusal = job.chats->chat_template ? job.chats->chat_template->refusal() : "";
+  return refusal.empty() ? ""
+                         : " (the chat template said: " + printable(start_of(refusal, 300)) + ')';
 }
 
 std::string fates(const Job& job, const Counts& counts) {
@@ -26,20 +35,23 @@ std::string fates(const Job& job, const Counts& counts) {
     text += ", " + std::to_string(count) + (count == 1 ? " was " : " were ") + fate;
   }
   if (ranked.size() > kMostNamed) text += ", and the rest went for other reasons";
-  if (job.chats) return text + "; docs/finetune.md explains each reason";
+  if (job.chats) return text + refusal_in(job) + "; docs/finetune.md explains each reason";
   return text + (job.curates ? "; check the filters" : "; check --text-field");
 }
 
-void warn_of_chats(const Counts& counts, std::vector<std::string>& warnings) {
-  const auto warn = [&warnings](const auto& by_name, std::string_view name, const char* what) {
+void warn_of_chats(const Job& job, const Counts& counts, std::vector<std::string>& warnings) {
+  const auto warn = [&warnings](const auto& by_name, std::string_view name,
+                                const std::string& what) {
     const auto found = by_name.find(name);
     if (found != by_name.end()) warnings.push_back(counted(found->second, "conversation") + what);
   };
   warn(counts.dropped, "tool_call_lost",
        " dropped because the chat template leaves out tool calls or their results; pass a "
        "--chat-template that shows them");
+  warn(counts.dropped, "template_refused", " dropped as template_refused" + refusal_in(job));
   warn(counts.shortened, "system_removed", " lost the system prompt to the chat template");
   warn(counts.shortened, "tools_removed", " lost the list of tools to the chat template");
+  warn(counts.shortened, "text_removed", " lost some of an answer's text to the chat template");
   warn(counts.shortened, "reasoning_removed", " lost reasoning to the chat template");
 }
 
@@ -111,7 +123,7 @@ std::vector<std::string> warnings_about(const Job& job, const Ledger& ledger,
            "see gopher.stop_words in docs/filters.md");
     }
   }
-  warn_of_chats(counts, warnings);
+  if (job.chats) warn_of_chats(job, counts, warnings);
   if (job.format.watch) {
     for (const std::string& field : job.format.watch->unseen()) {
       warn("no document had the field \"" + field + "\"; check its spelling in --keep-fields");

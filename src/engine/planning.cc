@@ -53,7 +53,8 @@ std::vector<std::string> fields_used(const ReadOptions& options) {
 
 PlannedInputs plan_given(Location given, const EngineParts& parts,
                          const PrepareCallbacks& callbacks, Job& job) {
-  complete_job(schema_of_given(given, job.options, *parts.host), parts, callbacks.on_warning, job);
+  complete_job(schema_of_given(given, job.options, *parts.host, callbacks.on_warning), parts,
+               callbacks.on_warning, job);
   parts.host->narrow_given(fields_used(job.reading));
   job.stamps.push_back({.sample = Checksum::of("")});
   job.names.emplace_back(given.path);
@@ -92,8 +93,8 @@ PlannedInputs plan_tasks(const std::vector<std::string>& arguments, const fs::pa
   };
   FoundInputs found = find_inputs(arguments, out, host, tick);
   for (const std::string& warning : found.warnings) callbacks.on_warning(warning);
-  complete_job(schemas_of_files(found.files, job.options, job.reading, tick), parts,
-               callbacks.on_warning, job);
+  complete_job(schemas_of_files(found.files, job.options, job.reading, tick, callbacks.on_warning),
+               parts, callbacks.on_warning, job);
   job.names = stored_names(found.files);
   PlannedInputs planned{.local_files = {}, .passed_over = std::move(found.passed_over)};
   std::vector<InputFile> inputs;

@@ -20,7 +20,9 @@ void write_schemas(const Job& job, JsonWriter& json) {
     json.text("name", name);
     json.number("files", std::ranges::count(job.schemas, name));
     json.begin_array("fields");
-    for (const std::string& field : schema.named_fields()) json.text({}, field);
+    Schema needed = schema;
+    if (name != kNamedByFlags && !needed.prompt.empty()) needed.prompt.resize(1);
+    for (const std::string& field : needed.named_fields()) json.text({}, field);
     json.end();
     json.end();
   }

@@ -129,9 +129,12 @@ Error no_text_column(const Head& head, const CsvHeader& header, const ReadOption
   }
   std::string likely = header.names[header.longest_column].substr(0, kLongestName);
   if (likely.empty() || likely.find(' ') != kNotFound) likely = json_quoted(likely);
-  return file_error(head.path, "no column \"" + options.text_field + "\" (found: " + found +
-                                   "); pass --text-field " + likely +
-                                   ", or add a header row if there is none");
+  return file_error(
+      head.path, "no column \"" + options.text_field + "\" (found: " + found +
+                     "); pass --text-field " + likely + ", or add a header row if there is none" +
+                     (header.names.size() > 1
+                          ? " (for conversations, pass --prompt-field and --response-field)"
+                          : ""));
 }
 
 Reader examine_table(const Head& head, const ReadOptions& options, std::string_view separators,

@@ -86,7 +86,7 @@ def _forms_of(messages: Messages) -> Iterator[Messages]:
         return
     messages = [{"content": ""} | message for message in messages]
     yield messages
-    with suppress(TypeError, LookupError, ValueError):
+    with suppress(TypeError, LookupError, ValueError, RecursionError):
         for call in (call for message in messages for call in message.get("tool_calls", ())):
             function = call["function"] if "function" in call else call  # noqa: SIM401
             given = function["arguments"]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import io
 import itertools
 import json
@@ -124,12 +123,13 @@ class _Rows(Given):
         return record
 
 
-def _snapshot(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _snapshot(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_snapshot(item) for item in value]
-    return copy.copy(value) if isinstance(value, bytearray) else value
+def _snapshot(value: Any, depth: int = 8) -> Any:
+    """The depth is that of a tool call's arguments, and ends a cycle."""
+    if depth and isinstance(value, dict):
+        return {key: _snapshot(item, depth - 1) for key, item in value.items()}
+    if depth and isinstance(value, list):
+        return [_snapshot(item, depth - 1) for item in value]
+    return bytearray(value) if isinstance(value, bytearray) else value
 
 
 def _as_json_or_null(value: Any) -> Any:
@@ -173,7 +173,9 @@ class _GivenTable(Given, Table):
         for batch in batches:
             taken.append(batch)
             batch.validate()
-            with suppress(KeyError, ValueError):  # Reading it will say what is wrong.
+            with suppress(
+                KeyError, ValueError, OverflowError
+            ):  # Reading it will say what is wrong.
                 records += batch.select(names).slice(0, count - len(records)).to_pylist()
             if sum(map(len, taken)) >= count:
                 break

@@ -15,10 +15,12 @@ namespace tokenmill {
 // is ambiguous, or for another task than those before it.
 std::vector<std::string> schemas_of_files(std::span<const Location> files,
                                           const PrepareOptions& options, const ReadOptions& reading,
-                                          const std::function<void()>& tick);
+                                          const std::function<void()>& tick,
+                                          const std::function<void(const std::string&)>& warn);
 
 // The same for the Python object that is the run's input.
 std::vector<std::string> schema_of_given(const Location& given, const PrepareOptions& options,
-                                         Host& host);
+                                         Host& host,
+                                         const std::function<void(const std::string&)>& warn);
 
 }  // namespace tokenmill

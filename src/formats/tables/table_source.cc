@@ -24,8 +24,10 @@ Error no_text_column(const fs::path& path, const ArrowSchema& schema, const std:
   }
   const auto first = names.empty() ? std::nullopt : ArrowColumn::find(schema, names.front());
   return file_error(
-      path, problem + " (found: " + found + "); pass --text-field " +
-                (first && first->holds_text() ? names.front() : "with a column of strings"));
+      path,
+      problem + " (found: " + found + "); pass --text-field " +
+          (first && first->holds_text() ? names.front() : "with a column of strings") +
+          (names.size() > 1 ? " (for conversations, --prompt-field and --response-field)" : ""));
 }
 
 // Those that ReadOptions names.

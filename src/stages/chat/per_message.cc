@@ -3,6 +3,8 @@
 
 #include "base/quoting.h"
 #include "chat/json_strings.h"
+#include "formats/scan.h"
+#include "formats/shards/json_text.h"
 #include "simd/kernels.h"
 #include "stages/chat/chat_stages.h"
 
@@ -55,14 +57,22 @@ class PerMessage final : public Stage {
     std::memset(text.values.room_for(simd::kPadding), 0, simd::kPadding);
   }
 
+  // Masking must not take the n of a \n for the start of an address, so JSON goes string by string.
+  std::string_view changed(std::string_view text, const StringChange& change) {
+    const bool is_container = text.starts_with('{') || text.starts_with('[');
+    if (!in_json_ || !is_container || !is_json(trimmed(text))) return change(text);
+    return with_strings_changed(
+        text, [&](std::string_view inner) { return changed(inner, change); }, arena_);
+  }
+
   void change_parts(const Batch& batch, std::size_t row, const StringChange& change) {
     arena_.clear();
     load_conversation(batch, row, chat_);
-    if (in_json_) chat_.tools = with_strings_changed(chat_.tools, change, arena_);
+    if (in_json_) chat_.tools = changed(chat_.tools, change);
     for (auto* const messages : {&chat_.messages, &chat_.rejected}) {
       for (Message& message : *messages) {
-        message.content = change(message.content);
-        if (in_json_) message.extra = with_strings_changed(message.extra, change, arena_);
+        message.content = changed(message.content, change);
+        if (in_json_) message.extra = changed(message.extra, change);
       }
     }
   }
