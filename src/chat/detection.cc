@@ -71,15 +71,15 @@ std::vector<std::string> fields_in_use(std::vector<std::string> fields,
 void refuse_unused_prompt(const Schema& schema, std::span<const Fields> sample,
                           const std::filesystem::path& path) {
   if (schema.prompt.empty()) return;
-  for (const std::string& field :
-       fields_in_use({"instruction", "prompt", "question", "query"}, sample)) {
-    if (field == schema.prompt[0]) continue;
-    const std::string prompt = joined(fields_in_use(schema.prompt, sample), ",");
-    throw file_error(path, "its records fit " + schema.name + ", but \"" + field +
-                               "\" may be part of the prompt; pass --response-field " +
-                               schema.response + " with --prompt-field " + prompt + " or " + field +
-                               ',' + prompt);
-  }
+  std::vector<std::string> unused =
+      fields_in_use({"instruction", "prompt", "question", "query"}, sample);
+  std::erase(unused, schema.prompt[0]);
+  if (unused.empty()) return;
+  const std::string prompt = joined(fields_in_use(schema.prompt, sample), ",");
+  throw file_error(path, "its records fit " + schema.name + ", but \"" + unused[0] +
+                             "\" may be part of the prompt; pass --response-field " +
+                             schema.response + " with --prompt-field " + prompt + " or " +
+                             unused[0] + ',' + prompt);
 }
 
 std::string flags_for(const Schema& schema, std::span<const Fields> sample) {

@@ -135,8 +135,7 @@ void RecordReader::read_pair() {
     }
   }
   if (chosen == rejected) throw unusable::Because(unusable::kSameAnswers);
-  const auto [chosen_rest, rejected_rest] =
-      std::mismatch(chosen.begin(), chosen.end(), rejected.begin(), rejected.end());
+  const auto [chosen_rest, rejected_rest] = std::ranges::mismatch(chosen, rejected);
   if (!has_answer({chosen_rest, chosen.end()}) || !has_answer({rejected_rest, rejected.end()})) {
     throw unusable::Because(unusable::kNoAnswer);
   }

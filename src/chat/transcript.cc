@@ -100,7 +100,8 @@ bool take_tools(Message& system, std::string_view& tools, TextArena& arena) {
     list.append(list.empty() ? "[" : ",").append(rest.substr(0, end));
     rest = trimmed(rest.substr(end));
   }
-  if (!is_json(list += ']')) return false;
+  list += ']';
+  if (!is_json(list)) return false;
   tools = tool_list(list, true, arena);
   system.content = trimmed_right(system.content.substr(0, first), " \t\r\n-");
   return true;

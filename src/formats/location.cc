@@ -86,7 +86,7 @@ Location local_file(const std::filesystem::path& path) {
 }
 
 Location standard_input(Host* host) {
-  const auto input = std::make_shared<StandardInput>(host);
+  auto input = std::make_shared<StandardInput>(host);
   return {.path = kStandardInputName,
           .access = Access::kOnce,
           .stamp = {},

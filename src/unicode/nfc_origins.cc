@@ -18,9 +18,11 @@ void find_nfc_origins(std::string_view text, std::vector<std::uint32_t>& origins
     } while (end < text.size() && static_cast<unsigned char>(text[end]) >= 0x80);
     const std::string_view run = text.substr(begin, end - begin);
     const std::string_view normal = run.size() == 1 ? run : to_nfc(run, scratch);
-    const auto tail = static_cast<std::size_t>(
-        std::mismatch(run.rbegin(), run.rend(), normal.rbegin(), normal.rend()).first -
-        run.rbegin());
+    std::size_t tail = 0;
+    while (tail < std::min(run.size(), normal.size()) &&
+           run[run.size() - 1 - tail] == normal[normal.size() - 1 - tail]) {
+      ++tail;
+    }
     const std::size_t last_changed = std::max<std::size_t>(run.size() - tail, 1) - 1;
     for (std::size_t i = 0; i < normal.size(); ++i) {
       const std::size_t left = normal.size() - i;

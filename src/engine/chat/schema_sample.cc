@@ -142,7 +142,7 @@ class Sampler {
   std::size_t rejects_ = 0;
 };
 
-std::string kind_of(const std::string& schema) {
+std::string_view kind_of(const std::string& schema) {
   if (schema == kNoRecords) return "plain text";
   if (schema == kPlainTextSchema) return "plain text, or records of no known schema";
   return schema_named(schema, {}).training() == Training::kDpo ? "preference pairs"
@@ -171,9 +171,9 @@ std::vector<std::string> sample_files(std::span<const Location> files,
     if (kind_of(schemas[i]) == kind_of(usual)) continue;
     throw file_error(
         files[i].path,
-        "it holds " + kind_of(schemas[i]) + ", but " +
+        "it holds " + std::string(kind_of(schemas[i])) + ", but " +
             (first ? files[*first].path.native() + " holds " : "--task asks for ") +
-            kind_of(usual) +
+            std::string(kind_of(usual)) +
             "; use a glob to leave it out, or prepare each kind into a folder of its own");
   }
   return schemas;
