@@ -64,7 +64,7 @@ class RowMaker {
 
   // The extents count from the start of the current shard.
   void add(std::initializer_list<Extent> sides) {
-    const std::uint64_t length = std::ranges::max(sides, {}, &Extent::length).length;
+    const std::uint64_t length = std::ranges::max_element(sides, {}, &Extent::length)->length;
     if (length > capacity_) {
       ++too_long_.documents;
       too_long_.longest = std::max(too_long_.longest, length);
