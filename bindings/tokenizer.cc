@@ -10,7 +10,7 @@
 #include "bindings.h"
 #include "gil.h"
 #include "python_model.h"
-#include "tokenizer/byte_level_model.h"
+#include "tokenizer/native_model.h"
 #include "tokenizer/tokenizer_files.h"
 
 namespace nb = nanobind;
@@ -67,10 +67,10 @@ Tokenizer native_tokenizer(const TokenizerFiles& files, std::optional<std::strin
   if (kernels) tuning.kernels = &simd::named(*kernels);
   tuning.window_bytes = window_bytes.value_or(tuning.window_bytes);
   tuning.cache_bytes = cache_bytes.value_or(tuning.cache_bytes);
-  return Tokenizer(std::make_shared<ByteLevelModel>(read_tokenizer_json(files), tuning));
+  return Tokenizer(load_native_model(files, tuning));
 }
 
-nb::bytes to_bytes(const std::string& bytes) { return nb::bytes(bytes.data(), bytes.size()); }
+nb::bytes to_bytes(std::string_view bytes) { return nb::bytes(bytes.data(), bytes.size()); }
 std::string from_bytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 void bind_files(nb::module_& module) {
@@ -84,7 +84,7 @@ void bind_files(nb::module_& module) {
           },
           "name"_a, "json"_a, "config"_a, "chat_template"_a = nb::bytes(""))
       .def_ro("name", &TokenizerFiles::name)
-      .def_prop_ro("json", [](const TokenizerFiles& self) { return to_bytes(self.json); })
+      .def_prop_ro("json", [](const TokenizerFiles& self) { return to_bytes(self.json.view()); })
       .def_prop_ro("config", [](const TokenizerFiles& self) { return to_bytes(self.config); })
       .def_prop_ro("chat_template",
                    [](const TokenizerFiles& self) { return to_bytes(self.chat_template); });

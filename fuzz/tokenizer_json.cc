@@ -4,12 +4,13 @@
 
 #include "base/utf8.h"
 #include "fuzz.h"
-#include "tokenizer/byte_level_model.h"
 #include "tokenizer/eos.h"
+#include "tokenizer/native_model.h"
 
 void tokenmill::fuzz(std::string_view input) {
   const TokenizerFiles files{"fuzzed", std::string(input), std::string(input)};
-  const ByteLevelModel model(read_tokenizer_json(files), {.cache_bytes = 4096});
+  const auto loaded = load_native_model(files, {.cache_bytes = 4096});
+  const NativeModel& model = *loaded;
   require(vocabulary_fingerprint(files) == model.info().fingerprint, "fingerprints agree");
 
   const std::string_view text =

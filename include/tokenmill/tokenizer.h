@@ -40,6 +40,17 @@ struct TokenBatch {
   }
 };
 
+struct ByteRange {
+  std::uint32_t begin = 0;
+  std::uint32_t end = 0;
+};
+
+// A text's ids, and the bytes of the text that each stands for.
+struct LocatedTokens {
+  std::vector<TokenId> ids;
+  std::vector<ByteRange> offsets;
+};
+
 class TokenizerModel;
 class EncoderPool;
 
@@ -47,13 +58,17 @@ class EncoderPool;
 // Copies share one loaded tokenizer, and any number of threads may use it at once.
 class Tokenizer {
  public:
-  // `name` is "bytes", a tokenizer.json, a folder that holds one, or a hub id that is in the local
-  // Hugging Face cache. Throws UnsupportedTokenizer rather than give other ids than `tokenizers`.
+  // `name` is "bytes", a tokenizer.json, a folder that holds one, a tiktoken rank file, or a hub id
+  // that is in the local Hugging Face cache. Throws UnsupportedTokenizer rather than give other ids
+  // than `tokenizers`.
   static Tokenizer load(const std::string& name);
 
   // Text must be valid UTF-8, or these throw Error.
   [[nodiscard]] std::vector<TokenId> encode(std::string_view text,
                                             const EncodeOptions& options = {}) const;
+  // An id that holds part of a character has all of it, and one that was added has {0, 0}.
+  [[nodiscard]] LocatedTokens encode_with_offsets(std::string_view text,
+                                                  const EncodeOptions& options = {}) const;
   // `workers` is a number of threads; 0 means as many as the process may use.
   [[nodiscard]] TokenBatch encode_batch(std::span<const std::string_view> texts,
                                         const EncodeOptions& options = {},

@@ -9,12 +9,19 @@
 namespace tokenmill {
 
 std::string read_file(const std::filesystem::path& path) {
+  std::string bytes;
+  read_file(path, [&bytes](std::size_t size) { return bytes.assign(size, '\0').data(); });
+  return bytes;
+}
+
+void read_file(const std::filesystem::path& path,
+               const std::function<char*(std::size_t)>& room_for) {
   std::error_code error;
   const auto size = std::filesystem::file_size(path, error);
   if (!error) {
-    std::string bytes(size, '\0');
+    char* const bytes = room_for(size);
     std::ifstream file(path, std::ios::binary);
-    if (file.read(bytes.data(), static_cast<std::streamsize>(size))) return bytes;
+    if (file.read(bytes, static_cast<std::streamsize>(size))) return;
     error.assign(errno, std::generic_category());
   }
   throw Error(path.string() + ": cannot read it: " + error.message());

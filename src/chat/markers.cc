@@ -32,7 +32,7 @@ bool is_tag(std::string_view token) {
 
 // The vocabulary comes after them, and is not read.
 std::string_view added_tokens_in(const TokenizerFiles& files) {
-  for (JsonItems members(trimmed(files.json)); members.next();) {
+  for (JsonItems members(trimmed(files.json.view())); members.next();) {
     if (members.name() == "added_tokens" && members.value() != "null") return members.value();
   }
   return "[]";

@@ -17,7 +17,7 @@ ManifestTokenizer describe(const TokenizerModel& model, std::optional<TokenId> e
   ManifestTokenizer described;
   described.name = info.files.name;
   described.fingerprint = info.fingerprint;
-  described.checksum = Checksum::of(info.files.json);
+  described.checksum = Checksum::of(info.files.json.view());
   if (!info.files.config.empty()) described.config_checksum = Checksum::of(info.files.config);
   described.vocab_size = info.vocab_size;
   if (!info.prefix.empty()) described.bos = token(info.prefix.front());
@@ -63,7 +63,7 @@ void publish(const Job& job, const Ledger& ledger, std::vector<ManifestShard> sh
   manifest.logs = std::move(logs);
   if (job.tokenizer == nullptr) return;
   const TokenizerFiles& files = job.tokenizer->info().files;
-  commit_file(job.staging, job.layout.tokenizer(), files.json);
+  commit_file(job.staging, job.layout.tokenizer(), files.json.view());
   if (!files.config.empty()) commit_file(job.staging, job.layout.config(), files.config);
   if (job.chats) commit_file(job.staging, job.layout.chat_template(), job.chat_template);
 }

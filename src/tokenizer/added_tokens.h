@@ -15,7 +15,7 @@ namespace tokenmill {
 
 // A token that is cut out of the text before it is split and merged.
 struct AddedToken {
-  std::string content;
+  std::string content;  // Normalized, if it is looked for after normalizing.
   TokenId id = 0;
   bool special = false;
   bool normalized = false;   // It is looked for after normalizing, not before.
@@ -27,6 +27,7 @@ struct AddedToken {
 // Finds added tokens as `tokenizers` does: the leftmost, then the longest, and only then by flags.
 class AddedTokenMatcher {
  public:
+  AddedTokenMatcher() = default;
   // Takes those of `tokens` whose `normalized` flag has this value.
   AddedTokenMatcher(const std::vector<AddedToken>& tokens, bool normalized);
 
@@ -43,8 +44,10 @@ class AddedTokenMatcher {
   // The same with every token parsed that overlaps no literal range, and on_token(id, its text).
   template <typename OnText, typename OnToken>
   void split_marked(const MarkedText& marked, OnText on_text, OnToken on_token) const {
-    walk(marked.text, true, marked.literal, on_text, on_token);
+    walk(marked.text, marked.parse_special, marked.literal, on_text, on_token);
   }
+
+  [[nodiscard]] bool empty() const { return tokens_.empty(); }
 
   // The first token in `text`, as a view into it. Empty if there is none.
   [[nodiscard]] std::string_view first_in(std::string_view text) const;

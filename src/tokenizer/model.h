@@ -9,19 +9,16 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "base/shared_text.h"
 #include "tokenmill/tokenizer.h"
 
 namespace tokenmill {
-
-struct ByteRange {
-  std::uint32_t begin = 0;
-  std::uint32_t end = 0;
-};
 
 // A text in which every added token is parsed, but for those that overlap a literal range.
 struct MarkedText {
   std::string_view text;
   std::span<const ByteRange> literal;  // In order.
+  bool parse_special = true;           // If not, special tokens are text everywhere.
 };
 
 // One thread's means of encoding: it owns the caches and scratch space. The model must outlive it.
@@ -51,9 +48,14 @@ class Encoder {
 // What a tokenizer was loaded from.
 struct TokenizerFiles {
   std::string name;             // A hub id, "bytes", or a path's last part: never a whole path.
-  std::string json;             // tokenizer.json. "bytes" has one too.
+  SharedText json;              // tokenizer.json. "bytes" has one too.
   std::string config;           // tokenizer_config.json, or empty.
   std::string chat_template{};  // chat_template.jinja, or empty.
+};
+
+// A post-processor that takes white space off both ends of each token's offsets.
+struct OffsetTrim {
+  bool add_prefix_space = false;
 };
 
 struct TokenizerInfo {
@@ -65,6 +67,7 @@ struct TokenizerInfo {
   // What the post-processor puts around a text.
   std::vector<TokenId> prefix;
   std::vector<TokenId> suffix;
+  std::vector<OffsetTrim> offset_trims;
 };
 
 // A loaded tokenizer: immutable, and shared by all threads.

@@ -1,19 +1,16 @@
 #include "tokenizer/pipeline_json.h"
 
-#include "tokenizer/split/regex_translation.h"
+#include <utility>
+
+#include "base/utf8.h"
+#include "tokenizer/vocabulary.h"
 
 namespace tokenmill {
 namespace {
 
 using json::Value;
 
-std::string_view type_of(Value stage) { return json::text(stage, "type"); }
-
-[[noreturn]] void refuse(Value stage, const std::string& kind) {
-  throw UnsupportedTokenizer("a " + simdjson::minify(stage["type"].value()) + " " + kind);
-}
-
-// A stage as a list, with sequences opened. The parser limits their depth.
+// The parser limits the depth of sequences.
 std::vector<Value> flattened(std::optional<Value> stage, std::string_view list_key) {
   if (!stage) return {};
   if (type_of(*stage) != "Sequence") return {*stage};
@@ -22,65 +19,6 @@ std::vector<Value> flattened(std::optional<Value> stage, std::string_view list_k
     for (const Value leaf : flattened(inner, list_key)) stages.push_back(leaf);
   }
   return stages;
-}
-
-// Empty unless the stage is a Split by a regex whose matches become pieces of their own.
-std::string_view isolating_regex(Value stage) {
-  if (type_of(stage) != "Split" || json::text(stage, "behavior") != "Isolated") return {};
-  const auto regex = json::member(stage["pattern"], "Regex");
-  return regex ? regex->get_string().value() : "";
-}
-
-SplitStep read_split(Value stage) {
-  const std::string_view behavior = json::text(stage, "behavior");
-  if (behavior != "Isolated" && behavior != "Removed") {
-    throw UnsupportedTokenizer("a Split that joins its matches to their neighbours");
-  }
-  const bool invert = json::flag(stage, "invert");
-  const bool keep_matches = behavior == "Isolated" || invert;
-  const bool keep_gaps = behavior == "Isolated" || !invert;
-  const Value pattern = stage["pattern"];
-  if (!json::member(pattern, "Regex")) {
-    return RegexStep{Regex(literal_regex(json::text(pattern, "String"))), keep_matches, keep_gaps};
-  }
-  const std::string_view regex = json::text(pattern, "Regex");
-  if (const auto known = known_pattern(regex); known && keep_matches) return *known;
-  return RegexStep{Regex(translate_regex(regex)), keep_matches, keep_gaps};
-}
-
-void read_pre_tokenizer(std::vector<Value> stages, ByteLevelSpec& spec) {
-  if (stages.empty() || type_of(stages.back()) != "ByteLevel") {
-    throw UnsupportedTokenizer("a BPE model that is not byte-level");
-  }
-  const Value byte_level = stages.back();
-  stages.pop_back();
-  spec.add_prefix_space = byte_level["add_prefix_space"].get_bool().value();
-  if (spec.add_prefix_space && !stages.empty()) {
-    throw UnsupportedTokenizer("add_prefix_space after another pre-tokenizer");
-  }
-
-  std::vector<SplitStep>& steps = spec.split_steps;
-  if (stages.size() == 3 &&
-      is_deepseek_chain(isolating_regex(stages[0]), isolating_regex(stages[1]),
-                        isolating_regex(stages[2]))) {
-    steps.emplace_back(Pattern{Pattern::Family::kDeepSeek, 3});
-    stages.clear();
-  }
-  for (const Value stage : stages) {
-    if (type_of(stage) == "Split") {
-      steps.push_back(read_split(stage));
-    } else if (type_of(stage) == "Digits") {
-      steps.emplace_back(DigitsStep{stage["individual_digits"].get_bool().value()});
-    } else {
-      refuse(stage, "pre-tokenizer");
-    }
-  }
-  if (json::flag(byte_level, "use_regex", true)) {
-    const auto* digits = steps.empty() ? nullptr : std::get_if<DigitsStep>(&steps.back());
-    const bool lone_digits = digits != nullptr && digits->individual;
-    if (lone_digits) steps.pop_back();
-    steps.emplace_back(Pattern{Pattern::Family::kGpt2, lone_digits ? 1U : 0U});
-  }
 }
 
 TokenId id_of(Value number) {
@@ -104,11 +42,40 @@ void read_template(Value stage, TokenizerInfo& info) {
   if (texts != 1) throw UnsupportedTokenizer("a template that doesn't hold the text just once");
 }
 
-void read_post_processor(const std::vector<Value>& stages, TokenizerInfo& info) {
+}  // namespace
+
+void refuse(Value stage, const std::string& kind) {
+  throw UnsupportedTokenizer("a " + simdjson::minify(stage["type"].value()) + " " + kind);
+}
+
+std::vector<Value> stages_of(Value root, std::string_view key, std::string_view list_key) {
+  return flattened(json::member(root, key), list_key);
+}
+
+Metaspace read_metaspace(Value stage) {
+  Metaspace read{.replacement = std::string(json::text(stage, "replacement")),
+                 .split = json::flag(stage, "split", true)};
+  const std::string_view scheme =
+      json::member(stage, "prepend_scheme") ? json::text(stage, "prepend_scheme") : "always";
+  if (scheme == "first") read.prepend = Prepend::kFirst;
+  if (scheme == "never") read.prepend = Prepend::kNever;
+  const bool consistent = json::flag(stage, "add_prefix_space", true) || scheme == "never";
+  if (!consistent || (read.prepend == Prepend::kAlways && scheme != "always") ||
+      read.replacement.empty() || utf8::length(read.replacement[0]) != read.replacement.size()) {
+    throw UnsupportedTokenizer("a Metaspace with settings that don't fit");
+  }
+  return read;
+}
+
+void read_post_processor(Value root, TokenizerInfo& info) {
   bool framed = false;
-  for (const Value stage : stages) {
+  for (const Value stage : stages_of(root, "post_processor", "processors")) {
     const std::string_view type = type_of(stage);
-    if (type == "ByteLevel") continue;  // It changes offsets only.
+    if ((type == "ByteLevel" || type == "RobertaProcessing") &&
+        json::flag(stage, "trim_offsets", true)) {
+      info.offset_trims.push_back({json::flag(stage, "add_prefix_space", true)});
+    }
+    if (type == "ByteLevel") continue;
     if (std::exchange(framed, true)) throw UnsupportedTokenizer("two post-processors that add ids");
     if (type == "TemplateProcessing") {
       read_template(stage, info);
@@ -118,24 +85,6 @@ void read_post_processor(const std::vector<Value>& stages, TokenizerInfo& info) 
     } else {
       refuse(stage, "post-processor");
     }
-  }
-}
-
-}  // namespace
-
-void read_pipeline(Value root, ByteLevelSpec& spec) {
-  const auto stages = [root](std::string_view key, std::string_view list_key) {
-    return flattened(json::member(root, key), list_key);
-  };
-  read_pre_tokenizer(stages("pre_tokenizer", "pretokenizers"), spec);
-  for (const Value stage : stages("normalizer", "normalizers")) {
-    if (type_of(stage) != "NFC") refuse(stage, "normalizer");
-    spec.nfc = true;
-  }
-  read_post_processor(stages("post_processor", "processors"), spec.info);
-  const std::vector<Value> decoders = stages("decoder", "decoders");
-  if (decoders.size() != 1 || type_of(decoders[0]) != "ByteLevel") {
-    throw UnsupportedTokenizer("a decoder other than ByteLevel");
   }
 }
 

@@ -5,8 +5,8 @@
 
 #include "base/cpus.h"
 #include "base/utf8.h"
-#include "tokenizer/byte_level_model.h"
 #include "tokenizer/encoder_pool.h"
+#include "tokenizer/native_model.h"
 #include "tokenizer/tokenizer_files.h"
 
 namespace tokenmill {
@@ -53,13 +53,13 @@ Tokenizer::Tokenizer(std::shared_ptr<const TokenizerModel> model)
     : model_(std::move(model)), encoders_(std::make_shared<EncoderPool>(model_)) {}
 
 Tokenizer Tokenizer::load(const std::string& name) {
-  std::optional<TokenizerFiles> files = find_tokenizer_files(name);
+  const std::optional<TokenizerFiles> files = find_tokenizer_files(name);
   if (!files) {
     throw Error(name + ": no such file or folder, and not in the Hugging Face cache; fetch it " +
                 "with: hf download " + hub_id(name).value_or(name) +
                 " tokenizer.json tokenizer_config.json");
   }
-  return Tokenizer(std::make_shared<ByteLevelModel>(read_tokenizer_json(std::move(*files))));
+  return Tokenizer(load_native_model(*files));
 }
 
 std::vector<TokenId> Tokenizer::encode(std::string_view text, const EncodeOptions& options) const {

@@ -5,7 +5,7 @@
 
 #include "base/read_file.h"
 #include "base/utf8.h"
-#include "tokenizer/bpe/byte_alphabet.h"
+#include "tokenizer/byte_alphabet.h"
 
 namespace tokenmill {
 namespace {
@@ -45,7 +45,8 @@ TokenizerFiles read_files(const std::string& name, const fs::path& json) {
     const fs::path path = json.parent_path() / file;
     return json.filename() == kJson && is_there(path) ? read_file(path) : "";
   };
-  return {utf8::repaired(name), read_file(json), beside(kConfig), beside("chat_template.jinja")};
+  return {utf8::repaired(name), SharedText::read(json), beside(kConfig),
+          beside("chat_template.jinja")};
 }
 
 TokenizerFiles read_local(const fs::path& given) {

@@ -1,4 +1,4 @@
-#include "tokenizer/bpe/piece_encoder.h"
+#include "tokenizer/pieces/piece_encoder.h"
 
 #include <gtest/gtest.h>
 
@@ -8,8 +8,9 @@
 #include <tuple>
 #include <vector>
 
-#include "tokenizer/bpe/byte_alphabet.h"
+#include "tokenizer/bpe/bpe_merger.h"
 #include "tokenizer/bpe/reference_bpe.h"
+#include "tokenizer/byte_alphabet.h"
 
 namespace tokenmill {
 namespace {
@@ -59,8 +60,9 @@ TEST_P(PieceEncoderTest, AgreesWithTheDefinition) {
   std::mt19937 random(id_step + cache_bytes);
   const BpeSpec spec = random_bpe(random, id_step, ignore_merges);
   const ReferenceBpe reference(spec);
-  const Bpe bpe(spec);
-  PieceEncoder encoder(bpe, cache_bytes);
+  const Bpe bpe(spec.vocabulary, spec.merges, ignore_merges);
+  BpeMerger merger(bpe);
+  PieceEncoder encoder(merger, spec.vocabulary.id_limit(), cache_bytes);
 
   for (int round = 0; round < 12; ++round) {
     std::string text;

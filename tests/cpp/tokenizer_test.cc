@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "tokenizer/byte_level_model.h"
 #include "tokenizer/eos.h"
+#include "tokenizer/native_model.h"
 #include "tokenizer/tokenizer_files.h"
 
 namespace tokenmill {
@@ -18,12 +18,14 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 // `bytes`, with its special token renamed, and `extra` among the top-level settings.
-ByteLevelModel variant(const std::string& special, const std::string& config = "",
-                       const std::string& extra = "") {
+std::shared_ptr<const NativeModel> variant(const std::string& special,
+                                           const std::string& config = "",
+                                           const std::string& extra = "") {
   TokenizerFiles files = find_tokenizer_files("bytes").value_or(TokenizerFiles{});
-  files.json.replace(files.json.find("<|endoftext|>"), 13, special).insert(1, extra);
+  std::string json(files.json.view());
+  files.json = json.replace(json.find("<|endoftext|>"), 13, special).insert(1, extra);
   files.config = config;
-  return ByteLevelModel(read_tokenizer_json(files));
+  return load_native_model(files);
 }
 
 TEST(Tokenizer, EncodesAndDecodes) {
@@ -49,44 +51,44 @@ TEST(Tokenizer, KeepsTheOrderOfABatchOnManyThreads) {
 
 TEST(Encoder, AddsEosUnlessItIsThere) {
   const std::vector<std::string_view> texts{"a", "", "b</s>"};
-  const ByteLevelModel model = variant("</s>");
+  const auto model = variant("</s>");
   Buffer<TokenId> ids;
   std::vector<std::uint64_t> offsets;
-  model.new_encoder()->encode(texts, {}, 256, ids, offsets);
+  model->new_encoder()->encode(texts, {}, 256, ids, offsets);
   EXPECT_THAT(std::vector(ids.begin(), ids.end()), ElementsAre('a', 256, 256, 'b', 256));
   EXPECT_THAT(offsets, ElementsAre(2, 3, 5));
 }
 
 TEST(Eos, ComesFromTheFlagThenTheConfigThenTheVocabulary) {
-  EXPECT_EQ(choose_eos(variant("</s>", R"({"eos_token":"a"})"), "b").id, 'b');
-  EXPECT_EQ(choose_eos(variant("</s>", R"({"eos_token":"a"})"), "none").id, std::nullopt);
-  EXPECT_EQ(choose_eos(variant("</s>", R"({"eos_token":"a"})"), "").id, 'a');
-  EXPECT_EQ(choose_eos(variant("</s>", R"({"eos_token":{"content":"a"}})"), "").id, 'a');
-  EXPECT_EQ(choose_eos(variant("</s>", R"({"eos_token":null})"), "").id, 256);
-  EXPECT_EQ(choose_eos(variant("</s>"), "").id, 256);
-  EXPECT_EQ(choose_eos(variant("</s>", "{}"), "").id, 256);
+  EXPECT_EQ(choose_eos(*variant("</s>", R"({"eos_token":"a"})"), "b").id, 'b');
+  EXPECT_EQ(choose_eos(*variant("</s>", R"({"eos_token":"a"})"), "none").id, std::nullopt);
+  EXPECT_EQ(choose_eos(*variant("</s>", R"({"eos_token":"a"})"), "").id, 'a');
+  EXPECT_EQ(choose_eos(*variant("</s>", R"({"eos_token":{"content":"a"}})"), "").id, 'a');
+  EXPECT_EQ(choose_eos(*variant("</s>", R"({"eos_token":null})"), "").id, 256);
+  EXPECT_EQ(choose_eos(*variant("</s>"), "").id, 256);
+  EXPECT_EQ(choose_eos(*variant("</s>", "{}"), "").id, 256);
   const std::string unlimited = R"({"model_max_length":1000000000000000019884624838656,)";
-  EXPECT_EQ(choose_eos(variant("</s>", unlimited + R"("eos_token":"a"})"), "").id, 'a');
+  EXPECT_EQ(choose_eos(*variant("</s>", unlimited + R"("eos_token":"a"})"), "").id, 'a');
 }
 
 TEST(Eos, IsLeftToATokenizerThatClosesDocumentsItself) {
   const auto model = variant(
       "[SEP]", "", R"("post_processor":{"type":"BertProcessing","cls":["a",97],"sep":["b",256]},)");
-  EXPECT_EQ(choose_eos(model, "").id, std::nullopt);
+  EXPECT_EQ(choose_eos(*model, "").id, std::nullopt);
 }
 
 TEST(Eos, WarnsOfAChatTurnMarkerUnlessItWasAskedFor) {
   const auto model = variant("<|im_end|>", R"({"eos_token":"<|im_end|>"})");
-  EXPECT_THAT(choose_eos(model, "").warning, HasSubstr("--eos"));
-  EXPECT_EQ(choose_eos(model, "<|im_end|>").warning, "");
+  EXPECT_THAT(choose_eos(*model, "").warning, HasSubstr("--eos"));
+  EXPECT_EQ(choose_eos(*model, "<|im_end|>").warning, "");
 }
 
 TEST(Eos, IsNeverGuessed) {
-  EXPECT_THAT([] { choose_eos(variant("<odd>"), ""); },
+  EXPECT_THAT([] { choose_eos(*variant("<odd>"), ""); },
               ThrowsMessage<UsageError>(HasSubstr("--eos")));
-  EXPECT_THAT([] { choose_eos(variant("</s>"), "<eos>"); },
+  EXPECT_THAT([] { choose_eos(*variant("</s>"), "<eos>"); },
               ThrowsMessage<UsageError>(HasSubstr("--eos '</s>'")));
-  EXPECT_THAT([] { choose_eos(variant("</s>", "{"), ""); },
+  EXPECT_THAT([] { choose_eos(*variant("</s>", "{"), ""); },
               ThrowsMessage<Error>(HasSubstr("tokenizer_config.json")));
 }
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "formats/json_string.h"
-#include "tokenizer/bpe/byte_alphabet.h"
+#include "tokenizer/byte_alphabet.h"
 
 namespace tokenmill {
 namespace {

@@ -5,7 +5,7 @@
 #include "stages/filters/hash_table.h"
 #include "stages/filters/steps.h"
 #include "stages/filters/words.h"
-#include "tokenizer/bpe/hash_bytes.h"
+#include "tokenizer/hash_bytes.h"
 
 namespace tokenmill::filters {
 namespace {

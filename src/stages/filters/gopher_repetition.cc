@@ -5,7 +5,7 @@
 
 #include "base/names.h"
 #include "stages/filters/byte_vector.h"
-#include "tokenizer/bpe/hash_bytes.h"
+#include "tokenizer/hash_bytes.h"
 
 // The n-gram rules would put every word in nine hash tables. But most documents are far from every
 // limit, which cheap upper bounds show. Only the others are counted exactly.

@@ -5,7 +5,7 @@
 #include "base/batch.h"
 #include "base/utf8.h"
 #include "formats/scan.h"
-#include "tokenizer/bpe/hash_bytes.h"
+#include "tokenizer/hash_bytes.h"
 
 namespace tokenmill::filters {
 namespace {

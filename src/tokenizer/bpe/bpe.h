@@ -1,24 +1,19 @@
 #pragma once
 
-#include <utility>
-
 #include "tokenizer/bpe/bpe_spec.h"
-#include "tokenizer/bpe/cut_table.h"
 #include "tokenizer/bpe/merge_table.h"
+#include "tokenizer/pieces/cut_table.h"
 
 namespace tokenmill {
 
-// A BPE model with the tables that make it fast. Immutable.
+// A BPE model with the tables that make it fast. Immutable. The vocabulary must outlive it.
 struct Bpe {
-  explicit Bpe(BpeSpec spec)
-      : merges(spec),
-        cuts(spec.vocabulary),
-        vocabulary(std::move(spec.vocabulary)),
-        ignore_merges(spec.ignore_merges) {}
+  Bpe(const Vocabulary& tokens, std::span<const Merge> listed, bool ignore)
+      : vocabulary(tokens), merges(tokens, listed), cuts(tokens), ignore_merges(ignore) {}
 
+  const Vocabulary& vocabulary;
   MergeTable merges;
   CutTable cuts;
-  Vocabulary vocabulary;
   bool ignore_merges;
 };
 

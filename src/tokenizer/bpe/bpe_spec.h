@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "tokenizer/bpe/vocabulary.h"
+#include "tokenizer/vocabulary.h"
 
 namespace tokenmill {
 

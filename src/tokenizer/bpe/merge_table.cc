@@ -20,21 +20,20 @@ bool lacks_utf8_bytes(const Vocabulary& vocabulary) {
   return false;
 }
 
-MergeTable::MergeTable(const BpeSpec& spec)
-    : byte_pairs_(std::size_t{256} * 256, kNoRank),
-      lacks_bytes_(lacks_utf8_bytes(spec.vocabulary)) {
-  if (spec.merges.size() >= kNoRank) throw UnsupportedTokenizer("over four million merges");
+MergeTable::MergeTable(const Vocabulary& vocabulary, std::span<const Merge> merges)
+    : byte_pairs_(std::size_t{256} * 256, kNoRank), lacks_bytes_(lacks_utf8_bytes(vocabulary)) {
+  if (merges.size() >= kNoRank) throw UnsupportedTokenizer("over four million merges");
   // Two choices of one slot can fill just under half of a table.
-  const auto bits = static_cast<int>(std::bit_width((spec.merges.size() * 9 / 4) + 1));
-  std::mt19937_64 random(spec.merges.size());
+  const auto bits = static_cast<int>(std::bit_width((merges.size() * 9 / 4) + 1));
+  std::mt19937_64 random(merges.size());
   for (int attempt = 0;; ++attempt) {
     multipliers_ = {random() | 1, random() | 1};
-    if (fill(spec.merges, bits + (attempt / 4))) break;
+    if (fill(merges, bits + (attempt / 4))) break;
   }
 
-  merged_.reserve(spec.merges.size());
-  for (const Merge& merge : spec.merges) {
-    const std::string_view bytes = spec.vocabulary.bytes(merge.merged);
+  merged_.reserve(merges.size());
+  for (const Merge& merge : merges) {
+    const std::string_view bytes = vocabulary.bytes(merge.merged);
     if (bytes.size() == 2) {
       byte_pairs_[index(bytes[0]) << 8 | index(bytes[1])] = static_cast<Rank>(merged_.size());
     }
@@ -42,7 +41,7 @@ MergeTable::MergeTable(const BpeSpec& spec)
   }
   for (int value = 0; value < 256; ++value) {
     const char byte = static_cast<char>(value);
-    byte_tokens_[value] = spec.vocabulary.find({&byte, 1});
+    byte_tokens_[value] = vocabulary.find({&byte, 1});
   }
 }
 

@@ -17,7 +17,7 @@ inline constexpr Rank kNoRank = (1U << 22) - 1;
 // Which pairs of tokens merge, how early, and into what.
 class MergeTable {
  public:
-  explicit MergeTable(const BpeSpec& spec);
+  MergeTable(const Vocabulary& vocabulary, std::span<const Merge> merges);
 
   // kNoRank if they don't merge, as when either is kNoToken. A cuckoo table, because its look-up
   // has no branch to mispredict.

@@ -14,10 +14,22 @@ namespace tokenmill {
 // Ids take 21 bits in MergeTable, and the largest value stands for none.
 inline constexpr TokenId kNoToken = (1U << 21) - 1;
 
-// A byte-level BPE model's tokens, by id and by bytes.
+// How a tokenizer.json spells the bytes of text that a token stands for.
+enum class Spelling : std::uint8_t {
+  kPlain,
+  kByteLevel,  // See byte_alphabet.h.
+  kSpaceMark,  // A blank as U+2581, as SentencePiece does.
+};
+
+inline constexpr std::string_view kSpaceMark = "\u2581";
+
+// A model's tokens, by id and by bytes.
 class Vocabulary {
  public:
-  explicit Vocabulary(std::size_t token_count = 0);
+  explicit Vocabulary(std::size_t token_count = 0, Spelling spelling = Spelling::kByteLevel);
+
+  // Appends the bytes that valid UTF-8 spells. If no text is spelled so, returns false instead.
+  bool append_bytes(std::string_view spelling, std::string& out) const;
 
   // Takes up to `token_count` tokens. Throws UnsupportedTokenizer on a repeated token or id.
   void add(std::string_view spelling, std::uint64_t id);
@@ -26,7 +38,7 @@ class Vocabulary {
   [[nodiscard]] TokenId find(std::string_view bytes) const;
   [[nodiscard]] TokenId find_spelling(std::string_view spelling) const;
 
-  // Empty for an unused id, and for a token that is not spelled in the byte alphabet.
+  // Empty for an unused id, and for a token that spells no text.
   [[nodiscard]] std::string_view bytes(TokenId id) const {
     return id < spans_.size() ? std::string_view(&bytes_[spans_[id].begin], spans_[id].size) : "";
   }
@@ -44,6 +56,7 @@ class Vocabulary {
   // Where `wanted` is, or would go.
   [[nodiscard]] std::size_t slot_of(std::string_view wanted, std::uint64_t hash) const;
 
+  Spelling spelling_;
   std::string bytes_;
   std::vector<Span> spans_;
   // Open addressing. Each holds an id, and above it some bits of the hash.

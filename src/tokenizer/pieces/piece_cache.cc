@@ -1,4 +1,4 @@
-#include "tokenizer/bpe/piece_cache.h"
+#include "tokenizer/pieces/piece_cache.h"
 
 #include <algorithm>
 #include <utility>
@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t kFirstBuckets = 4096;
 constexpr std::size_t kGrowth = 8;
 // The ids and bytes of the longest piece, and what copy_spilled() reads beyond them.
-constexpr std::size_t kLargestSpill = 2 * PieceKey::kMaxLong;
+constexpr std::size_t kLargestSpill = PieceCache::kMaxIds + PieceKey::kMaxLong;
 
 }  // namespace
 
@@ -47,6 +47,7 @@ void PieceCache::forget_spilled() {
 }
 
 void PieceCache::insert(PieceKey key, std::string_view piece, std::span<const TokenId> ids) {
+  if (piece.size() > PieceKey::kMaxLong || ids.size() > kMaxIds) return;
   if (++inserted_ > buckets_.size() && buckets_.size() < max_buckets_) {
     resize(std::min(buckets_.size() * kGrowth, max_buckets_));
   }

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <vector>
 
-#include "tokenizer/bpe/vocabulary.h"
+#include "tokenizer/vocabulary.h"
 
 namespace tokenmill {
 

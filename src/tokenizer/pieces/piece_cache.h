@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "base/huge_array.h"
-#include "tokenizer/bpe/hash_bytes.h"
+#include "tokenizer/hash_bytes.h"
 #include "tokenmill/tokenizer.h"
 
 namespace tokenmill {
@@ -77,6 +77,8 @@ class PieceCache {
     }
   };
 
+  static constexpr std::size_t kMaxIds = 255;
+
   // `narrow` says that every id fits in 16 bits.
   PieceCache(bool narrow, std::size_t max_bytes);
 
@@ -115,7 +117,8 @@ class PieceCache {
     return count;
   }
 
-  // Reads up to eight ids, however many there are.
+  // Reads up to eight ids, however many there are. It passes over a piece that is too long, or
+  // has too many.
   void insert(PieceKey key, std::string_view piece, std::span<const TokenId> ids);
 
  private:

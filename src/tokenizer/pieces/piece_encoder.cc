@@ -1,4 +1,4 @@
-#include "tokenizer/bpe/piece_encoder.h"
+#include "tokenizer/pieces/piece_encoder.h"
 
 #include <algorithm>
 
@@ -7,6 +7,17 @@ namespace {
 
 // Hits and inserts move eight ids at a time.
 constexpr std::size_t kIdSlack = 8;
+// As many as stay in the CPU's cache.
+constexpr std::size_t kMaxHits = 16384;
+
+TokenId* copy_with_slack(const TokenId* ids, std::size_t count, TokenId* out) {
+  if (count <= kIdSlack) {
+    std::memcpy(out, ids, kIdSlack * sizeof(TokenId));
+  } else {
+    std::memcpy(out, ids, count * sizeof(TokenId));
+  }
+  return out + count;
+}
 
 bool begins_in_ascii(const char* long_piece) {
   std::array<std::uint64_t, 2> words{};
@@ -16,23 +27,24 @@ bool begins_in_ascii(const char* long_piece) {
 
 }  // namespace
 
-PieceEncoder::PieceEncoder(const Bpe& bpe, std::size_t cache_bytes)
-    : bpe_(bpe),
-      narrow_(bpe.vocabulary.id_limit() <= 0x10000),
-      cache_(narrow_, cache_bytes),
-      up_to_15_(bpe.merges),
-      up_to_31_(bpe.merges),
-      up_to_62_(bpe.merges),
-      longer_(bpe.vocabulary, bpe.merges) {}
+PieceEncoder::PieceEncoder(PieceModel& model, std::size_t id_limit, std::size_t cache_bytes)
+    : model_(model),
+      cuts_(model.cuts()),
+      part_flag_(model.parts_differ() ? PieceKey::kPart : 0),
+      narrow_(id_limit <= 0x10000),
+      cache_(narrow_, cache_bytes) {}
 
 void PieceEncoder::encode(const Pieces& pieces, Buffer<TokenId>& ids) {
   text_ = pieces.text;
-  out_ = ids.room_for(pieces.bounds.back() + kIdSlack);
+  ids_ = &ids;
+  // The model may have thrown last time.
+  hits_.clear();
+  misses_.clear();
+  new_pieces_.clear();
   for (std::size_t first = 0; first < pieces.size(); first += kGroup) {
     queue_group(&pieces.bounds[first], std::min(kGroup, pieces.size() - first));
   }
-  fill_holes();
-  ids.set_end(out_);
+  flush();
 }
 
 void PieceEncoder::queue_group(const std::uint32_t* bounds, std::size_t count) {
@@ -78,11 +90,10 @@ inline PieceEncoder::Lookup* PieceEncoder::queue_one(std::uint32_t begin, std::u
 PieceEncoder::Lookup* PieceEncoder::queue_long(std::uint32_t begin, std::uint32_t end,
                                                Lookup* next) {
   std::uint64_t flags = 0;
-  // Leaving out a byte makes neighbours of tokens that the cut table sees apart.
-  if (!begins_in_ascii(text_ + begin) && !bpe_.merges.lacks_bytes()) {
+  if (cuts_ != nullptr && !begins_in_ascii(text_ + begin)) {
     for (std::uint32_t at = begin + 1; at < end; ++at) {
-      if (!CutTable::starts_wide_char(text_[at]) || !bpe_.cuts.can_cut_before(text_ + at)) continue;
-      if (bpe_.ignore_merges) flags = PieceKey::kPart;
+      if (!CutTable::starts_wide_char(text_[at]) || !cuts_->can_cut_before(text_ + at)) continue;
+      flags = part_flag_;
       next = queue_one(begin, at, flags, next);
       begin = at;
     }
@@ -96,12 +107,12 @@ void PieceEncoder::look_up(const Lookup* end) {
   } else {
     look_up_as<false>(end);
   }
-  if (misses_.size() >= kMaxMisses) fill_holes();
+  if (misses_.size() >= kMaxMisses || hits_.size() >= kMaxHits) flush();
 }
 
 template <bool kNarrow>
 void PieceEncoder::look_up_as(const Lookup* end) {
-  TokenId* out = out_;
+  TokenId* out = hits_.room_for(((end - lookups_.data()) * PieceCache::kMaxIds) + kIdSlack);
   for (const Lookup* lookup = lookups_.data(); lookup != end; ++lookup) {
     const PieceKey key = lookup->key;
     const PieceCache::Entry& entry = PieceCache::candidate(*lookup->bucket, key);
@@ -113,7 +124,7 @@ void PieceEncoder::look_up_as(const Lookup* end) {
       out = spilled_or_missed(*lookup, out);
     }
   }
-  out_ = out;
+  hits_.set_end(out);
 }
 
 TokenId* PieceEncoder::spilled_or_missed(const Lookup& lookup, TokenId* out) {
@@ -122,50 +133,32 @@ TokenId* PieceEncoder::spilled_or_missed(const Lookup& lookup, TokenId* out) {
   if (entry.key == lookup.key) {
     if (const std::uint32_t count = cache_.copy_spilled(entry, piece, out)) return out + count;
   }
-  misses_.push_back({lookup.key, piece, out, 0});
-  return out + piece.size();
+  misses_.push_back({lookup.key, static_cast<std::size_t>(out - hits_.data())});
+  new_pieces_.push_back({piece, (lookup.key.high & PieceKey::kPart) != 0, 0, 0});
+  return out;
 }
 
-void PieceEncoder::merge(Miss& miss) {
-  if (bpe_.ignore_merges && (miss.key.high & PieceKey::kPart) == 0) {
-    *miss.hole = bpe_.vocabulary.find(miss.piece);
-    miss.count = 1;
-    if (*miss.hole != kNoToken) return;
-  }
-  const std::size_t size = miss.piece.size();
-  const MergeTarget target{miss.hole, &miss.count};
-  if (size > decltype(up_to_62_)::kMaxBytes || bpe_.merges.lacks_bytes()) {
-    miss.count = longer_.merge(miss.piece, miss.hole);
-  } else if (size > decltype(up_to_31_)::kMaxBytes) {
-    up_to_62_.add(miss.piece, target);
-  } else if (size > decltype(up_to_15_)::kMaxBytes) {
-    up_to_31_.add(miss.piece, target);
-  } else {
-    up_to_15_.add(miss.piece, target);
-  }
-}
+void PieceEncoder::flush() {
+  new_ids_.clear();
+  if (!misses_.empty()) model_.encode(new_pieces_, new_ids_);
+  new_ids_.room_for(kIdSlack);
+  std::size_t total = hits_.size();
+  for (const NewPiece& piece : new_pieces_) total += piece.count;
 
-void PieceEncoder::fill_holes() {
-  if (misses_.empty()) return;
-  for (Miss& miss : misses_) merge(miss);
-  up_to_15_.finish();
-  up_to_31_.finish();
-  up_to_62_.finish();
-
-  TokenId* packed = misses_[0].hole;
-  for (const Miss& miss : misses_) {
-    if (miss.piece.size() <= PieceKey::kMaxLong) {
-      cache_.insert(miss.key, miss.piece, {miss.hole, miss.count});
-    }
-    const TokenId* const hits = miss.hole + miss.piece.size();
-    const TokenId* const hits_end = &miss + 1 != misses_.end() ? (&miss + 1)->hole : out_;
-    std::memmove(packed, miss.hole, miss.count * sizeof(TokenId));
-    packed += miss.count;
-    std::memmove(packed, hits, (hits_end - hits) * sizeof(TokenId));
-    packed += hits_end - hits;
+  TokenId* out = ids_->room_for(total + kIdSlack);
+  std::size_t copied = 0;
+  for (std::size_t i = 0; i < misses_.size(); ++i) {
+    const NewPiece& piece = new_pieces_[i];
+    const std::span<const TokenId> ids(&new_ids_[piece.first], piece.count);
+    cache_.insert(misses_[i].key, piece.text, ids);
+    out = copy_with_slack(&hits_[copied], misses_[i].hits_before - copied, out);
+    out = copy_with_slack(ids.data(), ids.size(), out);
+    copied = misses_[i].hits_before;
   }
-  out_ = packed;
+  ids_->set_end(std::copy(hits_.begin() + copied, hits_.end(), out));
+  hits_.clear();
   misses_.clear();
+  new_pieces_.clear();
 }
 
 }  // namespace tokenmill

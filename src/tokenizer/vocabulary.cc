@@ -1,9 +1,10 @@
-#include "tokenizer/bpe/vocabulary.h"
+#include "tokenizer/vocabulary.h"
 
 #include <bit>
 
-#include "tokenizer/bpe/byte_alphabet.h"
-#include "tokenizer/bpe/hash_bytes.h"
+#include "tokenizer/byte_alphabet.h"
+#include "tokenizer/hash_bytes.h"
+#include "tokenizer/replace.h"
 
 namespace tokenmill {
 namespace {
@@ -12,9 +13,20 @@ std::uint32_t tag(std::uint64_t hash) { return static_cast<std::uint32_t>(hash >
 
 }  // namespace
 
-Vocabulary::Vocabulary(std::size_t token_count)
-    : slots_(std::bit_ceil((2 * token_count) + 1), kNoToken) {
+Vocabulary::Vocabulary(std::size_t token_count, Spelling spelling)
+    : spelling_(spelling), slots_(std::bit_ceil((2 * token_count) + 1), kNoToken) {
   spans_.reserve(token_count);
+}
+
+bool Vocabulary::append_bytes(std::string_view spelling, std::string& out) const {
+  if (spelling_ == Spelling::kByteLevel) return byte_alphabet::append_bytes(spelling, out);
+  if (spelling_ == Spelling::kPlain) {
+    out += spelling;
+    return true;
+  }
+  if (spelling.find(' ') != std::string_view::npos) return false;
+  append_replaced(spelling, kSpaceMark, " ", out);
+  return true;
 }
 
 void Vocabulary::add(std::string_view spelling, std::uint64_t id) {
@@ -28,7 +40,7 @@ void Vocabulary::add(std::string_view spelling, std::uint64_t id) {
 
   const auto begin = static_cast<std::uint32_t>(bytes_.size());
   bool is_new = false;
-  if (spelling.empty() || !byte_alphabet::append_bytes(spelling, bytes_)) {
+  if (spelling.empty() || !append_bytes(spelling, bytes_)) {
     unmergeable_.emplace(token, spelling);
     is_new = unmergeable_ids_.emplace(spelling, token).second;
   } else {
@@ -55,7 +67,7 @@ TokenId Vocabulary::find(std::string_view bytes) const {
 }
 
 TokenId Vocabulary::find_spelling(std::string_view spelling) const {
-  if (std::string raw; !spelling.empty() && byte_alphabet::append_bytes(spelling, raw)) {
+  if (std::string raw; !spelling.empty() && append_bytes(spelling, raw)) {
     return find(raw);
   }
   const auto found = unmergeable_ids_.find(spelling);
@@ -63,7 +75,10 @@ TokenId Vocabulary::find_spelling(std::string_view spelling) const {
 }
 
 std::optional<std::string> Vocabulary::spelling(TokenId id) const {
-  if (!bytes(id).empty()) return byte_alphabet::spell(bytes(id));
+  if (const std::string_view text = bytes(id); !text.empty()) {
+    if (spelling_ == Spelling::kByteLevel) return byte_alphabet::spell(text);
+    return spelling_ == Spelling::kPlain ? std::string(text) : replaced(text, " ", kSpaceMark);
+  }
   const auto found = unmergeable_.find(id);
   return found != unmergeable_.end() ? std::optional(found->second) : std::nullopt;
 }

@@ -1,4 +1,4 @@
-#include "tokenizer/bpe/cut_table.h"
+#include "tokenizer/pieces/cut_table.h"
 
 #include <algorithm>
 #include <array>
