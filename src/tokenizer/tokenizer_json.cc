@@ -1,6 +1,7 @@
 #include "tokenizer/tokenizer_json.h"
 
 #include "tokenizer/bpe/byte_level_model.h"
+#include "tokenizer/bpe/sentencepiece_model.h"
 #include "tokenizer/fingerprint.h"
 #include "tokenizer/native_model.h"
 #include "tokenizer/pipeline_json.h"
@@ -39,7 +40,7 @@ std::shared_ptr<const NativeModel> model_of(const TokenizerSource& source) {
   if (type == "BPE") {
     const std::vector<Value> stages = pre_tokenizers_of(source.root);
     if (!stages.empty() && type_of(stages.back()) == "ByteLevel") return byte_level_model(source);
-    throw UnsupportedTokenizer("a BPE model that is not byte-level");
+    return sentencepiece_model(source);
   }
   throw UnsupportedTokenizer("a \"" + std::string(type) + "\" model");
 }

@@ -44,6 +44,7 @@ class Vocabulary {
   }
   [[nodiscard]] std::optional<std::string> spelling(TokenId id) const;
 
+  [[nodiscard]] Spelling spelled() const { return spelling_; }
   [[nodiscard]] std::size_t token_count() const { return token_count_; }
   [[nodiscard]] TokenId id_limit() const { return static_cast<TokenId>(spans_.size()); }
 

@@ -52,7 +52,7 @@ BpeSpec read_bpe(Value model, Spelling spelling) {
     const Merge merge{vocabulary.find(bytes.substr(0, seam)), vocabulary.find(bytes.substr(seam)),
                       vocabulary.find(bytes)};
     if (!both_read || std::max({merge.left, merge.right, merge.merged}) == kNoToken) {
-      throw UnsupportedTokenizer("a merge of tokens that are not byte-level, or not listed");
+      throw UnsupportedTokenizer("a merge of tokens that spell no text, or are not listed");
     }
     spec.merges.push_back(merge);
   }

@@ -1,5 +1,7 @@
 #include "tokenizer/bpe/bpe_merger.h"
 
+#include "tokenizer/bpe/settled_token.h"
+
 namespace tokenmill {
 
 BpeMerger::BpeMerger(const Bpe& bpe)
@@ -7,7 +9,7 @@ BpeMerger::BpeMerger(const Bpe& bpe)
       up_to_15_(bpe.merges),
       up_to_31_(bpe.merges),
       up_to_62_(bpe.merges),
-      longer_(bpe.vocabulary, bpe.merges) {}
+      longer_(bpe.merges) {}
 
 void BpeMerger::encode(std::span<NewPiece> pieces, Buffer<TokenId>& ids) {
   std::uint32_t size = 0;
@@ -20,21 +22,38 @@ void BpeMerger::encode(std::span<NewPiece> pieces, Buffer<TokenId>& ids) {
 }
 
 void BpeMerger::merge(NewPiece& piece, TokenId* out) {
+  const std::string_view text = piece.text;
+  piece.count = 1;
+  if (text[0] == settled_token::kOpen) {
+    *out = settled_token::id_of(text);
+    return;
+  }
   if (bpe_.ignore_merges && !piece.is_part) {
-    *out = bpe_.vocabulary.find(piece.text);
-    piece.count = 1;
+    *out = bpe_.vocabulary.find(text);
     if (*out != kNoToken) return;
   }
-  const std::size_t size = piece.text.size();
-  const MergeTarget target{out, &piece.count};
-  if (size > decltype(up_to_62_)::kMaxBytes || bpe_.merges.lacks_bytes()) {
-    piece.count = longer_.merge(piece.text, out);
-  } else if (size > decltype(up_to_31_)::kMaxBytes) {
-    up_to_62_.add(piece.text, target);
-  } else if (size > decltype(up_to_15_)::kMaxBytes) {
-    up_to_31_.add(piece.text, target);
+  piece.count = bpe_.symbols.write(text, out);
+  if (piece.count < 2) return;
+  if (piece.count == text.size()) {
+    merge_symbols({out, &piece.count},
+                  [&](unsigned i) { return bpe_.symbols.rank_of_bytes(text[i], text[i + 1]); });
   } else {
-    up_to_15_.add(piece.text, target);
+    merge_symbols({out, &piece.count},
+                  [&](unsigned i) { return bpe_.merges.rank(out[i], out[i + 1]); });
+  }
+}
+
+template <typename RankAt>
+void BpeMerger::merge_symbols(MergeTarget target, RankAt rank_at) {
+  const std::uint32_t size = *target.count;
+  if (size <= decltype(up_to_15_)::kMaxSymbols) {
+    up_to_15_.add(target, rank_at);
+  } else if (size <= decltype(up_to_31_)::kMaxSymbols) {
+    up_to_31_.add(target, rank_at);
+  } else if (size <= decltype(up_to_62_)::kMaxSymbols) {
+    up_to_62_.add(target, rank_at);
+  } else {
+    *target.count = longer_.merge(target.ids, size);
   }
 }
 

@@ -15,12 +15,14 @@ class BpeMerger final : public PieceModel {
   void encode(std::span<NewPiece> pieces, Buffer<TokenId>& ids) override;
   // Leaving out a byte makes neighbours of tokens that the cut table sees apart.
   [[nodiscard]] const CutTable* cuts() const override {
-    return bpe_.merges.lacks_bytes() ? nullptr : &bpe_.cuts;
+    return bpe_.symbols.lacks_bytes() ? nullptr : &bpe_.cuts;
   }
   [[nodiscard]] bool parts_differ() const override { return bpe_.ignore_merges; }
 
  private:
   void merge(NewPiece& piece, TokenId* out);
+  template <typename RankAt>
+  void merge_symbols(MergeTarget target, RankAt rank_at);
 
   const Bpe& bpe_;
   LockstepMerger<16> up_to_15_;

@@ -26,7 +26,7 @@ class ByteLevelModel final : public NativeModel {
         split_(std::move(split)),
         bpe_(vocabulary(), spec.merges, spec.ignore_merges),
         byte_for_byte_(split_.steps.empty() && spec.merges.empty() && !spec.ignore_merges &&
-                       !bpe_.merges.lacks_bytes()) {}
+                       !bpe_.symbols.lacks_bytes()) {}
 
   [[nodiscard]] std::unique_ptr<Encoder> new_tuned_encoder(
       const EncoderTuning& tuning) const override;
@@ -66,7 +66,7 @@ class ByteLevelEncoder final : public NativeEncoder {
     if (is_prefixed(text)) text = prefixed_.assign(1, ' ').append(text);
     if (model_.byte_for_byte_) {
       TokenId* out = ids.room_for(text.size());
-      for (const char byte : text) *out++ = model_.bpe_.merges.token_of(byte);
+      for (const char byte : text) *out++ = model_.bpe_.symbols.token_of(byte);
       ids.set_end(out);
       return;
     }

@@ -3,13 +3,12 @@
 #include <array>
 #include <bit>
 #include <cstring>
-#include <string_view>
 
 #include "tokenizer/bpe/merge_table.h"
 
 namespace tokenmill {
 
-// Where a piece's ids go, with room for one a byte, and where their number goes.
+// A piece's tokens and their number, which merging rewrites.
 struct MergeTarget {
   TokenId* ids;
   std::uint32_t* count;
@@ -20,21 +19,22 @@ struct MergeTarget {
 template <int kLanes>
 class LockstepMerger {
  public:
-  static constexpr std::size_t kMaxBytes = kLanes == 64 ? 62 : kLanes - 1;
+  static constexpr std::size_t kMaxSymbols = kLanes == 64 ? 62 : kLanes - 1;
 
   explicit LockstepMerger(const MergeTable& table) : table_(table) {}
 
-  // Every byte must be in the vocabulary. The target is filled by finish() at the latest.
-  void add(std::string_view bytes, MergeTarget target) {
+  // rank_at(i) is for merging token i with the next. The target is done by finish() at the latest.
+  template <typename RankAt>
+  void add(MergeTarget target, RankAt rank_at) {
     Piece& piece = pieces_[count_];
     active_[count_] = &piece;
-    const auto size = static_cast<unsigned>(bytes.size());
+    const unsigned size = *target.count;
     piece.keys.fill(key_of(kNoRank, 0));
     for (unsigned lane = 1; lane < size; ++lane) {
-      piece.ids[lane] = table_.token_of(bytes[lane - 1]);
-      piece.keys[lane] = key_of(table_.rank_of_bytes(bytes[lane - 1], bytes[lane]), lane);
+      piece.ids[lane] = target.ids[lane - 1];
+      piece.keys[lane] = key_of(rank_at(lane - 1), lane);
     }
-    piece.ids[size] = table_.token_of(bytes.back());
+    piece.ids[size] = target.ids[size - 1];
     piece.ids[0] = piece.ids[size + 1] = kNoToken;
     piece.alive = ~std::uint64_t{0} >> (62 - size);
     piece.target = target;
@@ -63,7 +63,7 @@ class LockstepMerger {
   // Makes each key the bits of a normal float: SSE2 has a vector minimum for floats, not integers.
   static constexpr std::uint32_t kFloatBias = 1U << 28;
 
-  // Byte i starts in lane i + 1, with kNoToken on both sides of the piece.
+  // Token i starts in lane i + 1, with kNoToken on both sides of the piece.
   struct Piece {
     alignas(16) std::array<std::uint32_t, kLanes> keys;  // For merging with the next live lane.
     std::array<TokenId, kLanes + 1> ids;

@@ -12,16 +12,7 @@ constexpr int kMaxEvictions = 500;
 
 }  // namespace
 
-bool lacks_utf8_bytes(const Vocabulary& vocabulary) {
-  for (int value = 0; value <= 0xF4; ++value) {
-    const char byte = static_cast<char>(value);
-    if (value != 0xC0 && value != 0xC1 && vocabulary.find({&byte, 1}) == kNoToken) return true;
-  }
-  return false;
-}
-
-MergeTable::MergeTable(const Vocabulary& vocabulary, std::span<const Merge> merges)
-    : byte_pairs_(std::size_t{256} * 256, kNoRank), lacks_bytes_(lacks_utf8_bytes(vocabulary)) {
+MergeTable::MergeTable(std::span<const Merge> merges) {
   if (merges.size() >= kNoRank) throw UnsupportedTokenizer("over four million merges");
   // Two choices of one slot can fill just under half of a table.
   const auto bits = static_cast<int>(std::bit_width((merges.size() * 9 / 4) + 1));
@@ -32,17 +23,7 @@ MergeTable::MergeTable(const Vocabulary& vocabulary, std::span<const Merge> merg
   }
 
   merged_.reserve(merges.size());
-  for (const Merge& merge : merges) {
-    const std::string_view bytes = vocabulary.bytes(merge.merged);
-    if (bytes.size() == 2) {
-      byte_pairs_[index(bytes[0]) << 8 | index(bytes[1])] = static_cast<Rank>(merged_.size());
-    }
-    merged_.push_back(merge.merged);
-  }
-  for (int value = 0; value < 256; ++value) {
-    const char byte = static_cast<char>(value);
-    byte_tokens_[value] = vocabulary.find({&byte, 1});
-  }
+  for (const Merge& merge : merges) merged_.push_back(merge.merged);
 }
 
 bool MergeTable::fill(std::span<const Merge> merges, int bits) {

@@ -17,7 +17,7 @@ inline constexpr Rank kNoRank = (1U << 22) - 1;
 // Which pairs of tokens merge, how early, and into what.
 class MergeTable {
  public:
-  MergeTable(const Vocabulary& vocabulary, std::span<const Merge> merges);
+  explicit MergeTable(std::span<const Merge> merges);
 
   // kNoRank if they don't merge, as when either is kNoToken. A cuckoo table, because its look-up
   // has no branch to mispredict.
@@ -27,20 +27,11 @@ class MergeTable {
     const std::uint64_t second = slots_[place(key, 1)] ^ (key << kRankBits);
     return static_cast<Rank>(std::min({first, second, std::uint64_t{kNoRank}}));
   }
-  [[nodiscard]] Rank rank_of_bytes(char left, char right) const {
-    return byte_pairs_[index(left) << 8 | index(right)];
-  }
   [[nodiscard]] const TokenId& merged(Rank rank) const { return merged_[rank]; }
-
-  // kNoToken if the vocabulary lacks that byte.
-  [[nodiscard]] TokenId token_of(char byte) const { return byte_tokens_[index(byte)]; }
-  // Whether it lacks any byte that UTF-8 uses.
-  [[nodiscard]] bool lacks_bytes() const { return lacks_bytes_; }
 
  private:
   static constexpr int kRankBits = 22;
 
-  static std::size_t index(char byte) { return static_cast<std::uint8_t>(byte); }
   static std::uint64_t key_of(TokenId left, TokenId right) {
     return std::uint64_t{left} << 21 | right;
   }
@@ -54,12 +45,6 @@ class MergeTable {
   std::array<std::uint64_t, 2> multipliers_{};
   int shift_ = 0;
   std::vector<TokenId> merged_;
-  std::vector<Rank> byte_pairs_;
-  std::array<TokenId, 256> byte_tokens_{};
-  bool lacks_bytes_ = false;
 };
-
-// Whether the vocabulary lacks a byte that valid UTF-8 can hold.
-bool lacks_utf8_bytes(const Vocabulary& vocabulary);
 
 }  // namespace tokenmill

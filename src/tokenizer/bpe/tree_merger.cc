@@ -45,27 +45,25 @@ void TreeMerger::set_rank(std::size_t position, Rank rank) {
   }
 }
 
-std::uint32_t TreeMerger::merge(std::string_view bytes, TokenId* out) {
-  std::size_t size = 0;
-  for (const char byte : bytes) {
-    if (table_.token_of(byte) != kNoToken) out[size++] = table_.token_of(byte);
-  }
-  build(out, size);
-
-  // A token's id stands at its first and last positions, so its length leads to both neighbours.
-  const auto length = [this](TokenId id) { return vocabulary_.bytes(id).size(); };
+std::uint32_t TreeMerger::merge(TokenId* ids, std::uint32_t size) {
+  build(ids, size);
+  // A token's id and length stand at its first and last positions, and lead to both neighbours.
+  lengths_.resize(size);
+  std::ranges::fill(lengths_, 1);
   while (ranks_[ranks_.size() - 1] != kNoRank) {
     const std::size_t at = leftmost_lowest();
     const TokenId merged = table_.merged(ranks_[at]);
-    const std::size_t after = at + length(merged);
-    set_rank(at + length(out[at]), kNoRank);
-    out[at] = out[after - 1] = merged;
-    set_rank(at, after < size ? table_.rank(merged, out[after]) : kNoRank);
-    if (at != 0) set_rank(at - length(out[at - 1]), table_.rank(out[at - 1], merged));
+    const std::size_t right = at + lengths_[at];
+    const std::size_t after = right + lengths_[right];
+    set_rank(right, kNoRank);
+    ids[at] = ids[after - 1] = merged;
+    lengths_[at] = lengths_[after - 1] = after - at;
+    set_rank(at, after < size ? table_.rank(merged, ids[after]) : kNoRank);
+    if (at != 0) set_rank(at - lengths_[at - 1], table_.rank(ids[at - 1], merged));
   }
 
   std::uint32_t count = 0;
-  for (std::size_t at = 0; at < size; at += length(out[count++])) out[count] = out[at];
+  for (std::size_t at = 0; at < size; at += lengths_[at]) ids[count++] = ids[at];
   return count;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 #include <vector>
 
 #include "base/buffer.h"
@@ -9,15 +8,13 @@
 
 namespace tokenmill {
 
-// Merges one piece of any length in O(n log n), with five bytes of scratch space for each byte.
+// Merges one piece of any length in O(n log n), with nine bytes of scratch space for each token.
 class TreeMerger {
  public:
-  TreeMerger(const Vocabulary& vocabulary, const MergeTable& table)
-      : vocabulary_(vocabulary), table_(table) {}
+  explicit TreeMerger(const MergeTable& table) : table_(table) {}
 
-  // Writes the ids to `out`, which has room for one a byte, and returns their number. Bytes that
-  // the vocabulary lacks are left out, as `tokenizers` does.
-  std::uint32_t merge(std::string_view bytes, TokenId* out);
+  // In place. Returns how many tokens are left.
+  std::uint32_t merge(TokenId* ids, std::uint32_t size);
 
  private:
   static constexpr std::size_t kFanOut = 8;
@@ -27,11 +24,11 @@ class TreeMerger {
   [[nodiscard]] std::size_t leftmost_lowest() const;
   void set_rank(std::size_t position, Rank rank);
 
-  const Vocabulary& vocabulary_;
   const MergeTable& table_;
   // A tournament. Level 0 has the rank of the merge at each position; each level above has the
   // lowest of each group below; the last entry is the root.
   Buffer<Rank> ranks_;
+  Buffer<std::uint32_t> lengths_;
   std::vector<std::size_t> level_starts_;
 };
 

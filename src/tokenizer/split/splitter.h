@@ -33,11 +33,15 @@ class Splitter {
   virtual Pieces next(std::string_view& text) = 0;
 };
 
-// Makes room in `buffer` for the text of some Pieces, amid blanks, and returns where it goes.
-inline char* padded_room(Buffer<char>& buffer, std::size_t size) {
+inline void check_piece_fits(std::size_t size) {
   if (size > UINT32_MAX - simd::kPadding) {
     throw Error("a text has 4 GiB with no place to cut it; divide it into documents first");
   }
+}
+
+// Makes room in `buffer` for the text of some Pieces, amid blanks, and returns where it goes.
+inline char* padded_room(Buffer<char>& buffer, std::size_t size) {
+  check_piece_fits(size);
   buffer.resize(size + (2 * simd::kPadding));
   std::memset(buffer.data(), ' ', simd::kPadding);
   std::memset(buffer.end() - simd::kPadding, ' ', simd::kPadding);
