@@ -49,6 +49,10 @@ AddedTokenMatcher::AddedTokenMatcher(const std::vector<AddedToken>& tokens, bool
       for (std::size_t any = 0; any < 256; ++any) first_pairs_.set(pair_index(text[0], 0) + any);
     }
   }
+  const auto& first_bytes = trie_[0].children;
+  for (std::size_t i = 0; i < few_first_bytes_.size() && !first_bytes.empty(); ++i) {
+    few_first_bytes_[i] += static_cast<std::uint8_t>(first_bytes[i % first_bytes.size()].first);
+  }
 }
 
 std::string_view AddedTokenMatcher::first_in(std::string_view text) const {
@@ -80,6 +84,17 @@ std::size_t AddedTokenMatcher::next_candidate(std::string_view text, std::size_t
   if (first_bytes.empty()) return text.size();
   // Usually every token starts with <, and memchr finds that fastest.
   if (first_bytes.size() == 1) return text.find(first_bytes[0].first, from);
+  if (first_bytes.size() <= few_first_bytes_.size()) {
+    const char* const end = text.data() + text.size();
+    for (const char* at = text.data() + from;; ++at) {
+      at = simd::find_byte(at, end, [this](simd::Bytes bytes) {
+        simd::ByteTests any{};
+        for (const simd::Bytes first : few_first_bytes_) any |= bytes == first;
+        return any;
+      });
+      if (end - at <= 1 || first_pairs_[pair_index(at[0], at[1])]) return at - text.data();
+    }
+  }
   while (from + 1 < text.size() && !first_pairs_[pair_index(text[from], text[from + 1])]) ++from;
   return from;
 }

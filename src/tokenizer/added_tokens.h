@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bitset>
 #include <cstdint>
 #include <optional>
@@ -9,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "simd/portable.h"
 #include "tokenizer/model.h"
 
 namespace tokenmill {
@@ -87,6 +89,7 @@ class AddedTokenMatcher {
   std::vector<AddedToken> tokens_;
   std::vector<Node> trie_{1};
   std::bitset<std::size_t{256} * 256> first_pairs_;
+  std::array<simd::Bytes, 6> few_first_bytes_{};  // All of them, if there are no more.
   bool has_ordinary_ = false;
 };
 

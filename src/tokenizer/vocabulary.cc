@@ -1,5 +1,7 @@
 #include "tokenizer/vocabulary.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 
 #include "tokenizer/byte_alphabet.h"
@@ -14,7 +16,7 @@ std::uint32_t tag(std::uint64_t hash) { return static_cast<std::uint32_t>(hash >
 }  // namespace
 
 Vocabulary::Vocabulary(std::size_t token_count, Spelling spelling)
-    : spelling_(spelling), slots_(std::bit_ceil((2 * token_count) + 1), kNoToken) {
+    : spelling_(spelling), slots_(std::bit_ceil((token_count * 7 / 4) + 1), kNoToken) {
   spans_.reserve(token_count);
 }
 
@@ -64,6 +66,33 @@ std::size_t Vocabulary::slot_of(std::string_view wanted, std::uint64_t hash) con
 
 TokenId Vocabulary::find(std::string_view bytes) const {
   return slots_[slot_of(bytes, hash_bytes(bytes))] & kNoToken;
+}
+
+void Vocabulary::find_each(std::span<const std::string_view> wanted, TokenId* ids) const {
+  const std::size_t mask = slots_.size() - 1;
+  std::array<std::uint64_t, 64> hashes{};
+  while (!wanted.empty()) {
+    const std::size_t count = std::min(wanted.size(), hashes.size());
+    for (std::size_t i = 0; i < count; ++i) {
+      hashes[i] = hash_bytes(wanted[i]);
+      __builtin_prefetch(&slots_[hashes[i] & mask]);
+    }
+    // The first with the right tag is nearly always the one.
+    for (std::size_t i = 0; i < count; ++i) {
+      std::size_t at = hashes[i] & mask;
+      while (slots_[at] != kNoToken && (slots_[at] & ~kNoToken) != tag(hashes[i])) {
+        at = (at + 1) & mask;
+      }
+      ids[i] = slots_[at] & kNoToken;
+      if (ids[i] != kNoToken) __builtin_prefetch(&spans_[ids[i]]);
+    }
+    for (std::size_t i = 0; i < count; ++i) __builtin_prefetch(bytes(ids[i]).data());
+    for (std::size_t i = 0; i < count; ++i) {
+      if (ids[i] != kNoToken && bytes(ids[i]) != wanted[i]) ids[i] = find(wanted[i]);
+    }
+    wanted = wanted.subspan(count);
+    ids += count;
+  }
 }
 
 TokenId Vocabulary::find_spelling(std::string_view spelling) const {

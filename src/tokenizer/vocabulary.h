@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,6 +37,8 @@ class Vocabulary {
 
   // kNoToken if there is none.
   [[nodiscard]] TokenId find(std::string_view bytes) const;
+  // The same for many, and several times as fast, since their cache misses overlap.
+  void find_each(std::span<const std::string_view> wanted, TokenId* ids) const;
   [[nodiscard]] TokenId find_spelling(std::string_view spelling) const;
 
   // Empty for an unused id, and for a token that spells no text.

@@ -1,10 +1,10 @@
 #include "unicode/nfc.h"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "base/utf8.h"
+#include "simd/portable.h"
 #include "unicode/tables.h"
 
 namespace tokenmill::unicode {
@@ -104,18 +104,13 @@ void append_normalized(std::string_view text, const Lookup& lookup, std::u32stri
 }
 
 const char* skip_unaffected(const char* at, const char* end) {
-  const auto affected = [](char byte) {
-    return static_cast<std::uint8_t>(byte) >= kFirstAffectedLead;
-  };
-  if (at != end && affected(*at)) return at;
-  for (; end - at >= 8; at += 8) {
-    std::uint64_t bytes = 0;
-    std::memcpy(&bytes, at, 8);
-    // Adding 0x34 carries into the top bit from 0x4C on.
-    const std::uint64_t carried = (bytes & 0x7F7F7F7F7F7F7F7F) + 0x3434343434343434;
-    if ((bytes & carried & 0x8080808080808080) != 0) break;
-  }
-  return std::find_if(at, end, affected);
+  // Scripts that need checking come in runs.
+  if (at != end && static_cast<std::uint8_t>(*at) - 0xD2U <= 0xE3 - 0xD2) return at;
+  return simd::find_byte(at, end, [](simd::Bytes bytes) {
+    // Most of Cyrillic, Han and Hangul has first bytes of its own.
+    return (bytes >= kFirstAffectedLead) & ~simd::within(bytes, 0xD0, 0xD1) &
+           ~simd::within(bytes, 0xE4, 0xE9) & ~simd::within(bytes, 0xEB, 0xED);
+  });
 }
 
 }  // namespace

@@ -15,7 +15,20 @@ void BpeMerger::encode(std::span<NewPiece> pieces, Buffer<TokenId>& ids) {
   std::uint32_t size = 0;
   for (NewPiece& piece : pieces) piece.first = std::exchange(size, size + piece.text.size());
   ids.resize(size);
-  for (NewPiece& piece : pieces) merge(piece, &ids[piece.first]);
+  if (bpe_.ignore_merges) {
+    wholes_.clear();
+    for (const NewPiece& piece : pieces) {
+      if (!piece.is_part) wholes_.push_back(piece.text);
+    }
+    whole_ids_.resize(wholes_.size());
+    bpe_.vocabulary.find_each(wholes_, whole_ids_.data());
+  }
+  const TokenId* whole = whole_ids_.data();
+  for (NewPiece& piece : pieces) {
+    piece.count = 1;
+    ids[piece.first] = bpe_.ignore_merges && !piece.is_part ? *whole++ : kNoToken;
+    if (ids[piece.first] == kNoToken) merge(piece, &ids[piece.first]);
+  }
   up_to_15_.finish();
   up_to_31_.finish();
   up_to_62_.finish();
@@ -23,14 +36,9 @@ void BpeMerger::encode(std::span<NewPiece> pieces, Buffer<TokenId>& ids) {
 
 void BpeMerger::merge(NewPiece& piece, TokenId* out) {
   const std::string_view text = piece.text;
-  piece.count = 1;
   if (text[0] == settled_token::kOpen) {
     *out = settled_token::id_of(text);
     return;
-  }
-  if (bpe_.ignore_merges && !piece.is_part) {
-    *out = bpe_.vocabulary.find(text);
-    if (*out != kNoToken) return;
   }
   piece.count = bpe_.symbols.write(text, out);
   if (piece.count < 2) return;
@@ -38,20 +46,19 @@ void BpeMerger::merge(NewPiece& piece, TokenId* out) {
     merge_symbols({out, &piece.count},
                   [&](unsigned i) { return bpe_.symbols.rank_of_bytes(text[i], text[i + 1]); });
   } else {
-    merge_symbols({out, &piece.count},
-                  [&](unsigned i) { return bpe_.merges.rank(out[i], out[i + 1]); });
+    merge_symbols({out, &piece.count});
   }
 }
 
-template <typename RankAt>
-void BpeMerger::merge_symbols(MergeTarget target, RankAt rank_at) {
+template <typename... RankAt>
+void BpeMerger::merge_symbols(MergeTarget target, RankAt... rank_at) {
   const std::uint32_t size = *target.count;
   if (size <= decltype(up_to_15_)::kMaxSymbols) {
-    up_to_15_.add(target, rank_at);
+    up_to_15_.add(target, rank_at...);
   } else if (size <= decltype(up_to_31_)::kMaxSymbols) {
-    up_to_31_.add(target, rank_at);
+    up_to_31_.add(target, rank_at...);
   } else if (size <= decltype(up_to_62_)::kMaxSymbols) {
-    up_to_62_.add(target, rank_at);
+    up_to_62_.add(target, rank_at...);
   } else {
     *target.count = longer_.merge(target.ids, size);
   }

@@ -21,14 +21,16 @@ class BpeMerger final : public PieceModel {
 
  private:
   void merge(NewPiece& piece, TokenId* out);
-  template <typename RankAt>
-  void merge_symbols(MergeTarget target, RankAt rank_at);
+  template <typename... RankAt>
+  void merge_symbols(MergeTarget target, RankAt... rank_at);
 
   const Bpe& bpe_;
   LockstepMerger<16> up_to_15_;
   LockstepMerger<32> up_to_31_;
   LockstepMerger<64> up_to_62_;
   TreeMerger longer_;
+  Buffer<std::string_view> wholes_;
+  Buffer<TokenId> whole_ids_;
 };
 
 }  // namespace tokenmill

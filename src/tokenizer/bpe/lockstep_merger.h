@@ -22,37 +22,54 @@ class LockstepMerger {
   static constexpr std::size_t kMaxSymbols = kLanes == 64 ? 62 : kLanes - 1;
 
   explicit LockstepMerger(const MergeTable& table) : table_(table) {}
+  LockstepMerger(const LockstepMerger&) = delete;
+  LockstepMerger& operator=(const LockstepMerger&) = delete;
 
-  // rank_at(i) is for merging token i with the next. The target is done by finish() at the latest.
+  // The target is done by finish() at the latest.
+  void add(MergeTarget target) {
+    Piece& piece = start(target);
+    const MergeTable::Index index = table_.index();
+    Question* next = asked_;
+    for (unsigned lane = 1, size = *target.count; lane < size; ++lane) {
+      piece.ids[lane] = target.ids[lane - 1];
+      next = ask(index, target.ids[lane - 1], target.ids[lane], piece, lane, next);
+    }
+    asked_ = next;
+    if (++count_ == kPieces) finish();
+  }
+
+  // The same, where rank_at(i) knows the rank for merging token i with the next.
   template <typename RankAt>
   void add(MergeTarget target, RankAt rank_at) {
-    Piece& piece = pieces_[count_];
-    active_[count_] = &piece;
-    const unsigned size = *target.count;
-    piece.keys.fill(key_of(kNoRank, 0));
-    for (unsigned lane = 1; lane < size; ++lane) {
+    Piece& piece = start(target);
+    for (unsigned lane = 1, size = *target.count; lane < size; ++lane) {
       piece.ids[lane] = target.ids[lane - 1];
       piece.keys[lane] = key_of(rank_at(lane - 1), lane);
     }
-    piece.ids[size] = target.ids[size - 1];
-    piece.ids[0] = piece.ids[size + 1] = kNoToken;
-    piece.alive = ~std::uint64_t{0} >> (62 - size);
-    piece.target = target;
     if (++count_ == kPieces) finish();
   }
 
   void finish() {
+    const MergeTable::Index index = table_.index();
+    Question* next = asked_;
     for (std::size_t active = count_; active != 0;) {
+      for (const Question* question = questions_.data(); question != next; ++question) {
+        *question->key = key_of(question->probe.rank(), *question->key % 64);
+      }
       std::size_t kept = 0;
       for (std::size_t i = 0; i < active; ++i) {
         Piece* const piece = active_[i];
         piece->best = lowest(piece->keys);
+        const bool merges = piece->best < key_of(kNoRank, 0);
+        __builtin_prefetch(&table_.merged(merges ? rank_in(piece->best) : 0));
         active_[kept] = piece;
-        kept += piece->best < key_of(kNoRank, 0) ? 1 : 0;
+        kept += merges ? 1 : 0;
       }
       active = kept;
-      for (std::size_t i = 0; i < active; ++i) merge_best(*active_[i]);
+      next = questions_.data();
+      for (std::size_t i = 0; i < active; ++i) next = merge_best(index, *active_[i], next);
     }
+    asked_ = questions_.data();
     for (std::size_t i = 0; i < count_; ++i) write(pieces_[i]);
     count_ = 0;
   }
@@ -72,8 +89,37 @@ class LockstepMerger {
     MergeTarget target;
   };
 
+  // A look-up whose slot is on its way into the cache.
+  struct Question {
+    MergeTable::Probe probe;
+    std::uint32_t* key;
+  };
+
+  Piece& start(MergeTarget target) {
+    Piece& piece = pieces_[count_];
+    active_[count_] = &piece;
+    const unsigned size = *target.count;
+    piece.keys.fill(key_of(kNoRank, 0));
+    piece.ids[size] = target.ids[size - 1];
+    piece.ids[0] = piece.ids[size + 1] = kNoToken;
+    piece.alive = ~std::uint64_t{0} >> (62 - size);
+    piece.target = target;
+    return piece;
+  }
+
+  static Question* ask(const MergeTable::Index& index, TokenId left, TokenId right, Piece& piece,
+                       unsigned lane, Question* next) {
+    MergeTable::Probe probe{};
+    const bool may_merge = index.probe(left, right, probe);
+    __builtin_prefetch(probe.slot);
+    piece.keys[lane] = key_of(kNoRank, lane);
+    *next = {probe, &piece.keys[lane]};
+    return next + (may_merge ? 1 : 0);
+  }
+
   // The lowest key is the lowest rank, and then the leftmost.
   static std::uint32_t key_of(Rank rank, unsigned lane) { return kFloatBias | rank << 6 | lane; }
+  static Rank rank_in(std::uint32_t key) { return (key - kFloatBias) >> 6; }
 
   static std::uint32_t lowest(const std::array<std::uint32_t, kLanes>& keys) {
     using Floats [[gnu::vector_size(16)]] = float;
@@ -90,9 +136,9 @@ class LockstepMerger {
     return std::bit_cast<std::array<std::uint32_t, 4>>(low)[0];
   }
 
-  void merge_best(Piece& piece) const {
+  Question* merge_best(const MergeTable::Index& index, Piece& piece, Question* next) const {
     const unsigned lane = piece.best % 64;
-    const TokenId merged = table_.merged((piece.best - kFloatBias) >> 6);
+    const TokenId merged = table_.merged(rank_in(piece.best));
     const std::uint64_t later = piece.alive & (~std::uint64_t{1} << lane);
     const int right = __builtin_ctzll(later);
     const int after = __builtin_ctzll(later & (later - 1));
@@ -100,8 +146,8 @@ class LockstepMerger {
     piece.alive ^= later & -later;
     piece.ids[lane] = merged;
     piece.keys[right] = key_of(kNoRank, 0);
-    piece.keys[lane] = key_of(table_.rank(merged, piece.ids[after]), lane);
-    piece.keys[before] = key_of(table_.rank(piece.ids[before], merged), before);
+    next = ask(index, merged, piece.ids[after], piece, lane, next);
+    return ask(index, piece.ids[before], merged, piece, before, next);
   }
 
   static void write(const Piece& piece) {
@@ -116,6 +162,8 @@ class LockstepMerger {
   std::array<Piece, kPieces> pieces_{};
   std::array<Piece*, kPieces> active_{};
   std::size_t count_ = 0;
+  std::array<Question, kPieces * kLanes> questions_{};
+  Question* asked_ = questions_.data();
 };
 
 }  // namespace tokenmill

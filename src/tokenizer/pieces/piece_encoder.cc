@@ -67,7 +67,7 @@ void PieceEncoder::queue_group(const std::uint32_t* bounds, std::size_t count) {
   look_up(next);
 }
 
-inline PieceEncoder::Lookup* PieceEncoder::queue_one(std::uint32_t begin, std::uint32_t end,
+[[gnu::always_inline]] inline PieceEncoder::Lookup* PieceEncoder::queue_one(std::uint32_t begin, std::uint32_t end,
                                                      std::uint64_t flags, Lookup* next) {
   if (next >= &lookups_[kGroup]) {
     look_up(next);
@@ -91,11 +91,22 @@ PieceEncoder::Lookup* PieceEncoder::queue_long(std::uint32_t begin, std::uint32_
                                                Lookup* next) {
   std::uint64_t flags = 0;
   if (cuts_ != nullptr && !begins_in_ascii(text_ + begin)) {
-    for (std::uint32_t at = begin + 1; at < end; ++at) {
-      if (!CutTable::starts_wide_char(text_[at]) || !cuts_->can_cut_before(text_ + at)) continue;
-      flags = part_flag_;
-      next = queue_one(begin, at, flags, next);
-      begin = at;
+    std::array<std::uint32_t, 64> places;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    for (std::uint32_t at = begin + 1; at < end;) {
+      std::size_t wide = 0;
+      for (const std::uint32_t stop = std::min<std::size_t>(end, at + places.size()); at < stop; ++at) {
+        places[wide] = at;
+        wide += CutTable::starts_wide_char(text_[at]) ? 1 : 0;
+      }
+      std::size_t cuts = 0;
+      for (std::size_t i = 0; i < wide; ++i) {
+        const std::uint32_t place = places[cuts] = places[i];
+        cuts += cuts_->can_cut_before(text_ + place) ? 1 : 0;
+      }
+      if (cuts != 0) flags = part_flag_;
+      for (std::size_t i = 0; i < cuts; ++i) {
+        next = queue_one(std::exchange(begin, places[i]), places[i], flags, next);
+      }
     }
   }
   return queue_one(begin, end, flags, next);
