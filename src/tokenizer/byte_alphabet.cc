@@ -34,18 +34,26 @@ std::string spell(std::string_view bytes) {
   return spelling;
 }
 
+char* write_bytes(std::string_view spelling, char* out) {
+  for (std::size_t at = 0; at < spelling.size();) {
+    // The alphabet's characters have one byte or two, in no order that a branch could follow.
+    const auto lead = static_cast<std::uint8_t>(spelling[at]);
+    const unsigned wide = lead >> 7;
+    const unsigned two_bytes = (lead & 0x3F) << 6 | (spelling[at + wide] & 0x3F);
+    const unsigned code = lead ^ ((lead ^ two_bytes) & (0 - wide));
+    if (code >= kByteOfChar.size() || kByteOfChar[code] < 0) return nullptr;
+    *out++ = static_cast<char>(kByteOfChar[code]);
+    at += 1 + wide;
+  }
+  return out;
+}
+
 bool append_bytes(std::string_view spelling, std::string& out) {
   const std::size_t before = out.size();
-  for (std::size_t at = 0; at < spelling.size();) {
-    const utf8::Char c = utf8::decode(&spelling[at]);
-    if (c.code >= kByteOfChar.size() || kByteOfChar[c.code] < 0) {
-      out.resize(before);
-      return false;
-    }
-    out += static_cast<char>(kByteOfChar[c.code]);
-    at += c.length;
-  }
-  return true;
+  out.resize(before + spelling.size());
+  const char* const end = write_bytes(spelling, &out[before]);
+  out.resize(end != nullptr ? end - out.data() : before);
+  return end != nullptr;
 }
 
 }  // namespace tokenmill::byte_alphabet

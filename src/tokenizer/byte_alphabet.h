@@ -8,8 +8,10 @@ namespace tokenmill::byte_alphabet {
 
 std::string spell(std::string_view bytes);
 
-// Appends the bytes that valid UTF-8 stands for. If it has a character from outside the alphabet,
-// appends nothing and returns false.
+// Writes the bytes that valid UTF-8 stands for, which are no more than it has, and returns their
+// end. Returns null if it has a character from outside the alphabet.
+char* write_bytes(std::string_view spelling, char* out);
+// The same. On failure it appends nothing, and returns false.
 bool append_bytes(std::string_view spelling, std::string& out);
 
 }  // namespace tokenmill::byte_alphabet

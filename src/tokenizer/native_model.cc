@@ -4,7 +4,6 @@
 #include <set>
 
 #include "base/utf8.h"
-#include "tokenizer/fingerprint.h"
 #include "tokenizer/pipeline_json.h"
 
 namespace tokenmill {
@@ -17,7 +16,7 @@ NativeModel::NativeModel(const TokenizerSource& source, Vocabulary vocabulary,
   normalized_tokens_ = AddedTokenMatcher(added, true);
 
   info_.files = source.files;
-  info_.fingerprint = fingerprint_of(source.root);
+  info_.fingerprint = source.fingerprint.get();
   read_post_processor(source.root, info_);
   TokenId limit = vocabulary_.id_limit();
   for (const AddedToken& token : added) limit = std::max(limit, token.id + 1);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <map>
 #include <memory>
 
@@ -25,6 +26,7 @@ struct TokenizerSource {
   json::Value root;
   const TokenizerFiles& files;
   const EncoderTuning& tuning;
+  std::shared_future<std::string> fingerprint;
 };
 
 // What every native family has: a vocabulary, added tokens, a post-processor and decoders.

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "base/utf8.h"
-#include "tokenizer/vocabulary.h"
 
 namespace tokenmill {
 namespace {
@@ -65,6 +64,21 @@ Metaspace read_metaspace(Value stage) {
     throw UnsupportedTokenizer("a Metaspace with settings that don't fit");
   }
   return read;
+}
+
+Vocabulary read_vocabulary(Value tokens, Spelling spelling) {
+  const simdjson::dom::object listed = tokens;
+  // Its size() stops counting at 2^24, but ids run out before that.
+  Vocabulary vocabulary(listed.size(), spelling);
+  std::vector<Vocabulary::Listed> batch;
+  for (const auto [token, id] : listed) {
+    batch.push_back({token, id});
+    if (batch.size() < 64) continue;
+    vocabulary.add_each(batch);
+    batch.clear();
+  }
+  vocabulary.add_each(batch);
+  return vocabulary;
 }
 
 void read_post_processor(Value root, TokenizerInfo& info) {

@@ -5,6 +5,7 @@
 
 #include "tokenizer/json.h"
 #include "tokenizer/model.h"
+#include "tokenizer/vocabulary.h"
 
 // What the families share in reading the stages around a model. These throw UnsupportedTokenizer.
 namespace tokenmill {
@@ -35,6 +36,9 @@ struct Metaspace {
 
 // In its old spelling or its new one.
 Metaspace read_metaspace(json::Value stage);
+
+// From an object of tokens and their ids.
+Vocabulary read_vocabulary(json::Value tokens, Spelling spelling);
 
 void read_post_processor(json::Value root, TokenizerInfo& info);
 

@@ -1,5 +1,6 @@
 #include "tokenizer/tokenizer_json.h"
 
+#include "base/meanwhile.h"
 #include "tokenizer/bpe/byte_level_model.h"
 #include "tokenizer/bpe/sentencepiece_model.h"
 #include "tokenizer/fingerprint.h"
@@ -55,7 +56,8 @@ std::shared_ptr<const NativeModel> load_native_model(const TokenizerFiles& files
     return UnsupportedTokenizer(files.name + " has " + part + ", which is not native in tokenmill");
   };
   try {
-    return model_of({root, files, tuning});
+    const bool large = files.json.view().size() > std::size_t{1} << 20;
+    return model_of({root, files, tuning, meanwhile(large, [root] { return fingerprint_of(root); })});
   } catch (const UnsupportedTokenizer& part) {
     throw unsupported(part.what());
   } catch (const simdjson::simdjson_error&) {

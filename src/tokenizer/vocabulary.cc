@@ -20,39 +20,63 @@ Vocabulary::Vocabulary(std::size_t token_count, Spelling spelling)
   spans_.reserve(token_count);
 }
 
-bool Vocabulary::append_bytes(std::string_view spelling, std::string& out) const {
-  if (spelling_ == Spelling::kByteLevel) return byte_alphabet::append_bytes(spelling, out);
-  if (spelling_ == Spelling::kPlain) {
-    out += spelling;
-    return true;
+char* Vocabulary::write_bytes(std::string_view spelling, char* out) const {
+  if (spelling_ == Spelling::kByteLevel) return byte_alphabet::write_bytes(spelling, out);
+  if (spelling_ == Spelling::kPlain) return std::ranges::copy(spelling, out).out;
+  for (std::size_t at = 0; at < spelling.size();) {
+    if (spelling[at] == ' ') return nullptr;
+    const bool is_mark = spelling[at] == kSpaceMark[0] && spelling.substr(at, 3) == kSpaceMark;
+    *out++ = is_mark ? ' ' : spelling[at];
+    at += is_mark ? kSpaceMark.size() : 1;
   }
-  if (spelling.find(' ') != std::string_view::npos) return false;
-  append_replaced(spelling, kSpaceMark, " ", out);
-  return true;
+  return out;
+}
+
+bool Vocabulary::append_bytes(std::string_view spelling, std::string& out) const {
+  const std::size_t before = out.size();
+  out.resize(before + spelling.size());
+  const char* const end = write_bytes(spelling, &out[before]);
+  out.resize(end != nullptr ? end - out.data() : before);
+  return end != nullptr;
 }
 
 void Vocabulary::add(std::string_view spelling, std::uint64_t id) {
-  if (id >= kNoToken) throw UnsupportedTokenizer("ids above two million");
-  const auto token = static_cast<TokenId>(id);
-  if (!bytes(token).empty() || unmergeable_.contains(token)) {
+  add_each(std::array{Listed{spelling, id}});
+}
+
+void Vocabulary::add_each(std::span<const Listed> tokens) {
+  for (const Listed token : tokens) store(token);
+  for (const Listed token : tokens) {
+    __builtin_prefetch(&slots_[hash_bytes(bytes(token.id)) & (slots_.size() - 1)]);
+  }
+  for (const Listed token : tokens) {
+    const std::string_view text = bytes(token.id);
+    if (text.empty()) continue;
+    const std::uint64_t hash = hash_bytes(text);
+    std::uint32_t& slot = slots_[slot_of(text, hash)];
+    if (slot != kNoToken) throw UnsupportedTokenizer("a token that is listed twice");
+    slot = tag(hash) | token.id;
+  }
+}
+
+void Vocabulary::store(Listed token) {
+  if (token.id >= kNoToken) throw UnsupportedTokenizer("ids above two million");
+  const auto id = static_cast<TokenId>(token.id);
+  if (!bytes(id).empty() || unmergeable_.contains(id)) {
     throw UnsupportedTokenizer("two tokens with one id");
   }
-  if (token >= spans_.size()) spans_.resize(token + 1);
+  if (id >= spans_.size()) spans_.resize(id + 1);
   ++token_count_;
 
   const auto begin = static_cast<std::uint32_t>(bytes_.size());
-  bool is_new = false;
-  if (spelling.empty() || !append_bytes(spelling, bytes_)) {
-    unmergeable_.emplace(token, spelling);
-    is_new = unmergeable_ids_.emplace(spelling, token).second;
-  } else {
-    spans_[token] = {begin, static_cast<std::uint32_t>(bytes_.size() - begin)};
-    const std::uint64_t hash = hash_bytes(bytes(token));
-    std::uint32_t& slot = slots_[slot_of(bytes(token), hash)];
-    is_new = slot == kNoToken;
-    slot = tag(hash) | token;
+  if (!token.spelling.empty() && append_bytes(token.spelling, bytes_)) {
+    spans_[id] = {begin, static_cast<std::uint32_t>(bytes_.size() - begin)};
+    return;
   }
-  if (!is_new) throw UnsupportedTokenizer("a token that is listed twice");
+  unmergeable_.emplace(id, token.spelling);
+  if (!unmergeable_ids_.emplace(token.spelling, id).second) {
+    throw UnsupportedTokenizer("a token that is listed twice");
+  }
 }
 
 std::size_t Vocabulary::slot_of(std::string_view wanted, std::uint64_t hash) const {

@@ -29,11 +29,20 @@ class Vocabulary {
  public:
   explicit Vocabulary(std::size_t token_count = 0, Spelling spelling = Spelling::kByteLevel);
 
-  // Appends the bytes that valid UTF-8 spells. If no text is spelled so, returns false instead.
+  // Writes the bytes that valid UTF-8 spells, which are no more than it has, and returns their end.
+  // Returns null if no text is spelled so.
+  char* write_bytes(std::string_view spelling, char* out) const;
+  // The same. On failure it appends nothing, and returns false.
   bool append_bytes(std::string_view spelling, std::string& out) const;
 
   // Takes up to `token_count` tokens. Throws UnsupportedTokenizer on a repeated token or id.
   void add(std::string_view spelling, std::uint64_t id);
+  struct Listed {
+    std::string_view spelling;
+    std::uint64_t id;
+  };
+  // The same for some dozens, and faster, since their cache misses overlap.
+  void add_each(std::span<const Listed> tokens);
 
   // kNoToken if there is none.
   [[nodiscard]] TokenId find(std::string_view bytes) const;
@@ -57,6 +66,8 @@ class Vocabulary {
     std::uint32_t size;
   };
 
+  // All of add() but making the token findable by its bytes.
+  void store(Listed token);
   // Where `wanted` is, or would go.
   [[nodiscard]] std::size_t slot_of(std::string_view wanted, std::uint64_t hash) const;
 

@@ -12,6 +12,9 @@ struct Merge {
   TokenId merged;
 };
 
+// With no more merges than this, loading is too quick to repay a second thread.
+inline constexpr std::size_t kFewMerges = 10000;
+
 // A BPE model as its file states it.
 struct BpeSpec {
   Vocabulary vocabulary;

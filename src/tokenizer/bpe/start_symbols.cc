@@ -1,6 +1,8 @@
 #include "tokenizer/bpe/start_symbols.h"
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "base/utf8.h"
 
@@ -44,7 +46,10 @@ class EarliestMerges {
       if ((left | right) == 0) continue;
       const char last = vocabulary.bytes(merges[rank].left).back();
       const char first = vocabulary.bytes(merges[rank].right).front();
-      if (utf8::is_continuation(first)) continue;
+      if (utf8::is_continuation(first)) {
+        if (left != 0 && right != 0) inside_[{merges[rank].left, merges[rank].right}] = rank;
+        continue;
+      }
       for (Rank* const earliest :
            {&found_[left].across[after(first)], &found_[right].across[before(last)]}) {
         *earliest = std::min(*earliest, rank);
@@ -56,7 +61,14 @@ class EarliestMerges {
     return found_[slots_[id]].across[neighbour];
   }
 
+  // For two parts of one character.
+  [[nodiscard]] Rank inside(TokenId left, TokenId right) const {
+    const auto found = inside_.find({left, right});
+    return found != inside_.end() ? found->second : kNoRank;
+  }
+
  private:
+  std::map<std::pair<TokenId, TokenId>, Rank> inside_;
   std::vector<std::uint32_t> slots_;  // Zero for a token of no interest.
   std::vector<Earliest> found_;
 };
@@ -71,8 +83,7 @@ bool lacks_utf8_bytes(const Vocabulary& vocabulary) {
   return false;
 }
 
-StartSymbols::StartSymbols(const Vocabulary& vocabulary, std::span<const Merge> merges,
-                           const MergeTable& table)
+StartSymbols::StartSymbols(const Vocabulary& vocabulary, std::span<const Merge> merges)
     : vocabulary_(vocabulary),
       every_character_(vocabulary.spelled() == Spelling::kSpaceMark),
       characters_(0x10000, kNoToken) {
@@ -85,7 +96,7 @@ StartSymbols::StartSymbols(const Vocabulary& vocabulary, std::span<const Merge> 
     }
   } else {
     lacks_bytes_ = lacks_utf8_bytes(vocabulary);
-    if (!lacks_bytes_) find_safe_characters(merges, table);
+    if (!lacks_bytes_) find_safe_characters(merges);
   }
 
   std::vector<std::int16_t> byte_of(vocabulary.id_limit(), -1);
@@ -128,7 +139,7 @@ void StartSymbols::find_fallback_bytes(std::span<const Merge> merges) {
 
 // While a character's own merge is still to come, only earlier ones happen. So it can start whole
 // unless one of those takes its first or last part away, or would take it whole.
-void StartSymbols::find_safe_characters(std::span<const Merge> merges, const MergeTable& table) {
+void StartSymbols::find_safe_characters(std::span<const Merge> merges) {
   const EarliestMerges earliest(vocabulary_, merges);
   for (TokenId id = 0; id < vocabulary_.id_limit(); ++id) {
     const std::string_view bytes = vocabulary_.bytes(id);
@@ -143,13 +154,13 @@ void StartSymbols::find_safe_characters(std::span<const Merge> merges, const Mer
     };
     while (parts.size() > 1) {
       const bool second =
-          parts.size() == 3 && table.rank(parts[1], parts[2]) < table.rank(parts[0], parts[1]);
+          parts.size() == 3 && earliest.inside(parts[1], parts[2]) < earliest.inside(parts[0], parts[1]);
       const auto left = parts.begin() + (second ? 1 : 0);
-      const Rank own = table.rank(left[0], left[1]);
+      const Rank own = earliest.inside(left[0], left[1]);
       if (own == kNoRank) break;
       note_rivals(parts.front(), parts.back(), own);
       note_rivals(id, id, own);
-      *left = table.merged(own);
+      *left = merges[own].merged;
       parts.erase(left + 1);
     }
     if (parts.size() == 1) characters_[utf8::decode(bytes.data()).code] = entry;

@@ -20,8 +20,7 @@ class StartSymbols {
  public:
   // Chooses by the vocabulary's spelling. For SentencePiece, it throws UnsupportedTokenizer unless
   // every character has a token, or else its bytes have tokens that no merge involves.
-  StartSymbols(const Vocabulary& vocabulary, std::span<const Merge> merges,
-               const MergeTable& table);
+  StartSymbols(const Vocabulary& vocabulary, std::span<const Merge> merges);
 
   // Writes one token a byte at most, and returns their number. Bytes that the vocabulary lacks are
   // left out, as `tokenizers` does.
@@ -40,7 +39,7 @@ class StartSymbols {
 
   void find_bytes();
   void find_fallback_bytes(std::span<const Merge> merges);
-  void find_safe_characters(std::span<const Merge> merges, const MergeTable& table);
+  void find_safe_characters(std::span<const Merge> merges);
 
   const Vocabulary& vocabulary_;
   bool every_character_;

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <cstring>
 #include <vector>
 
 #include "tokenizer/vocabulary.h"
@@ -14,19 +14,11 @@ class CutTable {
  public:
   explicit CutTable(const Vocabulary& vocabulary);
 
-  static bool starts_wide_char(char byte) { return static_cast<std::uint8_t>(byte) >= 0xC0; }
+  static constexpr std::size_t kSpan = 64;
 
-  // Reads four bytes on each side of `at`. It may miss a cut, but never allows a wrong one.
-  [[nodiscard]] bool can_cut_before(const char* at) const {
-    std::uint64_t around = 0;
-    std::memcpy(&around, at - 4, sizeof around);
-    const unsigned shapes = shapes_[pair_of(around)];
-    for (unsigned others = shapes & ~(1U << kFullShape); others != 0; others &= others - 1) {
-      if (has(around, __builtin_ctz(others)) != 0) return false;
-    }
-    // In Chinese this one decides, as often one way as the other: it must not be a branch.
-    return (has(around, kFullShape) & shapes >> kFullShape) == 0;
-  }
+  // Writes the cuts among the kSpan bytes from `at`, before `end`, and returns their number. It may
+  // miss a cut, but never allows a wrong one. Reads four bytes before and after those kSpan.
+  std::size_t find_cuts(const char* at, const char* end, const char** cuts) const;
 
  private:
   // A token that spans a place is known by up to this many of its bytes on each side. How many it
@@ -39,11 +31,15 @@ class CutTable {
     return (around >> 24 & 0xFF) | (around >> 24 & 0x3F00);
   }
   static std::size_t filter_bit(std::uint64_t around, int shape) {
-    const int before = (shape / 4) + 1;
-    const int after = (shape % 4) + 1;
-    const std::uint64_t mask =
-        (~std::uint64_t{0} << (32 - (8 * before))) & (~std::uint64_t{0} >> (32 - (8 * after)));
-    return (around & mask) * 0x9E3779B97F4A7C15 >> (64 - kFilterBits);
+    static constexpr auto kMasks = [] {
+      std::array<std::uint64_t, 16> masks{};
+      for (int i = 0; i < 16; ++i) {
+        masks[i] = (~std::uint64_t{0} << (24 - (8 * (i / 4)))) &
+                   (~std::uint64_t{0} >> (24 - (8 * (i % 4))));
+      }
+      return masks;
+    }();
+    return (around & kMasks[shape]) * 0x9E3779B97F4A7C15 >> (64 - kFilterBits);
   }
 
   [[nodiscard]] unsigned has(std::uint64_t around, int shape) const {

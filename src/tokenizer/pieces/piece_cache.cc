@@ -1,74 +1,78 @@
 #include "tokenizer/pieces/piece_cache.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace tokenmill {
 namespace {
 
-constexpr std::size_t kFirstBuckets = 4096;
-constexpr std::size_t kGrowth = 8;
-// The ids and bytes of the longest piece, and what copy_spilled() reads beyond them.
-constexpr std::size_t kLargestSpill = PieceCache::kMaxIds + PieceKey::kMaxLong;
+constexpr std::size_t kFirstBuckets = 32768;  // One huge page.
+// In ids: those of the longest piece, its bytes, and what is read beyond them.
+constexpr std::size_t kLargestSpill = 512;
 
 }  // namespace
 
-PieceCache::PieceCache(bool narrow, std::size_t max_bytes)
-    : narrow_(narrow),
-      max_buckets_(std::bit_floor(std::max<std::size_t>(2, max_bytes * 2 / 3 / sizeof(Bucket)))),
-      max_spill_(std::max(kLargestSpill, max_bytes / 3 / sizeof(TokenId))),
-      spill_(max_spill_) {
-  resize(std::min(kFirstBuckets, max_buckets_));
-}
+template <typename Id>
+PieceCache<Id>::PieceCache(std::size_t max_bytes)
+    : buckets_(std::bit_floor(std::max<std::size_t>(2, max_bytes * 2 / 3 / sizeof(Bucket)))),
+      shift_(64 - std::countr_zero(std::min(kFirstBuckets, buckets_.size()))),
+      spill_(std::max(kLargestSpill, max_bytes / 3 / sizeof(Id))) {}
 
-void PieceCache::place(const Entry& entry) {
+template <typename Id>
+void PieceCache<Id>::place(const Entry& entry) {
   auto& entries = buckets_[entry.key.hash() >> shift_].entries;
   if (entries[0].key.low != entry.key.low) entries[1] = entries[0];
   entries[0] = entry;
 }
 
-void PieceCache::resize(std::size_t buckets) {
-  const HugeArray<Bucket> old = std::exchange(buckets_, HugeArray<Bucket>(buckets));
-  shift_ = 64 - std::countr_zero(buckets);
-  for (std::size_t i = 0; i < old.size(); ++i) {
-    for (const int slot : {1, 0}) {
-      if (old[i].entries[slot].key.high != 0) place(old[i].entries[slot]);
-    }
+// Bucket i goes to 2i and 2i + 1, so from the end none is overwritten before it has moved.
+template <typename Id>
+void PieceCache<Id>::grow() {
+  std::size_t from = bucket_count();
+  --shift_;
+  while (from-- != 0) {
+    const Bucket old = buckets_[from];
+    buckets_[2 * from] = buckets_[(2 * from) + 1] = {};
+    const std::size_t first = old.entries[0].key.hash() >> shift_ & 1;
+    const std::size_t second = old.entries[1].key.hash() >> shift_ & 1;
+    buckets_[(2 * from) + second].entries[first == second ? 1 : 0] = old.entries[1];
+    buckets_[(2 * from) + first].entries[0] = old.entries[0];
   }
 }
 
-void PieceCache::forget_spilled() {
-  for (std::size_t i = 0; i < buckets_.size(); ++i) {
+template <typename Id>
+void PieceCache<Id>::forget_spilled() {
+  for (std::size_t i = 0; i < bucket_count(); ++i) {
     for (Entry& entry : buckets_[i].entries) {
-      if (entry.count() == Entry::kSpilled) entry = {};
+      if (entry.key.has(PieceKey::kSpilled)) entry = {};
     }
   }
   spill_used_ = 0;
 }
 
-void PieceCache::insert(PieceKey key, std::string_view piece, std::span<const TokenId> ids) {
+template <typename Id>
+void PieceCache<Id>::insert(PieceKey key, std::string_view piece, std::span<const TokenId> ids) {
   if (piece.size() > PieceKey::kMaxLong || ids.size() > kMaxIds) return;
-  if (++inserted_ > buckets_.size() && buckets_.size() < max_buckets_) {
-    resize(std::min(buckets_.size() * kGrowth, max_buckets_));
-  }
-  const bool is_long = piece.size() > PieceKey::kMaxShort;
-  const auto count = static_cast<std::uint32_t>(ids.size());
-  const TokenId* const id = ids.data();
-  if (is_long || count > (narrow_ ? 7U : 4U)) {
-    if (max_spill_ - spill_used_ < kLargestSpill) forget_spilled();
-    place({key, {static_cast<std::uint32_t>(spill_used_), count, 0, Entry::kSpilled << 24}});
-    std::memcpy(&spill_[spill_used_], id, ids.size_bytes());
-    spill_used_ += count;
-    if (is_long) {
+  if (++inserted_ > bucket_count() * 3 / 2 && bucket_count() < buckets_.size()) grow();
+  Entry entry{key, {}};
+  if (key.has(PieceKey::kLong) || ids.size() > (sizeof(Id) == 2 ? 7 : 4)) {
+    if (spill_.size() - spill_used_ < kLargestSpill) forget_spilled();
+    entry = {key.with(PieceKey::kSpilled),
+             std::bit_cast<decltype(entry.value)>(Spill{spill_used_, ids.size()})};
+    for (const TokenId id : ids) spill_[spill_used_++] = static_cast<Id>(id);
+    if (key.has(PieceKey::kLong)) {
       std::memcpy(&spill_[spill_used_], piece.data(), piece.size());
-      spill_used_ += (piece.size() + 3) / 4;
+      spill_used_ += (piece.size() + sizeof(Id) - 1) / sizeof(Id);
     }
-  } else if (narrow_) {
-    const auto two = [id](int i) { return (id[i] & 0xFFFF) | id[i + 1] << 16; };
-    place({key, {two(0), two(2), two(4), (id[6] & 0xFFFF) | count << 24}});
   } else {
-    place({key, {id[0], id[1], id[2], (id[3] & 0xFFFFFF) | count << 24}});
+    std::array<Id, kStep> inline_ids{};
+    std::copy_n(ids.data(), kStep, inline_ids.begin());
+    entry.value = std::bit_cast<decltype(entry.value)>(inline_ids);
+    entry.value.back() = static_cast<std::uint8_t>(ids.size());
   }
+  place(entry);
 }
+
+template class PieceCache<std::uint16_t>;
+template class PieceCache<TokenId>;
 
 }  // namespace tokenmill

@@ -1,66 +1,32 @@
 #pragma once
 
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <span>
 #include <string_view>
 
 #include "base/huge_array.h"
-#include "tokenizer/hash_bytes.h"
+#include "tokenizer/pieces/piece_key.h"
 #include "tokenmill/tokenizer.h"
 
 namespace tokenmill {
 
-// Up to 15 bytes and their number; or, for a longer piece, its hash and length.
-struct PieceKey {
-  static constexpr std::size_t kMaxShort = 15;
-  static constexpr std::size_t kMaxLong = 255;
-  static constexpr std::uint64_t kLong = std::uint64_t{1} << 63;
-  // Under `ignore_merges`, a part of a piece may encode unlike the same bytes as a whole piece.
-  static constexpr std::uint64_t kPart = std::uint64_t{1} << 62;
-
-  std::uint64_t low;
-  std::uint64_t high;
-
-  // Reads 16 bytes.
-  static PieceKey of_short(const char* text, std::size_t size) {
-    static constexpr auto kMasks = [] {
-      std::array<PieceKey, kMaxShort + 1> masks{};
-      for (std::size_t n = 1; n <= kMaxShort; ++n) {
-        masks[n] = masks[n - 1];
-        (n <= 8 ? masks[n].low : masks[n].high) |= std::uint64_t{0xFF} << (n - 1) % 8 * 8;
-      }
-      return masks;
-    }();
-    PieceKey key{};
-    std::memcpy(&key, text, sizeof key);
-    return {key.low & kMasks[size].low, (key.high & kMasks[size].high) | size << 56};
-  }
-  static PieceKey of_long(std::string_view piece) {
-    return {hash_bytes(piece), kLong | piece.size()};
-  }
-
-  [[nodiscard]] std::uint64_t hash() const {
-    return (low ^ (high * 0xD6E8FEB86659FD93)) * 0x9E3779B97F4A7C15;
-  }
-  bool operator==(const PieceKey&) const = default;
-};
-
 // Remembers the ids of recent pieces, for one thread. It starts small, so that a short job touches
-// little memory, and grows up to a limit. After that, new pieces push out old ones.
+// little memory, and doubles in place up to a limit. New pieces push out old ones.
+// `Id` is uint16_t if every id fits, and else TokenId.
+template <typename Id>
 class PieceCache {
  public:
+  static constexpr std::size_t kMaxIds = 255;
+  // Ids are moved this many at a time, so there must be room for that many more.
+  static constexpr std::size_t kStep = 16 / sizeof(Id);
+
   // The value is seven 16-bit ids or four 24-bit ones, with their number in the last byte. More
   // ids, and a long piece's bytes, spill into a side array: the value then has where and how many.
   struct alignas(32) Entry {
-    static constexpr std::uint32_t kSpilled = 0xFF;
-
     PieceKey key;
-    std::array<std::uint32_t, 4> value;
-
-    [[nodiscard]] std::uint32_t count() const { return value[3] >> 24; }
+    std::array<std::uint8_t, 16> value;
   };
   // One cache line. The newer entry is first.
   struct alignas(64) Bucket {
@@ -77,10 +43,7 @@ class PieceCache {
     }
   };
 
-  static constexpr std::size_t kMaxIds = 255;
-
-  // `narrow` says that every id fits in 16 bits.
-  PieceCache(bool narrow, std::size_t max_bytes);
+  explicit PieceCache(std::size_t max_bytes);
 
   [[nodiscard]] Index index() const { return {buckets_.data(), shift_}; }
 
@@ -89,50 +52,45 @@ class PieceCache {
     return bucket.entries[bucket.entries[0].key.low != key.low ? 1 : 0];
   }
 
-  // Writes up to eight ids, of which entry.count() are meant.
-  template <bool kNarrow>
-  static void copy_inline(const Entry& entry, TokenId* out) {
-    using Wide [[gnu::vector_size(16)]] = std::uint32_t;
-    using Narrow [[gnu::vector_size(16)]] = std::uint16_t;
-    using Widened [[gnu::vector_size(32)]] = std::uint32_t;
-    if constexpr (kNarrow) {
-      const Widened ids = __builtin_convertvector(std::bit_cast<Narrow>(entry.value), Widened);
-      std::memcpy(out, &ids, sizeof ids);
-    } else {
-      const Wide ids = std::bit_cast<Wide>(entry.value) & 0xFFFFFF;
-      std::memcpy(out, &ids, sizeof ids);
+  // Both write an entry's ids, and return their end.
+  static Id* copy_inline(const Entry& entry, Id* out) {
+    using Words [[gnu::vector_size(16)]] = std::uint32_t;
+    auto ids = std::bit_cast<Words>(entry.value);
+    if constexpr (sizeof(Id) == 4) ids &= 0xFFFFFF;
+    std::memcpy(out, &ids, sizeof ids);
+    return out + entry.value.back();
+  }
+  // Null if it is another piece with the same hash.
+  Id* copy_spilled(const Entry& entry, std::string_view piece, Id* out) const {
+    const auto spill = std::bit_cast<Spill>(entry.value);
+    const Id* const ids = spill_.data() + spill.first;
+    if (entry.key.has(PieceKey::kLong) &&
+        std::memcmp(ids + spill.count, piece.data(), piece.size()) != 0) {
+      return nullptr;
     }
+    for (std::size_t i = 0; i < spill.count; i += kStep) std::memcpy(out + i, ids + i, 16);
+    return out + spill.count;
   }
 
-  // For a spilled entry with the piece's key: writes its ids and up to seven more, and returns
-  // their number. Returns zero if it is another piece with the same hash.
-  std::uint32_t copy_spilled(const Entry& entry, std::string_view piece, TokenId* out) const {
-    const TokenId* const ids = spill_.data() + entry.value[0];
-    const std::uint32_t count = entry.value[1];
-    if (piece.size() > PieceKey::kMaxShort &&
-        std::memcmp(ids + count, piece.data(), piece.size()) != 0) {
-      return 0;
-    }
-    for (std::uint32_t i = 0; i < count; i += 8) std::memcpy(out + i, ids + i, 8 * sizeof(TokenId));
-    return count;
-  }
-
-  // Reads up to eight ids, however many there are. It passes over a piece that is too long, or
-  // has too many.
+  // Reads up to eight ids, however many there are. It passes over a piece that is too long, or has
+  // too many.
   void insert(PieceKey key, std::string_view piece, std::span<const TokenId> ids);
 
  private:
-  void place(const Entry& entry);
-  void resize(std::size_t buckets);
-  void forget_spilled();
+  struct Spill {
+    std::uint64_t first;
+    std::uint64_t count;
+  };
 
-  bool narrow_;
-  std::size_t max_buckets_;
-  std::size_t max_spill_;
+  void place(const Entry& entry);
+  void grow();
+  void forget_spilled();
+  [[nodiscard]] std::size_t bucket_count() const { return std::size_t{1} << (64 - shift_); }
+
   HugeArray<Bucket> buckets_;
-  int shift_ = 0;
+  int shift_;
   std::size_t inserted_ = 0;
-  HugeArray<TokenId> spill_;
+  HugeArray<Id> spill_;
   std::size_t spill_used_ = 0;
 };
 
