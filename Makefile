@@ -16,8 +16,8 @@ export CTEST_PARALLEL_LEVEL ?= $(shell nproc)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: build packages demo test test-cpp test-python test-offline test-asan test-tsan fuzz lint format wheel \
-        check-wheel check-pip check-cpp bench bench-curation bench-finetune bench-loader \
-        bench-pipeline clean
+        check-wheel check-pip check-cpp bench bench-curation bench-finetune bench-grid \
+        bench-loader bench-pipeline clean
 .NOTPARALLEL:
 
 build: build/release/build.ninja
@@ -134,6 +134,9 @@ bench-curation: build
 # TRL comes with the tests' packages.
 bench-finetune: build $(VENV)/installed-test
 	$(BIN)/python -m benchmarks.finetune $(ARGS)
+
+bench-grid: build
+	$(BIN)/python -m benchmarks grid zstd families loading batch stages $(ARGS)
 
 bench-loader: build
 	$(BIN)/python -m benchmarks.loader $(ARGS)

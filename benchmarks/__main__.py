@@ -3,109 +3,111 @@
 import argparse
 import dataclasses
 import json
-import os
-import platform
-import re
 import sys
 import tempfile
+import time
+from collections.abc import Iterable
 from pathlib import Path
 
-from benchmarks import corpus, tables
-from benchmarks.comparison import Comparison
-from benchmarks.contenders import (
-    PEER_SLICES,
-    Contender,
-    Peer,
-    Recipe,
-    Tokenmill,
-    install_peers,
-    methods_of,
-)
-from benchmarks.input_formats import FORMATS, time_formats
-from benchmarks.measure import empty_folder, measure, usable_cpus
-from benchmarks.results import Results
+from benchmarks import corpus, models, tables
+from benchmarks.contenders import ORACLE, PEERS
+from benchmarks.measure import describe_machine, usable_cpus
+from benchmarks.parts import parse_parts, parser_for
+from benchmarks.tokenizing import by_workers, calls, families, grid, input_formats, sizes, stages
+from benchmarks.tokenizing.bench import Bench, Report
+from benchmarks.tokenizing.cell import differences
+from tokenmill.cli.text import counted
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+PARTS = {
+    "grid": grid.grid,
+    "zstd": grid.zstd,
+    "families": families.families,
+    "loading": calls.loading,
+    "batch": calls.batch,
+    "stages": stages.stages,
+    "workers": by_workers.by_workers,
+    "start": sizes.start_up,
+    "memory": sizes.memory_growth,
+    "formats": input_formats.formats,
+}
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        "python -m benchmarks",
-        description=__doc__,
-        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
-    )
-    domains, peers = [*corpus.DOMAINS, corpus.WHOLE_CORPUS], list(PEER_SLICES)
+    parser = parser_for("benchmarks", __doc__, PARTS)
+    domains, counts = [*corpus.DOMAINS, corpus.WHOLE_CORPUS], range(1, len(usable_cpus()) + 1)
     add = parser.add_argument
-    add("--domains", nargs="*", choices=domains, default=domains, help="`all` is the whole corpus")
-    add("--peers", nargs="*", choices=peers, default=peers, help="give none for tokenmill alone")
-    add("--inputs", nargs="*", choices=FORMATS, default=list(FORMATS), help="beside plain JSONL")
-    add("--workers", nargs="+", type=int, default=[1, 2], help="worker counts")
-    add("--repeats", type=int, default=5, help="timed runs for each figure")
-    add("--tokenizer", default="openai-community/gpt2", help="hub id, folder or tokenizer.json")
-    add("--max-mb", type=float, help="cut each domain down to an even slice of this size")
-    add("--skip-memory-growth", action="store_true", help="leave out the tenfold input")
-    add("--dir", type=Path, default=CACHE / "tokenmill-bench", help="corpus, peers and results")
-    arguments = parser.parse_args()
-    if not all(1 <= workers <= len(usable_cpus()) for workers in arguments.workers):
-        parser.error(f"--workers must be from 1 to {len(usable_cpus())}, the CPUs available")
-    if arguments.repeats < 1:
-        parser.error("--repeats must be at least 1")
-    return arguments
-
-
-def describe_machine() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    name = model[1] if model else platform.machine()
-    return f"{name}, {len(usable_cpus())} CPUs, Python {platform.python_version()}"
-
-
-def set_up_peers(names: list[str], ours: Tokenmill, venv: Path, work: Path) -> list[Contender]:
-    if not names:
-        return []
-    with empty_folder(work / "out") as out:
-        measure(ours.command(corpus.three_lines(work / "three.jsonl"), out, 1), 1)
-        recipe = Recipe.like(next(ours.documents(out)), ours.tokenizer)
-    python = install_peers(venv)
-    return [Peer(name, method, python, recipe) for name in names for method in methods_of(name)]
-
-
-def run(arguments: argparse.Namespace, home: Path, work: Path) -> Results:
-    ours = Tokenmill(arguments.tokenizer)
-    peers = arguments.peers if arguments.domains else []
-    comparison = Comparison(ours, set_up_peers(peers, ours, home / "peers", work), work)
-    versions = {tool.name: tool.version for tool in comparison.contenders}
-    results = Results(
-        describe_machine(), arguments.tokenizer, versions, comparison.start_up_seconds
+    add("--models", nargs="+", metavar="NAME", help="in place of each part's usual tokenizers")
+    add(
+        "--tokenizers",
+        type=Path,
+        default=models.SHARED,
+        metavar="DIR",
+        help=f"has NAME/tokenizer.json, or .json.zst, for {', '.join(models.GRID)}",
     )
-    limit = arguments.max_mb * 1e6 if arguments.max_mb else None
-    for domain in arguments.domains:
-        whole = corpus.files_of(home / "corpus", domain)
-        files = corpus.even_slice(whole, limit, work / "domain.jsonl")
-        results.cells += comparison.time_domain(domain, files, arguments.workers, arguments.repeats)
-        if domain == corpus.WHOLE_CORPUS and not arguments.skip_memory_growth:
-            results.memory = comparison.memory_growth(files, max(arguments.workers))
-    if arguments.inputs:
-        whole = corpus.files_of(home / "corpus", corpus.WHOLE_CORPUS)
-        files = corpus.even_slice(whole, limit, work / "domain.jsonl")
-        results.formats += time_formats(
-            ours, arguments.inputs, files, max(arguments.workers), arguments.repeats, work
-        )
-    return results
+    add("--domains", nargs="+", choices=domains, default=domains, help="for `grid` and `workers`")
+    add("--peers", nargs="*", choices=PEERS, default=[*PEERS], help="(default: all)")
+    add("--workers", type=int, choices=counts, default=counts[:2][-1], metavar="N")
+    add("--max-mb", type=float, help="cut each domain down to an even slice of this size")
+    add("--reach", type=float, default=1.2, help="stop a peer at this times the best one's time")
+    given = parse_parts(parser, PARTS)
+    if given.reach < 1:
+        parser.error("--reach must be at least 1")
+    return given
+
+
+def markdown(bench: Bench, reports: Iterable[Report]) -> str:
+    versions = ", ".join(f"{tool} {version}" for tool, version in bench.versions.items())
+    repeats = counted(bench.repeats, "run")
+    pieces = [f"{describe_machine()}. {versions}. Medians of {repeats}, ± half their range."]
+    if bench.max_bytes:
+        pieces.append(f"**Each input is cut to {bench.max_bytes / 1e6:g} MB.**")
+    pieces += [paragraph for report in reports for paragraph in report.paragraphs]
+    if differing := "\n".join(differences(bench.checked_cells())):
+        pieces += ["**Ids differ** from tokenmill's in these runs, and in no others:", differing]
+    elif bench.checked_cells():
+        pieces.append("Every tool gave the same ids for every document.")
+    if any("†" in piece for piece in pieces):
+        pieces.append("† Ran on an even slice of the input.")
+    targets = [target for report in reports for target in report.targets]
+    return "\n\n".join(pieces + bench.notes + [tables.target_table(targets)] * bool(targets)) + "\n"
+
+
+def save(bench: Bench, reports: dict[str, Report], stem: Path) -> None:
+    stem.with_suffix(".md").write_text(markdown(bench, reports.values()))
+    figures = {
+        "machine": describe_machine(),
+        "versions": bench.versions,
+        "notes": bench.notes,
+        "parts": {name: report.records for name, report in reports.items()},
+        "targets": [target._asdict() for report in reports.values() for target in report.targets],
+    }
+    text = json.dumps(figures, indent=1, default=dataclasses.asdict)
+    stem.with_suffix(".json").write_text(text + "\n")
 
 
 def main() -> None:
-    arguments = parse_arguments()
-    home = arguments.dir.resolve()
-    corpus.ensure_built(home / "corpus")
-    with tempfile.TemporaryDirectory(prefix="work-", dir=home) as work:
-        results = run(arguments, home, Path(work))
+    given = parse_arguments()
+    corpus.ensure_built(given.dir / "corpus")
+    (given.dir / "parts").mkdir(exist_ok=True)
+    reports: dict[str, Report] = {}
+    with tempfile.TemporaryDirectory(prefix="work-", dir=given.dir) as work:
+        limit = given.max_mb * 1e6 if given.max_mb else None
+        choices = (given.models, given.domains, given.peers, given.workers, limit, given.reach)
+        bench = Bench(given.dir, Path(work), given.repeats, given.tokenizers, *choices)
+        for name in given.parts:
+            start = time.monotonic()
+            for report in PARTS[name](bench):
+                reports[name] = report
+                save(bench, reports, given.dir / "results")
+                save(bench, {name: report}, given.dir / "parts" / name)
+            print(f"{name} took {time.monotonic() - start:.0f} s.", file=sys.stderr)
 
-    report = tables.markdown(results, arguments.repeats)
-    (home / "results.md").write_text(report)
-    (home / "results.json").write_text(json.dumps(dataclasses.asdict(results), indent=1) + "\n")
-    print(f"\n{report}\nSaved as results.md and results.json in {home}")
+    if not reports:
+        sys.exit("Nothing was measured: these parts need other --models, --domains or --peers.")
+    print(f"\n{markdown(bench, reports.values())}")
+    print(f"Saved as results.md and results.json in {given.dir}, and each part in parts/")
     # Another peer may stray from `tokenizers`; tokenmill may not.
-    if any(c.differing_documents for c in results.cells if c.tool in ("tokenmill", "tokenizers")):
+    if any(c.differing_documents for c in bench.checked_cells() if c.tool in ("tokenmill", ORACLE)):
         sys.exit("tokenmill's ids differ from those of `tokenizers`, or between worker counts.")
 
 

@@ -1,6 +1,5 @@
 """The programs that are timed: how to run each, and how to read its ids back."""
 
-import importlib.metadata
 import json
 import subprocess
 import sys
@@ -8,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,15 +18,30 @@ from benchmarks.measure import ROOT
 from benchmarks.peers.job import Job, offsets_of
 
 BIN = Path(sys.executable).parent
-# How many bytes of each domain a peer is given: enough for seconds of work. None is all of it.
-PEER_SLICES = {"gigatoken": None, "tiktoken": 10e6, "tokenizers": 5e6}
+
+
+class PeerKind(NamedTuple):
+    package: str
+    group: str  # Of pyproject.toml. Each has an environment of its own.
+    methods: tuple[str, ...]  # As in peers/stream.py, or the end of a script's name.
+    spare_methods: tuple[str, ...] = ()  # Slower as a rule, so tried only where the peer leads.
+    slice_bytes: float | None = None  # Enough for seconds of work. None is all of a domain.
+
+
+ORACLE = "tokenizers"
+PEERS = {
+    "gigatoken": PeerKind("gigatoken", "peers", ("forks",), ("files", "pool")),
+    "snaptokens": PeerKind("snaptokens", "peers", ("pool", "processes")),
+    "fastokens": PeerKind("fastokens", "peers", ("threads",), ("forks", "pool")),
+    "tokenizers-1": PeerKind("tokenizers", "tokenizers-1", ("forks",), ("pool",)),
+    "tiktoken": PeerKind("tiktoken", "peers", ("forks",), ("threads",), slice_bytes=10e6),
+    ORACLE: PeerKind("tokenizers", "peers", ("forks",), ("pool",), slice_bytes=5e6),
+}
 
 
 class Contender(Protocol):
     name: str
-    version: str
     method: str  # Tells apart the contenders of one name.
-    slice_bytes: float | None
 
     def command(self, inputs: Files, out: Path, workers: int) -> list[str]: ...
     def documents(self, out: Path) -> Iterator[NDArray[Any]]: ...
@@ -36,10 +50,8 @@ class Contender(Protocol):
 class Tokenmill:
     name = "tokenmill"
     method = "prepare"
-    slice_bytes: float | None = None
 
     def __init__(self, tokenizer: str) -> None:
-        self.version = importlib.metadata.version("tokenmill")
         self.tokenizer = str(Path(tokenizer).resolve()) if Path(tokenizer).exists() else tokenizer
 
     def command(self, inputs: Files, out: Path, workers: int) -> list[str]:
@@ -60,19 +72,12 @@ class Recipe:
     suffix: list[int]
 
     @staticmethod
-    def like(document: NDArray[Any], tokenizer: str) -> "Recipe":
+    def like(document: NDArray[Any], tokenizer: Path) -> "Recipe":
         """Takes the width and the EOS from a document that tokenmill wrote."""
-        path = Path(tokenizer)
-        if not path.exists():
-            from huggingface_hub import hf_hub_download
-
-            path = Path(hf_hub_download(tokenizer, "tokenizer.json"))
-        elif path.is_dir():
-            path /= "tokenizer.json"
         eos = int(document[-1])
         added = tokenmill.Tokenizer.load(tokenizer).encode("")
         prefix = added[:-1] if added[-1:] == [eos] else added
-        return Recipe(str(path.absolute()), document.dtype.name, prefix, [eos])
+        return Recipe(str(tokenizer / "tokenizer.json"), document.dtype.name, prefix, [eos])
 
 
 class Peer:
@@ -83,24 +88,19 @@ class Peer:
         self.method = method
         self.python = python
         self.recipe = recipe
-        self.slice_bytes = PEER_SLICES[name]
-        self.version = peer_version(python, name)
 
     def command(self, inputs: Files, out: Path, workers: int) -> list[str]:
-        job = Job(list(map(str, inputs)), str(out), workers, **vars(self.recipe))
-        script = f"benchmarks.peers.{self.method}"
-        return [str(self.python), "-m", script, json.dumps(job._asdict())]
+        job = Job(list(map(str, inputs)), str(out), workers, self.method, **vars(self.recipe))
+        script = f"run_{self.name.replace('-', '_')}"
+        if (ROOT / f"benchmarks/peers/{script}_{self.method}.py").exists():
+            script += f"_{self.method}"
+        return [str(self.python), "-m", f"benchmarks.peers.{script}", json.dumps(job._asdict())]
 
     def documents(self, out: Path) -> Iterator[NDArray[Any]]:
         for shard in sorted(out.glob("*.bin")):
             ids = np.fromfile(shard, self.recipe.dtype)
             offsets = offsets_of(np.fromfile(shard.with_suffix(".lengths"), np.int64).tolist())
             yield from (ids[start:end] for start, end in pairwise(offsets))
-
-
-def methods_of(peer: str) -> list[str]:
-    """A peer has several scripts where the fastest way to use it depends on the input."""
-    return sorted(script.stem for script in ROOT.glob(f"benchmarks/peers/run_{peer}*.py"))
 
 
 def install_peers(venv: Path) -> Path:

@@ -1,8 +1,11 @@
 """Times one whole process, with any that it starts."""
 
 import os
+import platform
+import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from collections import Counter
@@ -14,6 +17,8 @@ from pathlib import Path
 from tokenmill.bench.pipeline import process_tree
 
 ROOT = Path(__file__).resolve().parent.parent
+PROGRAMS = ROOT / "build/release/benchmarks"
+_LAUNCH_SECONDS = 0.03  # Before the launcher starts its clock.
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,14 @@ class Measurement:
     seconds: float
     cpu_seconds: float
     peak_bytes: float
+
+
+class Failed(SystemExit):
+    """A command failed. Unless it is caught, the benchmark ends with what the command said."""
+
+
+class Stopped(Failed):
+    """A command reached its time limit."""
 
 
 def usable_cpus() -> list[int]:
@@ -33,6 +46,12 @@ def usable_cpus() -> list[int]:
         rank[cpu] = seen[core]
         seen[core] += 1
     return sorted(rank, key=rank.__getitem__)
+
+
+def describe_machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    name = model[1] if model else platform.machine()
+    return f"{name}, {len(usable_cpus())} CPUs, Python {platform.python_version()}"
 
 
 @contextmanager
@@ -60,13 +79,16 @@ def launched(command: list[str], workers: int) -> list[str]:
     return ["env", *settings, *launcher, *command]
 
 
-def measure(command: list[str], workers: int) -> Measurement:
-    """The memory is that of the largest process."""
+def measure(command: list[str], workers: int, limit: float | None = None) -> Measurement:
+    """The memory is that of the largest process. It is stopped after `limit` seconds."""
+    timer = ["timeout", "--signal=KILL", f"{limit + _LAUNCH_SECONDS:.3f}"] if limit else []
     result = subprocess.run(
-        launched(command, workers), cwd=ROOT, check=False, capture_output=True, text=True
+        timer + launched(command, workers), cwd=ROOT, check=False, capture_output=True, text=True
     )
+    if limit and result.returncode == -signal.SIGKILL:
+        raise Stopped(f"{shlex.join(command)} did not end in {limit:.2f} s")
     if result.returncode != 0:
-        sys.exit(f"{shlex.join(command)} failed:\n{result.stderr}")
+        raise Failed(f"{shlex.join(command)} failed:\n{result.stderr}")
     return Measurement(*map(float, result.stdout.split()))
 
 

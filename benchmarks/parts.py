@@ -1,13 +1,15 @@
 """What the benchmarks that are made of named parts share."""
 
 import argparse
+import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.__main__ import CACHE
 from benchmarks.targets import Target
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 
 
 @dataclass

@@ -5,9 +5,9 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.__main__ import describe_machine
 from benchmarks.curation import filters, minhash, scale
 from benchmarks.curation.bench import Bench, Outcome
+from benchmarks.measure import describe_machine
 from benchmarks.parts import parse_arguments
 
 PARTS: dict[str, Callable[[Bench], Outcome]] = {

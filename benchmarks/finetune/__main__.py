@@ -4,10 +4,9 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import tables
-from benchmarks.__main__ import describe_machine
 from benchmarks.finetune import loading, speed
 from benchmarks.finetune.bench import ROWS_NOTE, SHAPES, Bench
-from benchmarks.measure import usable_cpus
+from benchmarks.measure import describe_machine, usable_cpus
 from benchmarks.parts import parse_parts, parser_for
 from tokenmill.cli.text import counted
 

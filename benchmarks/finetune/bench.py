@@ -2,7 +2,6 @@
 
 import json
 import random
-import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,17 +9,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-import pyarrow as pa
-
 import tokenmill
-from benchmarks import corpus
+from benchmarks import corpus, models
 from benchmarks.contenders import install_peers
-from benchmarks.measure import ROOT
 from benchmarks.parts import Setting
 from tokenmill.bench._generated_rows import Maker, Row, rows
 from tokenmill.bench._row_files import write_rows
 
-SHARED_TOKENIZERS = ROOT.parent / "shared/data/tokenizers"
 TEXT_DOMAINS = ("english", "technical")
 ROWS_NOTE = (
     "The rows are generated, with seeded lengths and turn counts. Their text is passages of the "
@@ -89,18 +84,12 @@ class Bench(Setting):
     def tokenizer(self, template: str) -> Path:
         if (Path(template) / "tokenizer.json").exists():
             return Path(template).resolve()
-        packed, folder = SHARED_TOKENIZERS / template, self.work / f"tokenizer-{template}"
-        if not (packed / "tokenizer.json.zst").exists():
-            sys.exit(
-                f"{template} is neither a folder with a tokenizer.json nor in {SHARED_TOKENIZERS}; "
-                "download a chat model's tokenizer files, and pass their folder to --templates."
-            )
-        if not folder.exists():
-            folder.mkdir()
-            shutil.copyfile(packed / "tokenizer_config.json", folder / "tokenizer_config.json")
-            with pa.input_stream(packed / "tokenizer.json.zst") as stream:
-                (folder / "tokenizer.json").write_bytes(stream.read())
-        return folder
+        if folder := models.unpack(template, models.SHARED, self.home / "tokenizers"):
+            return folder
+        sys.exit(
+            f"{template} is neither a folder with a tokenizer.json nor in {models.SHARED}; "
+            "download a chat model's tokenizer files, and pass their folder to --templates."
+        )
 
     def prepared(self, shape: str, max_length: int) -> Path:
         """The few rows, with the first template, cut to a length."""

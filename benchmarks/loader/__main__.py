@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.__main__ import CACHE, describe_machine
 from benchmarks.contenders import install_peers
-from benchmarks.measure import ROOT
+from benchmarks.measure import ROOT, describe_machine
+from benchmarks.parts import CACHE
 from tokenmill.bench import loader
 
 

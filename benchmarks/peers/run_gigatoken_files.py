@@ -1,15 +1,14 @@
 """gigatoken, by encode_files, which reads and parses the JSONL in Rust."""
 
-import gc
 import threading
+from itertools import pairwise
 
 import gigatoken
 import numpy as np
 
-from benchmarks.peers.job import Shard, finish, job_from_arguments
+from benchmarks.peers.job import Shard, finish, start
 
-gc.disable()
-job = job_from_arguments()
+job = start()
 tokenizer = gigatoken.Tokenizer(job.tokenizer_json)
 source = gigatoken.JsonlFileSource(job.inputs, field="text")
 layout = tokenizer.encode_files(source, parallel=job.workers > 1).layout
@@ -18,8 +17,8 @@ ids, offsets = layout.content.data, layout.offsets.data
 # It has no file output. Each worker writes an equal share of the ids, so that none idles.
 cuts = np.searchsorted(offsets, np.linspace(0, offsets[-1], job.workers + 1))
 writers = [
-    threading.Thread(target=Shard(job, n).write, args=(ids, offsets[cuts[n] : cuts[n + 1] + 1]))
-    for n in range(job.workers)
+    threading.Thread(target=Shard(job, f"{n:03}").write, args=(ids, offsets[first : last + 1]))
+    for n, (first, last) in enumerate(pairwise(cuts))
 ]
 for writer in writers:
     writer.start()

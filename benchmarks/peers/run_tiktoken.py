@@ -1,16 +1,14 @@
 """tiktoken, built from tokenizer.json, by encode_to_numpy, which makes no Python ints."""
 
 import functools
-import gc
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import orjson
 import tiktoken
 from tiktoken_ext.openai_public import r50k_pat_str
 
-from benchmarks.peers.job import Shard, finish, job_from_arguments, offsets_of, text_batches
+from benchmarks.peers.job import joined, start
+from benchmarks.peers.stream import run
 
 
 def load(path: str) -> tiktoken.Encoding:
@@ -31,12 +29,6 @@ def load(path: str) -> tiktoken.Encoding:
     return tiktoken.Encoding("peer", pat_str=pattern, mergeable_ranks=ranks, special_tokens=added)
 
 
-gc.disable()
-job = job_from_arguments()
+job = start()
 encode = functools.partial(load(job.tokenizer_json).encode_to_numpy, disallowed_special=())
-pool = ThreadPoolExecutor(job.workers)  # As in its batch methods: encoding releases the GIL.
-shard = Shard(job)
-for texts in text_batches(job):
-    ids = list(pool.map(encode, texts) if job.workers > 1 else map(encode, texts))
-    shard.write(np.concatenate(ids), offsets_of([len(document) for document in ids]))
-finish()
+run(job, lambda: lambda texts: joined(job, list(map(encode, texts))))

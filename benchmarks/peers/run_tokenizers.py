@@ -1,24 +1,26 @@
-"""Hugging Face `tokenizers`, by encode_batch_fast, which doesn't track offsets."""
+"""Hugging Face `tokenizers` 0.23, by encode_batch_fast, which doesn't track offsets."""
 
-import gc
+import os
 from itertools import chain
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from benchmarks.peers.job import Shard, finish, job_from_arguments, offsets_of, text_batches
+from benchmarks.peers.job import Encoded, offsets_of, start
+from benchmarks.peers.stream import run
 
-gc.disable()
-job = job_from_arguments()
+job = start()
+os.environ["TOKENIZERS_PARALLELISM"] = str(job.pool_size > 1).lower()
 tokenizer = Tokenizer.from_file(job.tokenizer_json)
 tokenizer.no_truncation()
 tokenizer.no_padding()
 tokenizer.encode_special_tokens = True
-shard = Shard(job)
-for texts in text_batches(job):
-    ids = [
-        encoding.ids for encoding in tokenizer.encode_batch_fast(texts, add_special_tokens=False)
-    ]
+
+
+def encode(texts: list[str]) -> Encoded:
+    ids = [each.ids for each in tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
     offsets = offsets_of([len(document) for document in ids])
-    shard.write(np.fromiter(chain.from_iterable(ids), job.dtype, offsets[-1]), offsets)
-finish()
+    return np.fromiter(chain.from_iterable(ids), job.dtype, offsets[-1]), offsets
+
+
+run(job, lambda: encode)

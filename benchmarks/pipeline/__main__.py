@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import tables
-from benchmarks.__main__ import describe_machine
+from benchmarks.measure import describe_machine
 from benchmarks.parts import parse_arguments
 from benchmarks.pipeline import parts
 

@@ -11,9 +11,10 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import corpus
-from benchmarks.contenders import Tokenmill
-from benchmarks.corpus import Files
-from benchmarks.measure import ROOT, Measurement, empty_folder, measure
+from benchmarks.measure import PROGRAMS, Measurement, measure
+from benchmarks.tables import number, table, times
+from benchmarks.targets import Target
+from benchmarks.tokenizing.bench import Bench, Report
 
 FORMATS = ("zstd", "gzip", "parquet")
 _GROUP_ROWS = 10_000
@@ -46,7 +47,7 @@ def _row_groups(plain: Path) -> Iterator[list[str]]:
         yield group
 
 
-def _encode(name: str, plain: Path, path: Path) -> None:
+def store_as(name: str, plain: Path, path: Path) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -66,34 +67,44 @@ def _decoding_command(name: str, path: Path) -> list[str]:
     """With the library that tokenmill uses, since a slower one would flatter it."""
     if name == "parquet":
         return [sys.executable, "-c", _DECODE_PARQUET, str(path)]
-    return [str(ROOT / "build/release/benchmarks/decompress"), str(path)]
+    return [str(PROGRAMS / "decompress"), str(path)]
 
 
 def _cpu(runs: list[Measurement]) -> float:
     return median(run.cpu_seconds for run in runs)
 
 
-def time_formats(
-    ours: Tokenmill, names: list[str], files: Files, workers: int, repeats: int, work: Path
-) -> Iterator[FormatCost]:
+def _costs(bench: Bench, model: str) -> Iterator[FormatCost]:
     """Each input is one file, which is the hard case for keeping the workers busy."""
+    comparison, workers = bench.comparison(model), bench.workers
 
     def prepare(path: Path) -> Measurement:
-        with empty_folder(work / "out") as out:
-            return measure(ours.command((path,), out, workers), workers)
+        return comparison.run(comparison.ours, (path,), workers)
 
-    (plain,) = corpus.concatenate(files, work / "plain.jsonl")
-    for name in names:
-        print(f"Timing {name} input.", file=sys.stderr)
-        path = work / f"input.{name}"
-        _encode(name, plain, path)
+    (plain,) = corpus.concatenate(bench.files(corpus.WHOLE_CORPUS), bench.work / "plain.jsonl")
+    for name in FORMATS:
+        path = bench.work / f"input.{name}"
+        store_as(name, plain, path)
         # In turns, so that a busy spell falls on all three.
         rounds = [
             (prepare(plain), measure(_decoding_command(name, path), 1), prepare(path))
-            for _ in range(repeats)
+            for _ in range(bench.repeats)
         ]
         plains, decodings, runs = map(list, zip(*rounds, strict=True))
         busy = median(run.cpu_seconds / run.seconds for run in runs) / workers
         yield FormatCost(name, workers, _cpu(plains), _cpu(decodings), _cpu(runs), busy)
         path.unlink()
     plain.unlink()
+
+
+def formats(bench: Bench) -> Iterator[Report]:
+    header = ["Input", "Plain JSONL", "Decoding alone", "Run", "Run / both", "Cores busy"]
+    for model in bench.models(["gpt2"])[:1]:
+        costs, rows, targets = list(_costs(bench, model)), [], []
+        for cost in costs:
+            seconds = map(number, (cost.plain, cost.decoding, cost.run))
+            rows.append([cost.name, *seconds, times(cost.ratio()), f"{cost.busy:.0%}"])
+            name = f"CPU time of {cost.name} input against plain plus decoding"
+            targets.append(Target(name, cost.ratio(), "x", 1.15, at_least=False))
+        title = f"CPU seconds by input: {model}, --workers {bench.workers}"
+        yield Report([table(title, header, rows)], targets, costs)
