@@ -15,7 +15,7 @@ from benchmarks.measure import Failed
 from benchmarks.parts import Setting
 from benchmarks.targets import Target
 from benchmarks.tokenizing.cell import Cell
-from benchmarks.tokenizing.comparison import Case, Comparison, Race, last_line
+from benchmarks.tokenizing.comparison import Case, Comparison, Race, cause_of
 
 TRIAL_BYTES = 5e6
 
@@ -125,7 +125,7 @@ class Bench(Setting):
             except Failed as failure:
                 if name == ORACLE:
                     raise
-                self.note(f"{name} can't run {model}: `{last_line(failure)}`")
+                self.note(f"{name} can't run {model}: `{cause_of(failure)}`")
         return self._trials[model, name]
 
     def races_alone(

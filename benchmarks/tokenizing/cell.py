@@ -44,7 +44,8 @@ class Cell:
         return " †" * (self.input_bytes < self.domain_bytes)
 
     def speed(self) -> str:
-        return f"{number(self.rate())} ±{self.spread():.0%}{self.slice_mark()}"
+        spread = f" ±{self.spread():.0%}" * (len(self.runs) > 1)
+        return number(self.rate()) + spread + self.slice_mark()
 
     def memory(self) -> str:
         return number(self.peak_bytes() / 1e6) + self.slice_mark()

@@ -1,7 +1,9 @@
 """Runs the contenders in turn with one tokenizer, and checks their ids."""
 
 import hashlib
+import re
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
@@ -52,6 +54,8 @@ class Comparison:
         self.ours = Tokenmill(str(tokenizer))
         self.reach = reach
         self.cells: list[Cell] = []  # Of every run whose ids were checked.
+        # By tool and method: whether each of its races against the clock ended in time.
+        self.in_time: defaultdict[tuple[str, str], list[bool]] = defaultdict(list)
         self._out = work / "out"
         self._three_lines = corpus.three_lines(work / "three.jsonl")
         self._start_ups: dict[str, list[float]] = {}
@@ -118,7 +122,8 @@ class Comparison:
                 if tool is self.ours:
                     raise
                 print(failure, file=sys.stderr)
-                race.losers[label] = f"failed: {last_line(failure)}"
+                race.losers[label] = f"failed: {cause_of(failure)}"
+            self.in_time[tool.name, tool.method].append(label not in race.losers)
         return race
 
     def repeat(self, races: Sequence[Race], repeats: int) -> None:
@@ -138,5 +143,8 @@ class Comparison:
         return replace(run, peak_bytes=run.peak_bytes + forked)
 
 
-def last_line(failure: Failed) -> str:
-    return str(failure).strip().splitlines()[-1]
+def cause_of(failure: Failed) -> str:
+    """The last line that names an exception, if there is one."""
+    lines = str(failure).replace("`", "'").strip().splitlines()
+    named = [line for line in lines if re.match(r"[\w.]*(Error|Exception): ", line)]
+    return (named or lines)[-1]

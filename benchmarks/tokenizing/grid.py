@@ -17,6 +17,7 @@ from benchmarks.tokenizing.input_formats import store_as
 
 RIVALS = ("gigatoken", "snaptokens", "fastokens", "tokenizers-1", ORACLE)
 HOPELESS = 4  # A slow peer isn't entered if its trial puts it this many times behind the best.
+CHANCES = 2  # For a spare method to come within reach, with each tokenizer.
 
 
 @dataclass
@@ -48,7 +49,11 @@ def _contest(bench: Bench, model: str, case: Case, favourite: str) -> Outcome:
     if not theirs.finishers:
         sys.exit(f"No peer ran {model} on {case.domain}; choose others with --peers.")
     for name in dict.fromkeys(tool.name for tool, _ in theirs.leaders(bench.reach)):
-        comparison.race(case, bench.peers(model, name, PEERS[name].spare_methods), theirs)
+        for peer in bench.peers(model, name, PEERS[name].spare_methods):
+            if comparison.in_time[name, peer.method] == [False] * CHANCES:
+                theirs.losers[f"{name} ({peer.method})"] = "never within reach on smaller inputs"
+            else:
+                comparison.race(case, [peer], theirs)
     comparison.repeat([ours, theirs], bench.repeats)
     best = theirs.best()
     others = [cell for cell in theirs.cells() if cell is not best]
@@ -58,7 +63,8 @@ def _contest(bench: Bench, model: str, case: Case, favourite: str) -> Outcome:
 def _outcomes(bench: Bench, cases: list[Case]) -> Iterator[list[Outcome]]:
     outcomes: list[Outcome] = []
     for model in bench.models(models.GRID):
-        for case in cases:
+        # The smallest are CJK and English, which are the least alike.
+        for case in sorted(cases, key=lambda case: case.domain_bytes):
             favourite = outcomes[-1].best.tool if outcomes else RIVALS[0]
             outcomes.append(_contest(bench, model, case, favourite))
             print(*_row(outcomes[-1]), sep=" | ", file=sys.stderr)

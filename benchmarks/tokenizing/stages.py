@@ -16,10 +16,11 @@ def _seconds(bench: Bench, model: str, files: corpus.Files) -> dict[str, float]:
         command = Tokenmill(str(bench.tokenizer(model))).command(files, out, bench.workers)
         run = measure(command, bench.workers)
         report = json.loads((out / "report.json").read_text())
+    by_name = report["stages"].items()
     return {
         "Wall": run.seconds,
         "Start and exit": run.seconds - report["seconds"],
-        **{name.capitalize(): stage["seconds"] for name, stage in report["stages"].items()},
+        **{name.replace("_", " ").capitalize(): stage["seconds"] for name, stage in by_name},
         "CPU": run.cpu_seconds,
         "simdjson": measure([str(PROGRAMS / "parse_json"), *map(str, files)], 1).cpu_seconds,
     }
