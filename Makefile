@@ -15,9 +15,9 @@ export CTEST_PARALLEL_LEVEL ?= $(shell nproc)
 # Otherwise each process of the tests compiles torch and transformers anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: build packages demo test test-cpp test-python test-offline test-asan test-tsan fuzz lint format wheel \
-        check-wheel check-pip check-cpp bench bench-curation bench-finetune bench-grid \
-        bench-loader bench-pipeline clean
+.PHONY: build packages demo test test-cpp test-python test-offline test-asan test-tsan test-arm fuzz \
+        lint format wheel check-wheel check-pip check-cpp bench bench-curation \
+        bench-finetune bench-grid bench-loader bench-pipeline clean
 .NOTPARALLEL:
 
 build: build/release/build.ninja
@@ -81,6 +81,12 @@ test-asan test-tsan: test-%: | packages
 	  -DCMAKE_BUILD_TYPE=Debug
 	cmake --build build/$* --target tokenmill_tests
 	$(call run_ctest,build/$*)
+
+test-arm:
+	@tools/install_packages.sh g++-aarch64-linux-gnu qemu-user googletest
+	cmake -S tests/arm -B build/arm -G Ninja
+	cmake --build build/arm
+	$(call run_ctest,build/arm)
 
 fuzz:
 	@tools/install_packages.sh clang libclang-rt-dev

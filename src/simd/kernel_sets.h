@@ -4,14 +4,16 @@
 #include <cstdint>
 
 #include "simd/kernels.h"
+#include "simd/word_kernels.h"
 
 // What the files of this folder share.
 namespace tokenmill::simd {
 
 const Kernels& scalar_kernels();
 
-// Null where the CPU has no AVX2.
-const Kernels* avx2_kernels();
+// AVX2 or NEON. Null where the CPU has neither.
+const Kernels* vector_kernels();
+const WordKernels* vector_word_kernels();
 
 // What the two-character JSON escape \c stands for, or zero.
 inline char json_escape(char c) {

@@ -11,7 +11,7 @@ namespace tokenmill::simd {
 const std::vector<const Kernels*>& available() {
   static const auto sets = [] {
     std::vector<const Kernels*> found{&scalar_kernels()};
-    if (const Kernels* avx2 = avx2_kernels()) found.push_back(avx2);
+    if (const Kernels* vector = vector_kernels()) found.push_back(vector);
     return found;
   }();
   return sets;

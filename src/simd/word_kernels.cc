@@ -62,7 +62,7 @@ void lower_minima(std::span<const std::uint64_t> shingles,
 
 const WordKernels& word_kernels(const Kernels& set) {
   static constexpr WordKernels kScalar{fold_ascii, word_edges, lower_minima};
-  return &set == avx2_kernels() ? *avx2_word_kernels() : kScalar;
+  return &set == vector_kernels() ? *vector_word_kernels() : kScalar;
 }
 
 }  // namespace tokenmill::simd

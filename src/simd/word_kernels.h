@@ -36,7 +36,4 @@ constexpr char fold_ascii_byte(char byte) {
 // For the same instruction set as `set`.
 const WordKernels& word_kernels(const Kernels& set = active());
 
-// Null where the CPU has no AVX2.
-const WordKernels* avx2_word_kernels();
-
 }  // namespace tokenmill::simd
