@@ -18,8 +18,10 @@ target_include_directories(gtest SYSTEM PUBLIC ${gtest}/include PRIVATE ${gtest}
 
 file(GLOB sources CONFIGURE_DEPENDS
   ${root}/src/base/utf8.cc ${root}/src/simd/*.cc ${root}/src/unicode/properties.cc
-  ${root}/src/tokenizer/bpe/*.cc ${root}/src/tokenizer/split/*.cc)
-list(FILTER sources EXCLUDE REGEX "/(regex[a-z_]*|split_steps)\\.cc$")  # PCRE2's.
+  ${root}/src/tokenizer/byte_alphabet.cc ${root}/src/tokenizer/vocabulary.cc
+  ${root}/src/tokenizer/bpe/*.cc ${root}/src/tokenizer/pieces/*.cc ${root}/src/tokenizer/split/*.cc)
+# These need PCRE2, or read a tokenizer.json.
+list(FILTER sources EXCLUDE REGEX "(/regex[a-z_]*|/split_steps|_json|_model)\\.cc$")
 add_library(tested STATIC ${sources})
 target_include_directories(tested PUBLIC ${root}/include ${root}/src)
 # The linker drops the functions that call simdjson, since no test here reaches them.
