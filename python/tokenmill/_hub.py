@@ -13,7 +13,8 @@ def download_tokenizer(name: str) -> _native.TokenizerFiles:
     if json is None:
         raise _native.Error(
             f"{name}: this hub model has no tokenizer.json; write one with transformers' "
-            "AutoTokenizer.from_pretrained(ID).save_pretrained(FOLDER), and pass that folder"
+            "AutoTokenizer.from_pretrained(ID).save_pretrained(FOLDER), and pass that folder; "
+            "or download its tiktoken rank file, if it has one, and pass that"
         )
     config = _download(name, repository, "tokenizer_config.json")
     try:

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/quoting.h"
 #include "base/read_file.h"
 #include "base/utf8.h"
 #include "tokenizer/byte_alphabet.h"
+#include "tokenizer/ranks/rank_file.h"
 
 namespace tokenmill {
 namespace {
@@ -14,6 +16,8 @@ namespace fs = std::filesystem;
 
 constexpr const char* kJson = "tokenizer.json";
 constexpr const char* kConfig = "tokenizer_config.json";
+constexpr const char* kHowToConvert =
+    "write one with transformers' AutoTokenizer.from_pretrained(FOLDER).save_pretrained(FOLDER)";
 
 bool is_there(const fs::path& path) {
   std::error_code unreadable;
@@ -39,21 +43,38 @@ TokenizerFiles bytes_tokenizer() {
           ""};
 }
 
+// Such a protobuf starts with its first piece: field 1, which has a string and then a float.
+bool is_sentencepiece_model(std::string_view content) {
+  if (content.size() < 4 || content[0] != '\x0A' || content[2] != '\x0A') return false;
+  const std::size_t after_string = 4 + std::size_t{static_cast<std::uint8_t>(content[3])};
+  return after_string < content.size() && content[after_string] == '\x15';
+}
+
+SharedText read_as_json(const fs::path& path) {
+  SharedText content = SharedText::read(path);
+  if (is_rank_file(content.view())) return convert_rank_file(path, content.view());
+  if (is_sentencepiece_model(content.view())) {
+    throw file_error(path,
+                     std::string("tokenmill doesn't read SentencePiece's own format; pass the ") +
+                         "model's tokenizer.json, or " + kHowToConvert);
+  }
+  return content;
+}
+
 TokenizerFiles read_files(const std::string& name, const fs::path& json) {
   // The other files in a folder describe the tokenizer.json there, and no other file.
   const auto beside = [&json](const char* file) {
     const fs::path path = json.parent_path() / file;
     return json.filename() == kJson && is_there(path) ? read_file(path) : "";
   };
-  return {utf8::repaired(name), SharedText::read(json), beside(kConfig),
-          beside("chat_template.jinja")};
+  return {utf8::repaired(name), read_as_json(json), beside(kConfig), beside("chat_template.jinja")};
 }
 
 TokenizerFiles read_local(const fs::path& given) {
   const fs::path json = fs::is_directory(given) ? given / kJson : given;
   if (!is_there(json)) {
-    throw Error(given.string() + ": this folder has no tokenizer.json; write one with " +
-                "transformers' AutoTokenizer.from_pretrained(FOLDER).save_pretrained(FOLDER)");
+    throw Error(given.string() + ": this folder has no tokenizer.json; name a tiktoken rank file " +
+                "in it, or " + kHowToConvert);
   }
   // A folder and the file in it are one tokenizer, so they get one name.
   const fs::path whole = fs::absolute(json).lexically_normal();
@@ -100,7 +121,8 @@ std::optional<std::string> hub_id(const std::string& name) {
   const bool well_formed = !name.empty() && std::ranges::all_of(name, allowed) &&
                            std::ranges::count(name, '/') <= 1 && name.find_first_of("./-") != 0 &&
                            name.find("..") == std::string::npos && !name.ends_with('/') &&
-                           !name.ends_with(".json");
+                           !name.ends_with(".json") && !name.ends_with(".tiktoken") &&
+                           !name.ends_with("tokenizer.model");
   return well_formed ? std::optional(name) : std::nullopt;
 }
 
@@ -112,7 +134,7 @@ std::optional<TokenizerFiles> find_tokenizer_files(const std::string& name) {
   if (is_there(name) && !(name == "gpt2" && is_other_folder)) return read_local(name);
   if (!repository) {
     throw Error(name + ": no such tokenizer; pass a tokenizer.json, a folder with one, " +
-                "a hub id such as gpt2, or bytes");
+                "a tiktoken rank file, a hub id such as gpt2, or bytes");
   }
   for (const std::string& known_as : {*repository, name}) {
     if (const auto json = cached_json(known_as)) return read_files(*repository, *json);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace tokenmill {
@@ -19,6 +20,9 @@ struct Pattern {
 
   bool operator==(const Pattern&) const = default;
 };
+
+// As tokenizer.json spells it, for a pattern that known_pattern() can return.
+std::string regex_of(const Pattern& pattern);
 
 // The pattern that splits exactly as `regex` does, if there is one. Such a regex matches every
 // character, so nothing lies between its matches.
