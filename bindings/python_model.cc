@@ -78,6 +78,7 @@ class PythonEncoder final : public Encoder {
     }
   }
 
+  // Only for conversations, which parse special tokens. Python gets offsets from its own object.
   void encode_located(std::span<const MarkedText> texts, Buffer<TokenId>& ids,
                       Buffer<ByteRange>& ranges, std::vector<std::uint64_t>& offsets) override {
     std::vector<std::string_view> plain;

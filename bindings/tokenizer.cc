@@ -3,10 +3,12 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/utf8.h"
 #include "bindings.h"
 #include "gil.h"
 #include "python_model.h"
@@ -44,6 +46,27 @@ std::vector<TokenId> encode(const Tokenizer& tokenizer, nb::handle text, bool ad
   const std::string_view bytes = utf8_of(text);
   const WithoutGil unlocked;
   return tokenizer.encode(bytes, {add, parse});
+}
+
+// Python counts in characters.
+auto encode_with_offsets(const Tokenizer& tokenizer, nb::handle text, bool add, bool parse) {
+  const std::string_view bytes = utf8_of(text);
+  const WithoutGil unlocked;
+  LocatedTokens tokens = tokenizer.encode_with_offsets(bytes, {add, parse});
+  // Each offset is near the one before, on either side.
+  std::uint32_t at = 0;
+  std::uint32_t characters = 0;
+  const auto in_characters = [&](std::uint32_t offset) {
+    for (; at < offset; ++at) characters += utf8::is_continuation(bytes[at]) ? 0 : 1;
+    for (; at > offset; --at) characters -= utf8::is_continuation(bytes[at - 1]) ? 0 : 1;
+    return characters;
+  };
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> offsets;
+  offsets.reserve(tokens.offsets.size());
+  for (const ByteRange range : tokens.offsets) {
+    offsets.emplace_back(in_characters(range.begin), in_characters(range.end));
+  }
+  return std::pair(std::move(tokens.ids), std::move(offsets));
 }
 
 // A tuple, because another thread could take texts out of a list while the GIL is released.
@@ -110,6 +133,8 @@ void bind_tokenizer(nb::module_& module) {
           },
           "files"_a, "backend"_a)
       .def("encode", &encode, "text"_a.none(), "add_special_tokens"_a, "parse_special_tokens"_a)
+      .def("encode_with_offsets", &encode_with_offsets, "text"_a.none(), "add_special_tokens"_a,
+           "parse_special_tokens"_a)
       .def("encode_batch", &encode_batch, "texts"_a, "add_special_tokens"_a,
            "parse_special_tokens"_a, "workers"_a)
       .def(

@@ -16,6 +16,7 @@ class Fallback:
     """What bindings/python_model.cc calls, once a batch and from any thread."""
 
     def __init__(self, files: _native.TokenizerFiles) -> None:
+        self.library = LIBRARY
         self._files = files
         self._lock = threading.Lock()
         # Parsing special tokens is a setting of the object, so each choice gets one of its own.
@@ -46,6 +47,17 @@ class Fallback:
     def encode_batch(self, texts: list[str], add_special: bool, parse: bool) -> list[list[int]]:
         tokenizer = self._tokenizer(parse_special_tokens=parse)
         return [e.ids for e in tokenizer.encode_batch_fast(texts, add_special_tokens=add_special)]
+
+    def encode_with_offsets(
+        self, text: str, add_special: bool, parse: bool
+    ) -> tuple[list[int], Ranges]:
+        str.encode(text)  # Refuses what the native code does, and with the same types of error.
+        tokenizer = self._tokenizer(parse_special_tokens=parse)
+        try:
+            encoding = tokenizer.encode(text, add_special_tokens=add_special)
+        except Exception as error:  # `tokenizers` raises no narrower type.
+            raise _native.Error(f"{self._files.name}: `tokenizers` failed: {error}") from None
+        return encoding.ids, encoding.offsets
 
     def encode_located(
         self, texts: list[str], literal: list[Ranges]

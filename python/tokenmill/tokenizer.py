@@ -10,19 +10,22 @@ from tokenmill import _native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tokenmill._fallback import Fallback
     from tokenmill.token_batch import TokenBatch
 
 
 class Tokenizer:
     """A loaded tokenizer, made by `Tokenizer.load`. Threads can share it, and it pickles."""
 
-    def __init__(self, native: _native.Tokenizer, library: str = "") -> None:
+    def __init__(self, native: _native.Tokenizer, fallback: Fallback | None = None) -> None:
         self._native = native
-        self._library = library  # The name and version of what runs it, if it is not native.
+        self._fallback = fallback
+        # The name and version of what runs it, if it is not native.
+        self._library = fallback.library if fallback else ""
 
     @staticmethod
     def load(name: str | os.PathLike[str]) -> Tokenizer:
-        """Load `bytes`, a tokenizer.json, a folder that holds one, or a hub id such as `gpt2`.
+        """Load `bytes`, a tokenizer.json or its folder, a tiktoken rank file, or a hub id.
 
         A kind that is not native runs through `tokenizers`, with a notice on standard error.
         """
@@ -42,6 +45,17 @@ class Tokenizer:
         `parse_special_tokens`, a special token's spelling in the text is ordinary text.
         """
         return self._native.encode(text, add_special_tokens, parse_special_tokens)
+
+    def encode_with_offsets(
+        self, text: str, *, add_special_tokens: bool = True, parse_special_tokens: bool = True
+    ) -> tuple[list[int], list[tuple[int, int]]]:
+        """The ids of one text, and for each a `(start, end)` in its characters.
+
+        These are the `offsets` of `tokenizers`: an id that holds part of a character has all of
+        it, and one that the post-processor added has `(0, 0)`.
+        """
+        encoder = self._fallback or self._native
+        return encoder.encode_with_offsets(text, add_special_tokens, parse_special_tokens)
 
     def encode_batch(
         self,
@@ -96,9 +110,10 @@ def _from_files(files: _native.TokenizerFiles) -> Tokenizer:
         return Tokenizer(_native.Tokenizer.native(files))
     except _native.UnsupportedTokenizer as unsupported:
         reason = "".join(char if char.isprintable() else ascii(char) for char in str(unsupported))
-    from tokenmill._fallback import LIBRARY, Fallback
+    from tokenmill._fallback import Fallback
 
-    tokenizer = Tokenizer(_native.Tokenizer.in_python(files, Fallback(files)), LIBRARY)
+    fallback = Fallback(files)
+    tokenizer = Tokenizer(_native.Tokenizer.in_python(files, fallback), fallback)
     print(f"note: {reason}; using `tokenizers`, which is slower", file=sys.stderr)
     return tokenizer
 

@@ -44,14 +44,22 @@ const Lookup& fill_lookup() {
   return table;
 }
 
+const Lookup& the_lookup() {
+  static const Lookup& lookup = fill_lookup();
+  return lookup;
+}
+
 // Hangul syllables are left whole: composing would only put them together again.
-void decompose(char32_t code, std::u32string& out) {
+void decompose(char32_t code, std::vector<NfcChar>& out) {
   const auto& all = tables::kDecompositions;
   const auto* found = std::ranges::lower_bound(all, code, {}, &tables::Decomposition::code);
   if (found == all.end() || found->code != code) {
-    out += code;
-  } else {
-    out.append(found->parts.begin(), std::ranges::find(found->parts, 0));
+    out.push_back({code, 1});
+    return;
+  }
+  unsigned replaced = 1;
+  for (const char32_t part : found->parts) {
+    if (part != 0) out.push_back({part, std::exchange(replaced, 0)});
   }
 }
 
@@ -72,37 +80,6 @@ char32_t compose(char32_t first, char32_t second) {
   return found != tables::kCompositions.end() && parts(*found) == wanted ? found->composed : 0;
 }
 
-void append_normalized(std::string_view text, const Lookup& lookup, std::u32string& codes,
-                       std::string& out) {
-  const auto class_of = [&lookup](char32_t code) { return lookup.combining_class[code]; };
-  codes.clear();
-  for (std::size_t at = 0; at < text.size(); at += utf8::length(text[at])) {
-    decompose(utf8::decode(&text[at]).code, codes);
-  }
-  for (auto marks = codes.begin(); marks != codes.end();) {
-    const auto end = std::ranges::find(marks + 1, codes.end(), 0, class_of);
-    if (!std::ranges::is_sorted(marks, end, {}, class_of)) {
-      std::ranges::stable_sort(marks, end, {}, class_of);
-    }
-    marks = end;
-  }
-
-  std::size_t kept = 0;
-  std::size_t starter = std::u32string::npos;
-  for (const char32_t code : codes) {
-    if (starter != std::u32string::npos &&
-        (kept == starter + 1 || class_of(codes[kept - 1]) < class_of(code))) {
-      if (const char32_t composed = compose(codes[starter], code)) {
-        codes[starter] = composed;
-        continue;
-      }
-    }
-    if (class_of(code) == 0) starter = kept;
-    codes[kept++] = code;
-  }
-  for (std::size_t i = 0; i < kept; ++i) utf8::append(codes[i], out);
-}
-
 const char* skip_unaffected(const char* at, const char* end) {
   // Scripts that need checking come in runs.
   if (at != end && static_cast<std::uint8_t>(*at) - 0xD2U <= 0xE3 - 0xD2) return at;
@@ -115,12 +92,42 @@ const char* skip_unaffected(const char* at, const char* end) {
 
 }  // namespace
 
+void nfc_chars(std::string_view text, std::vector<NfcChar>& chars) {
+  const auto class_of = [&lookup = the_lookup()](NfcChar c) {
+    return lookup.combining_class[c.code];
+  };
+  chars.clear();
+  for (std::size_t at = 0; at < text.size(); at += utf8::length(text[at])) {
+    decompose(utf8::decode(&text[at]).code, chars);
+  }
+  for (auto marks = chars.begin(); marks != chars.end();) {
+    const auto end = std::ranges::find(marks + 1, chars.end(), 0, class_of);
+    if (!std::ranges::is_sorted(marks, end, {}, class_of)) {
+      std::ranges::stable_sort(marks, end, {}, class_of);
+    }
+    marks = end;
+  }
+
+  std::size_t kept = 0;
+  std::size_t starter = SIZE_MAX;
+  for (const NfcChar c : chars) {
+    if (starter != SIZE_MAX && (kept == starter + 1 || class_of(chars[kept - 1]) < class_of(c))) {
+      if (const char32_t composed = compose(chars[starter].code, c.code)) {
+        chars[starter] = {composed, chars[starter].replaced + c.replaced};
+        continue;
+      }
+    }
+    if (class_of(c) == 0) starter = kept;
+    chars[kept++] = c;
+  }
+  chars.resize(kept);
+}
+
 std::string_view to_nfc(std::string_view text, std::string& scratch) {
-  static const Lookup& lookup = fill_lookup();
-  const auto check = [](utf8::Char c) { return lookup.quick_check[c.code]; };
+  const auto check = [&lookup = the_lookup()](utf8::Char c) { return lookup.quick_check[c.code]; };
   const char* const end = text.data() + text.size();
   const char* copied = text.data();
-  std::u32string codes;
+  std::vector<NfcChar> chars;
   scratch.clear();
 
   std::uint8_t previous = 0;
@@ -141,7 +148,8 @@ std::string_view to_nfc(std::string_view text, std::string& scratch) {
       from -= utf8::decode_before(from).length;
     while (at != end && check(utf8::decode(at)) != 0) at += utf8::length(*at);
     scratch.append(copied, from);
-    append_normalized({from, at}, lookup, codes, scratch);
+    nfc_chars({from, at}, chars);
+    for (const NfcChar normal : chars) utf8::append(normal.code, scratch);
     copied = at;
     previous = 0;
   }

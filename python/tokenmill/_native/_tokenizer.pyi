@@ -34,6 +34,9 @@ class Tokenizer:
     def encode(
         self, text: str, add_special_tokens: bool, parse_special_tokens: bool
     ) -> list[int]: ...
+    def encode_with_offsets(
+        self, text: str, add_special_tokens: bool, parse_special_tokens: bool
+    ) -> tuple[list[int], list[tuple[int, int]]]: ...
     def encode_batch(
         self,
         texts: tuple[str, ...],

@@ -56,10 +56,7 @@ class ByteLevelEncoder final : public NativeEncoder {
   }
 
   void align(std::string_view raw, std::vector<ByteRange>& origins) override {
-    unicode::find_nfc_origins(raw, starts_);
-    origins.clear();
-    for (std::size_t i = 1; i < starts_.size(); ++i)
-      origins.push_back({starts_[i - 1], starts_[i]});
+    unicode::find_nfc_origins(raw, origins);
   }
 
   void encode_plain(std::string_view text, bool /*first*/, Buffer<TokenId>& ids) override {
@@ -81,23 +78,37 @@ class ByteLevelEncoder final : public NativeEncoder {
     const std::span<const TokenId> added = std::span(ids).subspan(before);
     ByteRange* const out = ranges.room_for(added.size());
     ranges.set_end(out + added.size());
-    bool prefixed = is_prefixed(plain);
     std::uint32_t at = 0;
     for (std::size_t i = 0; i < added.size(); ++i) {
       out[i].begin = at;
       out[i].end = at += token_sizes_[added[i]];
     }
-    if (!prefixed && at == plain.size()) return;
+    if (is_prefixed(plain) || at != plain.size()) search_for_tokens(plain, added, out);
+  }
 
-    // A space was put in front, or bytes that the vocabulary lacks were left out.
-    at = 0;
-    for (std::size_t i = 0; i < added.size(); ++i) {
-      out[i].begin = at;
-      for (const char byte : model_.vocabulary().bytes(added[i])) {
-        if (std::exchange(prefixed, false) && byte == ' ') continue;
-        at = std::min(plain.find(byte, at), plain.size() - 1) + 1;
+  // For when a space was put in front, or the split or the vocabulary left bytes out.
+  void search_for_tokens(std::string_view plain, std::span<const TokenId> ids, ByteRange* out) {
+    bool prefixed = is_prefixed(plain);
+    std::span<const std::string_view> parts = splitter_->last_sources();
+    if (prefixed || parts.empty()) parts = {&plain, 1};
+    std::string_view rest = parts[0];
+    const auto find_next = [&](char byte) {
+      while (rest.find(byte) == std::string_view::npos && parts.size() > 1) {
+        parts = parts.subspan(1);
+        rest = parts[0];
       }
-      out[i].end = at;
+      rest.remove_prefix(std::min(rest.find(byte), rest.size() - 1) + 1);
+      return static_cast<std::uint32_t>(rest.data() - plain.data());
+    };
+    for (const TokenId id : ids) {
+      std::string_view bytes = model_.vocabulary().bytes(id);
+      if (std::exchange(prefixed, false) && bytes.starts_with(' ')) bytes.remove_prefix(1);
+      ByteRange range{0, 1};  // That space alone belongs to the first character.
+      for (std::size_t i = 0; i < bytes.size(); ++i) {
+        range.end = find_next(bytes[i]);
+        if (i == 0) range.begin = range.end - 1;
+      }
+      *out++ = range;
     }
   }
 
@@ -119,7 +130,6 @@ class ByteLevelEncoder final : public NativeEncoder {
   PieceEncoder pieces_;
   std::string normalized_;
   std::string prefixed_;
-  std::vector<std::uint32_t> starts_;
   std::vector<std::uint8_t> token_sizes_;
 };
 

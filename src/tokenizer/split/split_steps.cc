@@ -34,6 +34,8 @@ class ChainSplitter final : public Splitter {
     return {copy, bounds_};
   }
 
+  [[nodiscard]] std::span<const std::string_view> last_sources() const override { return pieces_; }
+
  private:
   void take(std::string_view& text, std::size_t size, bool keep = true) {
     if (keep && size != 0) pieces_.push_back(text.substr(0, size));

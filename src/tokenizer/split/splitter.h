@@ -31,6 +31,9 @@ class Splitter {
   // Takes some bytes, at least one, off the front of `text`, which is valid UTF-8. The result is
   // good until the next call.
   virtual Pieces next(std::string_view& text) = 0;
+
+  // Where the last pieces lie in the text, from a splitter that may leave gaps. Otherwise empty.
+  [[nodiscard]] virtual std::span<const std::string_view> last_sources() const { return {}; }
 };
 
 inline void check_piece_fits(std::size_t size) {
