@@ -10,7 +10,7 @@ foreach(source ${sources})
   else()
     add_library(fuzz_${name} OBJECT ${source})
   endif()
-  if(name STREQUAL kernels)
+  if(name MATCHES "^(kernels|rank_file|tokenizer_json)$")  # These build without the later layers.
     target_link_libraries(fuzz_${name} PRIVATE tokenmill_tokenizer)
   else()
     target_link_libraries(fuzz_${name} PRIVATE ${layers})

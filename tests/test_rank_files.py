@@ -175,6 +175,7 @@ def test_a_name_is_not_enough(tmp_path):
         ({"special_tokens": {"abc": 300}}, "spelled like a ranked one"),
         ({"special_tokens": {"END": 300}}, "can't be told from plain text"),
         ({"special_tokens": {"END": 300}, "pattern": r"\S+"}, "can't be told from plain text"),
+        ({"special_tokens": {"e\u0301": 257}, "nfc": True}, "changed by NFC"),
         ({"bos": "<s>"}, "is no special token"),
         ({"pattern": r"\S+|\s+$"}, r"a split pattern with \$"),
         ({"pattern": r"\d{1,3}+|\D"}, "a repeated repetition"),

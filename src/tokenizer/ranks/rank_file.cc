@@ -12,6 +12,7 @@
 #include "tokenizer/split/regex.h"
 #include "tokenizer/split/regex_translation.h"
 #include "tokenizer/split/scalar_matcher.h"
+#include "unicode/nfc.h"
 
 namespace tokenmill {
 namespace {
@@ -41,6 +42,9 @@ void check_special_tokens(const std::string& file, const Vocabulary& tokens,
     };
     if (!seen.insert(token).second) throw fault(" is listed twice; drop one");
     if (!tokens.bytes(id).empty()) throw fault(" has the id of a rank; give it an unused one");
+    if (std::string scratch; settings.nfc && unicode::to_nfc(token, scratch) != token) {
+      throw fault(" is changed by NFC; spell it in that form");
+    }
     std::string bytes;
     if (!byte_alphabet::append_bytes(token, bytes)) continue;
     if (tokens.find(bytes) != kNoToken) throw fault(" is spelled like a ranked one; rename it");
