@@ -3,16 +3,15 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <random>
 #include <set>
 
+#include "atom_tokenizers.h"
 #include "base/read_file.h"
 #include "base/utf8.h"
 #include "fuzz.h"
 #include "kernel_results.h"
 #include "splitting.h"
 #include "tokenizer/native_model.h"
-#include "tokenizer/ranks/rank_file.h"
 #include "tokenizer/split/pattern_splitter.h"
 
 namespace tokenmill {
@@ -28,28 +27,6 @@ std::string text_of(std::string_view bytes) {
     bytes.remove_prefix(valid ? character.size() : 1);
   }
   return text;
-}
-
-// Every byte, and the starts and ends of short runs of atoms: so also parts of characters.
-Vocabulary tokens_of_atoms() {
-  constexpr TokenId kTokens = 3000;
-  Vocabulary tokens(kTokens, Spelling::kPlain);
-  const auto add = [&tokens](std::string_view bytes) {
-    if (tokens.id_limit() < kTokens && tokens.find(bytes) == kNoToken) {
-      tokens.add(bytes, tokens.id_limit());
-    }
-  };
-  for (int byte = 0; byte < 256; ++byte) add(std::string(1, static_cast<char>(byte)));
-  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
-  while (tokens.id_limit() < kTokens) {
-    std::string run;
-    for (auto left = 1 + (random() % 3); left != 0; --left) run += kAtoms[random() % kAtoms.size()];
-    const bool starts = random() % 2 == 0;
-    for (std::size_t size = 2; size <= run.size(); ++size) {
-      add(run.substr(starts ? 0 : run.size() - size, size));
-    }
-  }
-  return tokens;
 }
 
 // The encoders last from one input to the next, so that their caches fill and overflow.
@@ -71,16 +48,16 @@ struct Subject {
   std::vector<std::unique_ptr<Encoder>> tuned;
 };
 
-// Byte-level BPE with three patterns, and each tokenizer that fuzz_tokenizer_json starts from.
+// Each family, and each tokenizer that fuzz_tokenizer_json starts from.
 std::vector<Subject> load_subjects() {
   using enum Pattern::Family;
+  using namespace atom_tokenizers;
   std::vector<Subject> subjects;
   try {
-    const Vocabulary tokens = tokens_of_atoms();
-    for (const Pattern& pattern : {Pattern{kGpt2}, Pattern{kCl100k, 1}, Pattern{kO200k, 3}}) {
-      const RankSettings settings{
-          regex_of(pattern), {{tokens.id_limit(), "<s>"}}, pattern.family == kCl100k};
-      subjects.emplace_back(tokenizer_json_of("atoms", tokens, settings));
+    for (const std::string& json : {byte_level({kGpt2}, false), byte_level({kCl100k, 1}, true),
+                                    byte_level({kO200k, 3}, false), sentencepiece_bpe(false),
+                                    sentencepiece_bpe(true), unigram(), wordpiece()}) {
+      subjects.emplace_back(json);
     }
     const std::filesystem::directory_iterator seeds(TOKENMILL_TOKENIZER_SEEDS);
     for (const auto& path : std::set<std::filesystem::path>(begin(seeds), end(seeds))) {
