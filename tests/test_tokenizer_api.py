@@ -107,12 +107,6 @@ def test_other_kinds_fall_back(make, tmp_path, capsys):
     assert_falls_back(tmp_path, oracle, capsys)
 
 
-@pytest.mark.parametrize("name", ["gemma3", "sentencepiece_32k"])
-def test_real_sentencepiece_falls_back(name, real_tokenizer, capsys):
-    path = real_tokenizer(name) / "tokenizer.json"
-    assert_falls_back(path, tokenizers.Tokenizer.from_file(str(path)), capsys)
-
-
 def test_fingerprint_follows_the_meaning_of_ids():
     def fingerprint(stored):
         return native(json.dumps(stored))._native.fingerprint

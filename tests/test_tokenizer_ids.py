@@ -20,7 +20,7 @@ from tokenizer_families import (
 from tokenizer_texts import aligned_cases, cases, random_texts
 from tokenizers import AddedToken
 
-REAL = ["gpt2", "llama3_1", "qwen3", "gptoss", "mistral_nemo", "deepseek_v3"]
+REAL = "gpt2 llama3_1 qwen3 gptoss mistral_nemo deepseek_v3 gemma3 sentencepiece_32k".split()
 
 
 @pytest.mark.parametrize("name", FAMILIES)
@@ -138,7 +138,7 @@ def test_ten_megabyte_run(unit):
     assert ours.decode(ours.encode_batch([text])[0]) == text
 
 
-@pytest.mark.parametrize("name", ["gpt2", "roberta", "deepseek"])
+@pytest.mark.parametrize("name", ["gpt2", "roberta", "deepseek", "llama2", "gemma"])
 def test_decode(name):
     oracle = family(name)
     oracle.add_tokens(["ĠéĠ", "Ġq€"])
@@ -153,4 +153,5 @@ def test_decode(name):
         for skip in (True, False):
             assert ours.decode(ids, skip_special_tokens=skip) == oracle.decode(ids, skip)
     for token, token_id in oracle.get_vocab().items():
-        assert (ours.token_to_id(token), ours.id_to_token(token_id)) == (token_id, token)
+        assert ours.token_to_id(token) == token_id
+        assert ours.id_to_token(token_id) == oracle.id_to_token(token_id)

@@ -74,6 +74,22 @@ FAMILIES = {
     "unsplit": {"split": splits()},
 }
 
+MARK_BLANKS = normalizers.Replace(" ", "▁")
+SENTENCEPIECE_FAMILIES = {
+    "llama2": {"normalizer": normalizers.Sequence([normalizers.Prepend("▁"), MARK_BLANKS])},
+    "mistral": {"split": pre.Metaspace(prepend_scheme="first", split=False)},
+    "metaspace": {"split": pre.Metaspace(prepend_scheme="always", split=True)},
+    "gemma": {
+        "normalizer": MARK_BLANKS,
+        "split": pre.Split(" ", "merged_with_previous"),
+        "added": [
+            tokenizers.AddedToken(text, normalized=False)
+            for text in ["\n", "\n\n", "\t", "▁▁", "<think>"]
+        ],
+    },
+}
+FAMILIES |= SENTENCEPIECE_FAMILIES
+
 
 @functools.cache
 def trained_model():
@@ -107,8 +123,41 @@ def build(split, nfc=False, ignore_merges=False, post=None, added=()):
     return tokenizer
 
 
+@functools.cache
+def trained_sentencepiece():
+    """Trained on unsplit text too, and with only some characters, so that others fall back."""
+    tokenizer = tokenizers.Tokenizer(models.BPE())
+    tokenizer.normalizer = MARK_BLANKS
+    trainer = trainers.BpeTrainer(
+        vocab_size=1500, special_tokens=["<s>", "</s>"], limit_alphabet=110, show_progress=False
+    )
+    tokenizer.train_from_iterator(random_texts(seed=0, count=4000), trainer)
+    stored = json.loads(tokenizer.to_str())
+    vocab = stored["model"]["vocab"]
+    vocab.update({f"<0x{byte:02X}>": len(vocab) + byte for byte in range(256)})
+    stored["model"]["byte_fallback"] = True
+    return json.dumps(stored)
+
+
+def build_sentencepiece(normalizer=None, split=None, added=()):
+    tokenizer = tokenizers.Tokenizer.from_str(trained_sentencepiece())
+    tokenizer.normalizer = normalizer
+    tokenizer.pre_tokenizer = split
+    tokenizer.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 0)])
+    tokenizer.decoder = decoders.Sequence(
+        [
+            decoders.Replace("▁", " "),
+            decoders.ByteFallback(),
+            decoders.Fuse(),
+            decoders.Strip(" ", left=1),
+        ]
+    )
+    tokenizer.add_tokens(list(added))
+    return tokenizer
+
+
 def family(name):
-    return build(**FAMILIES[name])
+    return (build_sentencepiece if name in SENTENCEPIECE_FAMILIES else build)(**FAMILIES[name])
 
 
 def native(source, **tuning):

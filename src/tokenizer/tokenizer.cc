@@ -1,53 +1,11 @@
 #include "tokenmill/tokenizer.h"
 
-#include <atomic>
-#include <future>
-
-#include "base/cpus.h"
-#include "base/utf8.h"
+#include "tokenizer/encode_batch.h"
 #include "tokenizer/encoder_pool.h"
 #include "tokenizer/native_model.h"
 #include "tokenizer/tokenizer_files.h"
 
 namespace tokenmill {
-namespace {
-
-// Enough work to be worth a thread.
-constexpr std::size_t kChunkBytes = std::size_t{256} << 10;
-
-struct Chunk {
-  std::span<const std::string_view> texts;
-  Buffer<TokenId> ids;
-  std::vector<std::uint64_t> ends;
-};
-
-std::vector<Chunk> cut_into_chunks(std::span<const std::string_view> texts) {
-  std::vector<Chunk> chunks;
-  while (!texts.empty()) {
-    std::size_t count = 0;
-    for (std::size_t bytes = 0; count < texts.size() && bytes < kChunkBytes; ++count) {
-      bytes += texts[count].size() + 1;
-    }
-    chunks.push_back({texts.first(count), {}, {}});
-    texts = texts.subspan(count);
-  }
-  return chunks;
-}
-
-TokenBatch joined(std::vector<Chunk>& chunks) {
-  std::size_t total = 0;
-  for (const Chunk& chunk : chunks) total += chunk.ids.size();
-  TokenBatch batch;
-  batch.ids.reserve(total);
-  for (Chunk& chunk : chunks) {
-    for (const std::uint64_t end : chunk.ends) batch.offsets.push_back(batch.ids.size() + end);
-    batch.ids.insert(batch.ids.end(), chunk.ids.begin(), chunk.ids.end());
-    chunk.ids = {};
-  }
-  return batch;
-}
-
-}  // namespace
 
 Tokenizer::Tokenizer(std::shared_ptr<const TokenizerModel> model)
     : model_(std::move(model)), encoders_(std::make_shared<EncoderPool>(model_)) {}
@@ -68,28 +26,7 @@ std::vector<TokenId> Tokenizer::encode(std::string_view text, const EncodeOption
 
 TokenBatch Tokenizer::encode_batch(std::span<const std::string_view> texts,
                                    const EncodeOptions& options, unsigned workers) const {
-  for (std::size_t i = 0; i < texts.size(); ++i) {
-    if (!utf8::is_valid(texts[i])) {
-      throw Error("text " + std::to_string(i) + " is not valid UTF-8; convert or repair it first");
-    }
-  }
-  std::vector<Chunk> chunks = cut_into_chunks(texts);
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    encoders_->lend([&](Encoder& encoder) {
-      for (std::size_t i = next++; i < chunks.size(); i = next++) {
-        encoder.encode(chunks[i].texts, options, std::nullopt, chunks[i].ids, chunks[i].ends);
-      }
-    });
-  };
-  if (workers == 0 && chunks.size() > 1) workers = usable_cpus();
-  std::vector<std::future<void>> others;
-  for (std::size_t i = 1; i < std::min<std::size_t>(workers, chunks.size()); ++i) {
-    others.push_back(std::async(std::launch::async, work));
-  }
-  work();
-  for (std::future<void>& other : others) other.get();
-  return joined(chunks);
+  return tokenmill::encode_batch(*encoders_, texts, options, workers);
 }
 
 std::string Tokenizer::decode(std::span<const TokenId> ids, bool skip_special_tokens) const {
