@@ -2,9 +2,10 @@
 """Print src/unicode/tables_generated.inc, by asking `tokenizers` about every code point.
 
 One build of `tokenizers` follows several Unicode versions at once (0.23: 16 in split patterns, 9 in
-NFC, 17 in Digits), so no published table gives its ids.
+NFC, 17 in Digits, and others again for BERT), so no published table gives its ids.
 """
 
+import struct
 import sys
 import textwrap
 import unicodedata
@@ -96,6 +97,90 @@ def changed_by_nfc() -> list[int]:
     return [ord(char) for char, result in zip(chars, results, strict=True) if char != result]
 
 
+def of_each_char(form: normalizers.Normalizer) -> Iterator[tuple[int, str]]:
+    return zip(CODES[1:], normalized(form, list(EVERY_CHAR[1:])), strict=True)
+
+
+def mappings(form: normalizers.Normalizer, unless: dict[int, str]) -> Iterator[tuple[int, int]]:
+    """A row for each character of each result that differs from the one in `unless`."""
+    for code, result in of_each_char(form):
+        if result != unless.get(code, chr(code)):
+            yield from ((code, ord(part)) for part in result)
+
+
+def bert_step(name: str) -> normalizers.Normalizer:
+    flags = ["clean_text", "handle_chinese_chars", "strip_accents", "lowercase"]
+    return normalizers.BertNormalizer(**{flag: flag == name for flag in flags})
+
+
+def removed_by(form: normalizers.Normalizer) -> list[int]:
+    return [code for code in CODES if not form.normalize_str(chr(code))]
+
+
+def split_off_by(split: pre_tokenizers.PreTokenizer) -> tuple[list[int], list[int]]:
+    """The characters that it removes, and those that it isolates."""
+    pieces = [piece for piece, _ in split.pre_tokenize_str("x" + "x".join(EVERY_CHAR) + "x")]
+    removed = set(CODES) - set(map(ord, "".join(pieces)))
+    return sorted(removed), [ord(piece) for piece in pieces if len(piece) == 1 and piece != "x"]
+
+
+def normalizer_tables(spaces: list[int]) -> Iterator[str]:
+    blanked, punctuation = split_off_by(pre_tokenizers.BertPreTokenizer())
+    if not spaces == blanked == split_off_by(pre_tokenizers.WhitespaceSplit())[0]:
+        sys.exit("the word splitters and \\s no longer agree on white space: give each its own table")
+    padded = [code for code, text in of_each_char(bert_step("handle_chinese_chars")) if text[1:]]
+    yield table("Range", "BertControls", ranges(removed_by(bert_step("clean_text"))))
+    yield table("Range", "BertIdeographs", ranges(padded))
+    yield table("Range", "BertAccents", ranges(removed_by(bert_step("strip_accents"))))
+    yield table("Range", "BertPunctuation", ranges(punctuation))
+    yield table("Range", "Accents", ranges(removed_by(normalizers.StripAccents())))
+    yield table("Mapping", "Lowercase", mappings(normalizers.Lowercase(), {}))
+    canonical = dict(of_each_char(normalizers.NFD()))
+    yield table("Mapping", "CompatibilityDecompositions", mappings(normalizers.NFKD(), canonical))
+
+
+def grapheme_counter() -> normalizers.Normalizer:
+    """Gives an x for each grapheme under six bytes, and for each character of a longer one."""
+    units = [256 << 10] + [0] * 767
+    for byte in range(1, 256):
+        units[256 + byte] = ((256 + byte) ^ 512) << 10 | 0x100 | byte
+    return normalizers.Precompiled(struct.pack("<769I", 768 * 4, *units) + b"x\0")
+
+
+def grapheme_tables() -> Iterator[str]:
+    counter = grapheme_counter()
+
+    def counting(count: int, probe: str, codes: list[int]) -> list[int]:
+        results = normalized(counter, [probe.replace("_", chr(code)) for code in codes])
+        return [code for code, result in zip(codes, results, strict=True) if len(result) == count]
+
+    def joined_to(last: str, context: str, codes: list[int]) -> list[int]:
+        """`last` and an accent count as one only if a grapheme starts with them."""
+        return counting(len(context) + 2, context + last + "\u0301", codes)
+
+    joining = counting(1, "a_", CODES[1:])
+    controls = [0, *counting(2, "_\u0301\u0301", CODES[1:])]
+    prefixes = counting(1, "_a", CODES[1:])
+    bases = sorted(set(CODES[128:]) - {*joining, *controls, *prefixes, *HANGUL_SYLLABLES})
+    ka, virama, joiner = "\u0915", "\u094d", "\u200d"
+    before_vowel = set(joined_to("\u1161", "_", bases))
+    before_trail = set(joined_to("\u11a8", "_", bases))
+    classes = {
+        "Controls": controls,
+        "Joining": joining,
+        "Prefixes": prefixes,
+        "Pictographs": joined_to("©", "_" + joiner, bases),
+        "PictographExtenders": joined_to("©", "©_" + joiner, joining),
+        "Consonants": joined_to(ka, "_" + virama, bases),
+        "Linkers": joined_to(ka, ka + "_", joining),
+        "ConjunctExtenders": joined_to(ka, ka + virama + "_", joining),
+        "Leads": sorted(before_vowel - before_trail),
+        "Vowels": sorted(before_vowel & before_trail),
+        "Trails": sorted(before_trail - before_vowel),
+    }
+    return (table("Range", "Grapheme" + name, ranges(codes)) for name, codes in classes.items())
+
+
 def ranges(codes: list[int]) -> Iterator[tuple[int, int]]:
     for _, run in groupby(enumerate(codes), lambda pair: pair[1] - pair[0]):
         members = [code for _, code in run]
@@ -132,6 +217,8 @@ def generate() -> str:
             table("CombiningClass", "CombiningClasses", combining_classes()),
             table("Decomposition", "Decompositions", decompositions()),
             table("Composition", "Compositions", sorted(compositions())),
+            *normalizer_tables(spaces),
+            *grapheme_tables(),
         ]
     )
 

@@ -48,9 +48,10 @@ std::string json_quoted(std::string_view bytes) {
   return out + '"';
 }
 
+constexpr std::string_view kBase64Digits =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
 std::string base64(std::string_view bytes) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   std::string out;
   for (std::size_t at = 0; at < bytes.size(); at += 3) {
     const std::string_view group = bytes.substr(at, 3);
@@ -59,10 +60,28 @@ std::string base64(std::string_view bytes) {
       bits |= std::uint32_t{static_cast<std::uint8_t>(group[i])} << (16 - (8 * i));
     }
     for (std::size_t i = 0; i < 4; ++i) {
-      out += i <= group.size() ? kDigits[bits >> (18 - (6 * i)) & 63] : '=';
+      out += i <= group.size() ? kBase64Digits[bits >> (18 - (6 * i)) & 63] : '=';
     }
   }
   return out;
+}
+
+bool append_base64_decoded(std::string_view text, std::string& out) {
+  if (text.size() % 4 != 0) return false;
+  for (int i = 0; i < 2 && text.ends_with('='); ++i) text.remove_suffix(1);
+  std::uint32_t bits = 0;
+  int held = 0;
+  for (const char digit : text) {
+    const std::size_t value = kBase64Digits.find(digit);
+    if (value == std::string_view::npos) return false;
+    bits = bits << 6 | value;
+    held += 6;
+    if (held >= 8) {
+      held -= 8;
+      out += static_cast<char>(bits >> held);
+    }
+  }
+  return true;
 }
 
 Error file_error(const std::filesystem::path& path, std::string_view problem) {

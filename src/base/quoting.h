@@ -16,6 +16,8 @@ std::string printable(std::string_view bytes);
 std::string json_quoted(std::string_view bytes);
 
 std::string base64(std::string_view bytes);
+// False if `text` is not padded base64.
+bool append_base64_decoded(std::string_view text, std::string& out);
 
 // "PATH: problem"
 Error file_error(const std::filesystem::path& path, std::string_view problem);

@@ -103,6 +103,30 @@ Step metaspace(json::Value stage) {
   };
 }
 
+// Each token is cleaned up alone, with the blank that it is given.
+Step word_piece(json::Value stage) {
+  static constexpr std::pair<std::string_view, std::string_view> kCleanups[] = {
+      {" .", "."},   {" ?", "?"},     {" !", "!"},   {" ,", ","},
+      {" ' ", "'"},  {" n't", "n't"}, {" 'm", "'m"}, {" do not", " don't"},
+      {" 's", "'s"}, {" 've", "'ve"}, {" 're", "'re"}};
+  return [prefix = std::string(json::text(stage, "prefix")),
+          cleanup = stage["cleanup"].get_bool().value()](Tokens& tokens) {
+    for (std::string& token : tokens) {
+      if (&token != tokens.data()) {
+        if (token.starts_with(prefix)) {
+          token.erase(0, prefix.size());
+        } else {
+          token.insert(token.begin(), ' ');
+        }
+      }
+      if (!cleanup) continue;
+      for (const auto& [from, to] : kCleanups) {
+        if (token.find(from) != std::string::npos) token = replaced(token, from, to);
+      }
+    }
+  };
+}
+
 Step read_step(json::Value stage) {
   const std::string_view type = type_of(stage);
   if (type == "ByteLevel") return byte_level;
@@ -111,6 +135,7 @@ Step read_step(json::Value stage) {
   if (type == "Replace") return replace(stage);
   if (type == "Strip") return strip(stage);
   if (type == "Metaspace") return metaspace(stage);
+  if (type == "WordPiece") return word_piece(stage);
   refuse(stage, "decoder");
 }
 

@@ -6,6 +6,9 @@
 #include "tokenizer/fingerprint.h"
 #include "tokenizer/native_model.h"
 #include "tokenizer/pipeline_json.h"
+#include "tokenizer/words/unigram.h"
+#include "tokenizer/words/word_model.h"
+#include "tokenizer/words/word_piece.h"
 
 namespace tokenmill {
 namespace {
@@ -43,6 +46,8 @@ std::shared_ptr<const NativeModel> model_of(const TokenizerSource& source) {
     if (!stages.empty() && type_of(stages.back()) == "ByteLevel") return byte_level_model(source);
     return sentencepiece_model(source);
   }
+  if (type == "WordPiece") return word_model(source, read_word_piece);
+  if (type == "Unigram") return word_model(source, read_unigram);
   throw UnsupportedTokenizer("a \"" + std::string(type) + "\" model");
 }
 

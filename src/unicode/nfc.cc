@@ -5,26 +5,18 @@
 
 #include "base/utf8.h"
 #include "simd/portable.h"
+#include "unicode/decomposition.h"
+#include "unicode/hangul.h"
 #include "unicode/tables.h"
 
 namespace tokenmill::unicode {
 namespace {
-
-constexpr char32_t kSyllables = 0xAC00;
-constexpr char32_t kLeads = 0x1100;
-constexpr char32_t kVowels = 0x1161;
-constexpr char32_t kTrails = 0x11A7;  // The first one stands for "none".
-constexpr char32_t kLeadCount = 19;
-constexpr char32_t kVowelCount = 21;
-constexpr char32_t kTrailCount = 28;
-constexpr char32_t kSyllableCount = kLeadCount * kVowelCount * kTrailCount;
 
 // The first byte of U+0300. Nothing before that is affected by NFC.
 constexpr std::uint8_t kFirstAffectedLead = 0xCC;
 constexpr std::uint8_t kMayChange = 255;
 
 struct Lookup {
-  std::array<std::uint8_t, utf8::kCodePoints> combining_class;
   // The combining class, or kMayChange where NFC_Quick_Check is No or Maybe.
   std::array<std::uint8_t, utf8::kCodePoints> quick_check;
 };
@@ -34,9 +26,7 @@ const Lookup& fill_lookup() {
   const auto may_change = [](char32_t first, char32_t last) {
     std::fill(&table.quick_check[first], &table.quick_check[last + 1], kMayChange);
   };
-  for (const auto [code, value] : tables::kCombiningClasses) {
-    table.combining_class[code] = table.quick_check[code] = value;
-  }
+  for (const auto [code, value] : tables::kCombiningClasses) table.quick_check[code] = value;
   for (const Range range : tables::kChangedByNfc) may_change(range.first, range.last);
   for (const auto& pair : tables::kCompositions) may_change(pair.second, pair.second);
   may_change(kVowels, kVowels + kVowelCount - 1);
@@ -50,17 +40,11 @@ const Lookup& the_lookup() {
 }
 
 // Hangul syllables are left whole: composing would only put them together again.
-void decompose(char32_t code, std::vector<NfcChar>& out) {
-  const auto& all = tables::kDecompositions;
-  const auto* found = std::ranges::lower_bound(all, code, {}, &tables::Decomposition::code);
-  if (found == all.end() || found->code != code) {
-    out.push_back({code, 1});
-    return;
-  }
+void add_decomposed(char32_t code, std::vector<NfcChar>& out) {
+  const std::u32string_view parts = tabled_decomposition(code);
+  if (parts.empty()) out.push_back({code, 1});
   unsigned replaced = 1;
-  for (const char32_t part : found->parts) {
-    if (part != 0) out.push_back({part, std::exchange(replaced, 0)});
-  }
+  for (const char32_t part : parts) out.push_back({part, std::exchange(replaced, 0)});
 }
 
 // Zero if the two don't compose.
@@ -68,7 +52,7 @@ char32_t compose(char32_t first, char32_t second) {
   if (first - kLeads < kLeadCount && second - kVowels < kVowelCount) {
     return kSyllables + ((((first - kLeads) * kVowelCount) + (second - kVowels)) * kTrailCount);
   }
-  if (first - kSyllables < kSyllableCount && (first - kSyllables) % kTrailCount == 0 &&
+  if (is_syllable(first) && (first - kSyllables) % kTrailCount == 0 &&
       second - kTrails - 1 < kTrailCount - 1) {
     return first + (second - kTrails);
   }
@@ -93,12 +77,12 @@ const char* skip_unaffected(const char* at, const char* end) {
 }  // namespace
 
 void nfc_chars(std::string_view text, std::vector<NfcChar>& chars) {
-  const auto class_of = [&lookup = the_lookup()](NfcChar c) {
-    return lookup.combining_class[c.code];
+  const auto class_of = [](NfcChar c) {
+    return combining_class(c.code);
   };
   chars.clear();
   for (std::size_t at = 0; at < text.size(); at += utf8::length(text[at])) {
-    decompose(utf8::decode(&text[at]).code, chars);
+    add_decomposed(utf8::decode(&text[at]).code, chars);
   }
   for (auto marks = chars.begin(); marks != chars.end();) {
     const auto end = std::ranges::find(marks + 1, chars.end(), 0, class_of);

@@ -9,11 +9,6 @@
 namespace tokenmill::unicode {
 namespace {
 
-bool contains(std::span<const Range> ranges, char32_t code) {
-  const auto found = std::ranges::lower_bound(ranges, code, {}, &Range::last);
-  return found != ranges.end() && found->first <= code;
-}
-
 std::uint8_t category_classes(std::string_view name) {
   if (name.size() != 2) return 0;
   if (name == "Lu" || name == "Lt") return simd::kLetter | simd::kUpper;
@@ -57,10 +52,26 @@ const std::uint8_t* char_classes() {
 
 bool is_numeric(char32_t code) {
   return (char_classes()[code] & simd::kNumber) != 0 ||
-         (code > 0xFFFF && contains(tables::kNumericBeyondNumbers, code));
+         (code > 0xFFFF && tables::contains(tables::kNumericBeyondNumbers, code));
 }
 
-bool is_word_character(char32_t code) { return contains(tables::kWordCharacters, code); }
+bool is_word_character(char32_t code) { return tables::contains(tables::kWordCharacters, code); }
+
+bool is_space(char32_t code) { return tables::contains(tables::kSpaces, code); }
+
+bool is_accent(char32_t code) { return tables::contains(tables::kAccents, code); }
+
+bool is_bert_accent(char32_t code) { return tables::contains(tables::kBertAccents, code); }
+
+bool is_bert_control(char32_t code) { return tables::contains(tables::kBertControls, code); }
+
+bool is_bert_ideograph(char32_t code) { return tables::contains(tables::kBertIdeographs, code); }
+
+std::span<const Range> bert_punctuation() { return tables::kBertPunctuation; }
+
+void append_lowercase(char32_t code, std::u32string& out) {
+  if (!tables::append_parts(tables::kLowercase, code, out)) out += code;
+}
 
 std::span<const Range> spaces() { return tables::kSpaces; }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -23,7 +24,22 @@ bool is_numeric(char32_t code);
 // What keeps a `single_word` added token from matching.
 bool is_word_character(char32_t code);
 
+// What the StripAccents normalizer removes.
+bool is_accent(char32_t code);
+
+// What BERT's normalizer removes as accents, removes in cleaning, and puts between blanks.
+bool is_bert_accent(char32_t code);
+bool is_bert_control(char32_t code);
+bool is_bert_ideograph(char32_t code);
+
+// What BERT's pre-tokenizer isolates.
+std::span<const Range> bert_punctuation();
+
+// With no regard to context, so never a final sigma.
+void append_lowercase(char32_t code, std::u32string& out);
+
 // \s
+bool is_space(char32_t code);
 std::span<const Range> spaces();
 
 // \p{name}, in no order, for general categories and the scripts of Chinese, Japanese and Korean.

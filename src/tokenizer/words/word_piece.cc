@@ -1,0 +1,87 @@
+#include "tokenizer/words/word_piece.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/utf8.h"
+#include "tokenizer/words/token_trie.h"
+
+namespace tokenmill {
+namespace {
+
+struct WordPiece {
+  TokenTrie trie;
+  TokenTrie::Cursor continuing;  // After the prefix of the tokens that go on with a word.
+  TokenId unknown;
+  std::uint64_t max_characters;
+};
+
+class WordPieceSegmenter final : public Segmenter {
+ public:
+  explicit WordPieceSegmenter(std::shared_ptr<const WordPiece> model) : model_(std::move(model)) {}
+
+  void segment(std::string_view word, Buffer<TokenId>& ids, Buffer<ByteRange>* ranges) override {
+    const std::size_t first = ids.size();
+    if (!is_too_long(word) && take_longest_tokens(word, ids, ranges)) return;
+    if (ranges != nullptr) {
+      ranges->resize(ranges->size() - (ids.size() - first));
+      ranges->push_back({0, static_cast<std::uint32_t>(word.size())});
+    }
+    ids.resize(first);
+    ids.push_back(model_->unknown);
+  }
+
+ private:
+  [[nodiscard]] bool is_too_long(std::string_view word) const {
+    return word.size() > model_->max_characters &&
+           word.size() - std::ranges::count_if(word, utf8::is_continuation) > model_->max_characters;
+  }
+
+  bool take_longest_tokens(std::string_view word, Buffer<TokenId>& ids,
+                           Buffer<ByteRange>* ranges) const {
+    const TokenTrie& trie = model_->trie;
+    TokenTrie::Cursor cursor;
+    for (std::uint32_t begin = 0, end = 0; begin < word.size(); begin = end) {
+      TokenId longest = kNoToken;
+      for (std::uint32_t at = begin; at < word.size();) {
+        const utf8::Char c = utf8::decode(&word[at]);
+        if (!trie.step(cursor, c.code)) break;
+        at += c.length;
+        end = cursor.id != kNoToken ? at : end;
+        longest = cursor.id != kNoToken ? cursor.id : longest;
+      }
+      if (longest == kNoToken) return false;
+      ids.push_back(longest);
+      if (ranges != nullptr) ranges->push_back({begin, end});
+      cursor = model_->continuing;
+    }
+    return true;
+  }
+
+  std::shared_ptr<const WordPiece> model_;
+};
+
+}  // namespace
+
+Segmentation read_word_piece(const TokenizerSource& source, const WordRules& rules) {
+  const json::Value stored = source.root["model"];
+  const simdjson::dom::object tokens = stored["vocab"];
+  Vocabulary vocabulary(tokens.size(), Spelling::kPlain);
+  for (const auto [token, id] : tokens) vocabulary.add(token, id);
+
+  const TokenId unknown = vocabulary.find_spelling(json::text(stored, "unk_token"));
+  if (unknown == kNoToken) throw UnsupportedTokenizer("an unk_token that is not in the vocabulary");
+  const std::string_view listed_prefix = json::text(stored, "continuing_subword_prefix");
+  std::string scratch;
+  const std::string_view prefix = rules.in_word(listed_prefix, scratch);
+  if (prefix.empty() && !listed_prefix.empty()) {
+    throw UnsupportedTokenizer("Metaspace and a blank in the continuing_subword_prefix");
+  }
+  TokenTrie trie(vocabulary, rules);
+  const TokenTrie::Cursor continuing = trie.after(prefix);
+  const auto model = std::make_shared<const WordPiece>(WordPiece{
+      std::move(trie), continuing, unknown, stored["max_input_chars_per_word"].get_uint64()});
+  return {std::move(vocabulary), [model] { return std::make_unique<WordPieceSegmenter>(model); }};
+}
+
+}  // namespace tokenmill
