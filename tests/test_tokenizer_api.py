@@ -69,13 +69,13 @@ def test_wrong_arguments():
         tokenizer.decode(np.array([97, -100]))
 
 
-def word_piece():
-    tokenizer = tokenizers.Tokenizer(models.WordPiece(unk_token="[UNK]"))
+def word_level():
+    tokenizer = tokenizers.Tokenizer(models.WordLevel(unk_token="[UNK]"))
     tokenizer.normalizer = normalizers.BertNormalizer()
     tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     tokenizer.post_processor = processors.BertProcessing(("</s>", 2), ("<s>", 1))
     special = ["[UNK]", "<s>", "</s>"]
-    trainer = trainers.WordPieceTrainer(special_tokens=special, show_progress=False)
+    trainer = trainers.WordLevelTrainer(special_tokens=special, show_progress=False)
     tokenizer.train_from_iterator(TEXTS, trainer)
     return tokenizer
 
@@ -98,7 +98,7 @@ def assert_falls_back(path, oracle, capsys):
     assert ours.vocab_size == max(oracle.get_vocab().values()) + 1
 
 
-@pytest.mark.parametrize("make", [word_piece, lower_cased])
+@pytest.mark.parametrize("make", [word_level, lower_cased])
 def test_other_kinds_fall_back(make, tmp_path, capsys):
     oracle = make()
     oracle.enable_truncation(4)
