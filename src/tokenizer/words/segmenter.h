@@ -6,18 +6,21 @@
 
 #include "base/buffer.h"
 #include "tokenizer/native_model.h"
+#include "tokenizer/pieces/piece_model.h"
 #include "tokenizer/words/word_rules.h"
 
 namespace tokenmill {
 
-// Cuts a word into tokens. It belongs to one thread.
-class Segmenter {
+// Cuts words, which are never empty, into tokens.
+class Segmenter : public PieceModel {
  public:
-  virtual ~Segmenter() = default;
+  void encode(std::span<NewPiece> words, Buffer<TokenId>& ids) final {
+    segment(words, ids, nullptr);
+  }
 
-  // Appends the ids of a word, which is not empty, and to any `ranges` the bytes of it that each
-  // stands for.
-  virtual void segment(std::string_view word, Buffer<TokenId>& ids, Buffer<ByteRange>* ranges) = 0;
+  // The same. `ranges`, if given, keeps step with `ids`: the bytes of its word that each stands for.
+  virtual void segment(std::span<NewPiece> words, Buffer<TokenId>& ids,
+                       Buffer<ByteRange>* ranges) = 0;
 };
 
 // What the "model" of a tokenizer.json comes to.

@@ -1,5 +1,8 @@
 #include "tokenizer/words/token_trie.h"
 
+#include <array>
+#include <utility>
+
 #include "base/utf8.h"
 
 namespace tokenmill {
@@ -16,33 +19,45 @@ TokenTrie::TokenTrie(const Vocabulary& vocabulary, const WordRules& rules) {
 // Low ids come first. They are the commonest tokens, and so get the places that need no probing.
 bool TokenTrie::fill(const Vocabulary& vocabulary, const WordRules& rules, std::size_t slots) {
   nodes_ = HugeArray<Node>(slots);
-  std::size_t room = slots * 5 / 8;
+  std::size_t room = slots * 3 / 4;
   std::string scratch;
-  for (TokenId id = 0; id < vocabulary.id_limit(); ++id) {
+  // Each token's nodes are fetched while the few before it are inserted.
+  std::array<std::u32string, 8> waiting;
+  for (TokenId id = 0; id < vocabulary.id_limit() + waiting.size(); ++id) {
+    std::u32string& codes = waiting[id % waiting.size()];
+    if (codes.size() > room) return false;
+    if (!codes.empty()) room -= insert(codes, id - waiting.size());
+    codes.clear();
     const std::string_view token = rules.in_word(vocabulary.bytes(id), scratch);
     Cursor cursor;
-    Node* node = nullptr;
-    for (std::size_t at = 0; at < token.size();) {
-      const utf8::Char c = utf8::decode(&token[at]);
-      at += c.length;
-      if (node != nullptr) node->children |= child_bit(c.code);
-      const std::uint64_t edge = edge_of(cursor.place, c.code);
-      cursor.hash = extended(cursor.hash, c.code);
-      cursor.place = place_of(cursor.hash, edge);
-      node = &nodes_[cursor.place];
-      if (node->edge != 0) continue;
-      if (--room == 0) return false;
-      *node = {edge, kNoToken, 0};
+    for (std::size_t at = 0; at < token.size(); at += utf8::length(token[at])) {
+      codes += utf8::decode(&token[at]).code;
+      prefetch(cursor, codes.back());
+      cursor.hash = extended(cursor.hash, codes.back());
     }
-    if (node != nullptr) node->id = id;
   }
   return true;
+}
+
+std::size_t TokenTrie::insert(std::u32string_view token, TokenId id) {
+  std::size_t made = 0;
+  Cursor cursor;
+  for (const char32_t& code : token) {
+    if (&code != token.data()) nodes_[cursor.place].children |= child_bit(code);
+    const std::uint64_t edge = edge_of(cursor.place, code);
+    cursor = next(cursor, code);
+    made += std::exchange(nodes_[cursor.place].edge, edge) == 0 ? 1 : 0;
+  }
+  nodes_[cursor.place].id_plus_one = id + 1;
+  return made;
 }
 
 TokenTrie::Cursor TokenTrie::after(std::string_view text) const {
   Cursor cursor;
   for (std::size_t at = 0; at < text.size(); at += utf8::length(text[at])) {
-    if (!step(cursor, utf8::decode(&text[at]).code)) return {.children = 0};
+    const char32_t code = utf8::decode(&text[at]).code;
+    if (!may_go_on(cursor, code)) return {.children = 0};
+    cursor = next(cursor, code);
   }
   return cursor;
 }

@@ -2,119 +2,79 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <utility>
 
-#include "base/utf8.h"
 #include "tokenizer/replace.h"
-#include "tokenizer/words/token_trie.h"
+#include "tokenizer/words/lattice.h"
 #include "tokenizer/words/unigram_scores.h"
 
 namespace tokenmill {
 namespace {
 
 constexpr double kUnknownPenalty = 10;
-constexpr double kImpossible = -std::numeric_limits<double>::infinity();
 
 struct Unigram {
   TokenTrie trie;
-  std::vector<double> scores;  // By id, and then kImpossible.
+  std::vector<double> scores;  // By id, and last that of a character that is no token.
   TokenId unknown;
-  double unknown_score;
   std::string mark;
   std::array<TokenId, 256> byte_tokens;  // All kNoToken without byte_fallback.
 };
 
 class UnigramSegmenter final : public Segmenter {
  public:
-  explicit UnigramSegmenter(std::shared_ptr<const Unigram> model) : model_(std::move(model)) {}
+  explicit UnigramSegmenter(std::shared_ptr<const Unigram> model)
+      : model_(std::move(model)), lattice_(model_->trie, model_->scores) {}
 
-  void segment(std::string_view word, Buffer<TokenId>& ids, Buffer<ByteRange>* ranges) override {
-    read(word);
-    find_best_paths();
-    write(word, ids, ranges);
+  void segment(std::span<NewPiece> words, Buffer<TokenId>& ids,
+               Buffer<ByteRange>* ranges) override {
+    lattice_.clear();
+    for (NewPiece& word : words) word.first = lattice_.add(word.text);
+    lattice_.find_best_paths();
+    for (NewPiece& word : words) {
+      read_path(word.text, word.first);
+      word.first = ids.size();
+      word.count = reversed_.size();
+      for (const Token* token = reversed_.end(); token != reversed_.begin();) {
+        --token;
+        ids.push_back(token->id);
+        if (ranges != nullptr) ranges->push_back(token->range);
+      }
+    }
   }
 
  private:
-  // The place before a character, with the best way to get there.
-  struct Place {
-    double score;
-    std::uint32_t from;
-    TokenId id;
-    char32_t code;
-    std::uint32_t offset;
-  };
   struct Token {
     TokenId id;
     ByteRange range;
   };
 
-  void read(std::string_view word) {
-    places_.clear();
-    Place* place = places_.room_for(word.size() + 1);
-    for (std::uint32_t at = 0; at < word.size();) {
-      const utf8::Char c = utf8::decode(&word[at]);
-      *place++ = {kImpossible, 0, 0, c.code, at};
-      at += c.length;
-    }
-    *place++ = {kImpossible, 0, 0, 0, static_cast<std::uint32_t>(word.size())};
-    places_.set_end(place);
-    places_[0].score = 0;
-  }
-
-  // Of equal ways, the one whose last token starts first stays. Rounding makes that depend on the
-  // whole word so far, which is why a long word can't be cut into parts for the cache.
-  void find_best_paths() {
-    const Unigram& model = *model_;
-    const auto no_score = static_cast<TokenId>(model.scores.size() - 1);
-    Place* const places = places_.data();
-    const auto last = static_cast<std::uint32_t>(places_.size() - 1);
-    for (std::uint32_t from = 0; from < last; ++from) {
-      const double so_far = places[from].score;
-      const auto offer = [&](Place& place, TokenId id, double score) {
-        if (so_far + score > place.score) {
-          place.score = so_far + score;
-          place.from = from;
-          place.id = id;
-        }
-      };
-      TokenTrie::Cursor cursor;
-      const bool started = model.trie.step(cursor, places[from].code);
-      if (started && cursor.id != kNoToken) {
-        offer(places[from + 1], cursor.id, model.scores[cursor.id]);
-      } else {
-        offer(places[from + 1], model.unknown, model.unknown_score);
-        if (!started) continue;
-      }
-      for (std::uint32_t at = from + 1; at < last && model.trie.step(cursor, places[at].code);) {
-        offer(places[++at], cursor.id, model.scores[std::min(cursor.id, no_score)]);
-      }
-    }
-  }
-
-  void write(std::string_view word, Buffer<TokenId>& ids, Buffer<ByteRange>* ranges) {
+  void read_path(std::string_view word, std::uint32_t end) {
+    const auto is_unknown = [this](std::uint32_t place) {
+      const TokenId id = lattice_.way_to(place).id;
+      return id == model_->unknown || id == model_->scores.size() - 1;
+    };
     reversed_.clear();
-    for (const Place* end = places_.end() - 1; end != places_.data();) {
-      const Place* begin = &places_[end->from];
-      if (end->id != model_->unknown) {
-        reversed_.push_back({end->id, {begin->offset, end->offset}});
+    while (lattice_.offset_of(end) != 0) {
+      std::uint32_t begin = lattice_.way_to(end).from;
+      if (is_unknown(end)) {
+        while (lattice_.offset_of(begin) != 0 && is_unknown(begin)) {
+          begin = lattice_.way_to(begin).from;
+        }
+        add_unknown_run(word, {lattice_.offset_of(begin), lattice_.offset_of(end)});
       } else {
-        while (begin != places_.data() && begin->id == end->id) begin = &places_[begin->from];
-        add_unknown_run(word, {begin->offset, end->offset});
+        reversed_.push_back(
+            {lattice_.way_to(end).id, {lattice_.offset_of(begin), lattice_.offset_of(end)}});
       }
       end = begin;
-    }
-    for (const Token* token = reversed_.end(); token-- != reversed_.begin();) {
-      ids.push_back(token->id);
-      if (ranges != nullptr) ranges->push_back(token->range);
     }
   }
 
   // It is the token that it happens to spell, or else its bytes, or else one unknown token.
   void add_unknown_run(std::string_view word, ByteRange range) {
     const std::string_view run = word.substr(range.begin, range.end - range.begin);
-    if (const TokenId id = model_->trie.after(run).id; id != kNoToken) {
-      reversed_.push_back({id, range});
+    if (const TokenTrie::Cursor found = model_->trie.after(run); found.at_token()) {
+      reversed_.push_back({found.id, range});
       return;
     }
     const std::size_t before = reversed_.size();
@@ -132,7 +92,7 @@ class UnigramSegmenter final : public Segmenter {
   }
 
   std::shared_ptr<const Unigram> model_;
-  Buffer<Place> places_;
+  Lattice lattice_;
   Buffer<Token> reversed_;
   std::string bytes_;
 };
@@ -162,11 +122,10 @@ Segmentation read_unigram(const TokenizerSource& source, const WordRules& rules)
   if (!unknown || unknown->get_uint64().value() >= scores.size()) {
     throw UnsupportedTokenizer("a Unigram model with no unknown token");
   }
-  const double unknown_score = *std::ranges::min_element(scores) - kUnknownPenalty;
-  scores.push_back(kImpossible);
+  scores.push_back(*std::ranges::min_element(scores) - kUnknownPenalty);
   const auto model = std::make_shared<const Unigram>(
       Unigram{TokenTrie(vocabulary, rules), std::move(scores),
-              static_cast<TokenId>(unknown->get_uint64().value()), unknown_score,
+              static_cast<TokenId>(unknown->get_uint64().value()),
               rules.metaspace.replacement, byte_tokens_of(stored, vocabulary)});
   return {std::move(vocabulary), [model] { return std::make_unique<UnigramSegmenter>(model); }};
 }

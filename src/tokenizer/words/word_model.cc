@@ -18,7 +18,7 @@ struct WordStages {
   decltype(Segmentation::new_segmenter) new_segmenter{};
 };
 
-class WordEncoder final : public NativeEncoder, private PieceModel {
+class WordEncoder final : public NativeEncoder {
  public:
   WordEncoder(const NativeModel& model, const WordStages& stages, const EncoderTuning& tuning)
       : NativeEncoder(model),
@@ -26,7 +26,7 @@ class WordEncoder final : public NativeEncoder, private PieceModel {
         normalizer_(stages.normalizer),
         splitter_(stages.rules, tuning.window_bytes),
         segmenter_(stages.new_segmenter()),
-        pieces_(*this, model.vocabulary().id_limit(), tuning.cache_bytes) {}
+        pieces_(*segmenter_, model.vocabulary().id_limit(), tuning.cache_bytes) {}
 
  private:
   std::string_view normalize(std::string_view raw) override {
@@ -44,24 +44,20 @@ class WordEncoder final : public NativeEncoder, private PieceModel {
                     [this, &ids](const Pieces& words) { pieces_.encode(words, ids); });
   }
 
-  void encode(std::span<NewPiece> words, Buffer<TokenId>& ids) override {
-    for (NewPiece& word : words) {
-      word.first = ids.size();
-      segmenter_->segment(word.text, ids, nullptr);
-      word.count = ids.size() - word.first;
-    }
-  }
-
   void locate_plain(std::string_view plain, bool first, Buffer<TokenId>& ids,
                     Buffer<ByteRange>& ranges) override {
     std::uint32_t at = 0;
     splitter_.split(plain, marked_bytes(first), [&](const Pieces& words) {
-      for (std::size_t i = 0; i < words.size(); ++i) {
-        const std::size_t before = ranges.size();
-        segmenter_->segment(words[i], ids, &ranges);
-        at = trace(words[i], plain, at);
-        for (ByteRange& range : std::span(ranges).subspan(before)) {
-          range = {word_origins_[range.begin].begin, word_origins_[range.end - 1].end};
+      words_.clear();
+      word_ids_.clear();
+      word_ranges_.clear();
+      for (std::size_t i = 0; i < words.size(); ++i) words_.push_back({words[i], false, 0, 0});
+      segmenter_->segment(words_, word_ids_, &word_ranges_);
+      for (const NewPiece& word : words_) {
+        at = trace(word.text, plain, at);
+        ids.append({&word_ids_[word.first], word.count});
+        for (const ByteRange range : std::span(&word_ranges_[word.first], word.count)) {
+          ranges.push_back({word_origins_[range.begin].begin, word_origins_[range.end - 1].end});
         }
       }
     });
@@ -98,6 +94,9 @@ class WordEncoder final : public NativeEncoder, private PieceModel {
   std::unique_ptr<Segmenter> segmenter_;
   PieceEncoder pieces_;
   std::string_view raw_;
+  Buffer<NewPiece> words_;
+  Buffer<TokenId> word_ids_;
+  Buffer<ByteRange> word_ranges_;
   std::vector<ByteRange> word_origins_;
 };
 

@@ -20,15 +20,20 @@ class WordPieceSegmenter final : public Segmenter {
  public:
   explicit WordPieceSegmenter(std::shared_ptr<const WordPiece> model) : model_(std::move(model)) {}
 
-  void segment(std::string_view word, Buffer<TokenId>& ids, Buffer<ByteRange>* ranges) override {
-    const std::size_t first = ids.size();
-    if (!is_too_long(word) && take_longest_tokens(word, ids, ranges)) return;
-    if (ranges != nullptr) {
-      ranges->resize(ranges->size() - (ids.size() - first));
-      ranges->push_back({0, static_cast<std::uint32_t>(word.size())});
+  void segment(std::span<NewPiece> words, Buffer<TokenId>& ids,
+               Buffer<ByteRange>* ranges) override {
+    for (NewPiece& word : words) {
+      word.first = ids.size();
+      if (is_too_long(word.text) || !take_longest_tokens(word.text, ids, ranges)) {
+        ids.resize(word.first);
+        ids.push_back(model_->unknown);
+        if (ranges != nullptr) {
+          ranges->resize(word.first);
+          ranges->push_back({0, static_cast<std::uint32_t>(word.text.size())});
+        }
+      }
+      word.count = ids.size() - word.first;
     }
-    ids.resize(first);
-    ids.push_back(model_->unknown);
   }
 
  private:
@@ -45,10 +50,11 @@ class WordPieceSegmenter final : public Segmenter {
       TokenId longest = kNoToken;
       for (std::uint32_t at = begin; at < word.size();) {
         const utf8::Char c = utf8::decode(&word[at]);
-        if (!trie.step(cursor, c.code)) break;
+        if (!TokenTrie::may_go_on(cursor, c.code)) break;
+        cursor = trie.next(cursor, c.code);
         at += c.length;
-        end = cursor.id != kNoToken ? at : end;
-        longest = cursor.id != kNoToken ? cursor.id : longest;
+        end = cursor.at_token() ? at : end;
+        longest = cursor.at_token() ? cursor.id : longest;
       }
       if (longest == kNoToken) return false;
       ids.push_back(longest);
