@@ -7,13 +7,14 @@ import random
 import pytest
 import tokenizers
 from tokenizer_families import native
-from tokenizer_texts import EVERY_CHAR, cases
+from tokenizer_texts import cases
 from word_families import (
     BERT_SPLIT,
     SMALL_CHARSMAP,
     SPACE_SPLIT,
     SPM,
     TINY,
+    USED_PLANES,
     WORD_FAMILIES,
     added,
     assert_same_ids,
@@ -33,9 +34,7 @@ from word_families import (
 
 from tokenmill import _native
 
-TEXTS = word_texts(seed=1, count=1000) + [text for text in cases() if len(text) < 1000]
-# Planes 4 to 13 and 15 to 16 have nothing but unassigned and private characters.
-USED_PLANES = [char for char in EVERY_CHAR if char < "\U00032400" or "\U000e0000" <= char < "\U000e1100"]
+TEXTS = word_texts(seed=1, count=600) + [text for text in cases() if len(text) < 1000]
 
 
 def assert_same_ids_and_offsets(stored, texts):

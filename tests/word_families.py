@@ -11,9 +11,12 @@ from collections import Counter
 
 import tokenizers
 from tokenizer_families import assert_ids, expected_ids, native
-from tokenizer_texts import ATOMS, random_texts
+from tokenizer_texts import ATOMS, EVERY_CHAR, random_texts
 
 TINY = {"window_bytes": 7, "cache_bytes": 4096}
+
+# Planes 4 to 13 and 15 to 16 have nothing but unassigned and private characters.
+USED_PLANES = [char for char in EVERY_CHAR if char < "\U00032400" or "\U000e0000" <= char < "\U000e1100"]
 
 # What a normalizer or a grapheme rule treats apart, beyond ATOMS.
 WORD_ATOMS = [
@@ -186,11 +189,8 @@ def assert_same_ids(stored, texts, all_tunings=({}, TINY), **options):
 
 def assert_same_offsets(ours, oracle, texts):
     oracle.encode_special_tokens = False
-    oracle.post_processor = None
     for text, wanted in zip(texts, oracle.encode_batch(texts), strict=True):
-        byte_at = [0, *itertools.accumulate(len(char.encode()) for char in text)]
-        ranges = [(byte_at[begin], byte_at[end]) for begin, end in wanted.offsets]
-        assert ours._native.encode_located(text) == (wanted.ids, ranges), ascii(text)
+        assert ours.encode_with_offsets(text) == (wanted.ids, wanted.offsets), ascii(text)
 
 
 def assert_same_tokens(ours, oracle, seed=5):

@@ -36,55 +36,56 @@ std::uint32_t Lattice::add(std::string_view word) {
 
 void Lattice::find_best_paths() {
   for (std::uint32_t first = 0; first < places_.size(); first += kWalks) {
-    find_edges(first, std::min<std::size_t>(first + kWalks, places_.size()));
+    start_walks(first, std::min<std::size_t>(first + kWalks, places_.size()));
+    while (!walks_.empty()) step_walks();
     sort_edges(first);
     relax_edges();
   }
 }
 
-void Lattice::find_edges(std::uint32_t first, std::uint32_t last) {
-  edges_.clear();
-  walks_.clear();
-  Walk* walk = walks_.room_for(kWalks);
-  for (std::uint32_t from = first; from < last; ++from) {
-    const char32_t code = places_[from].code;
-    trie_.prefetch({}, code);
-    *walk = {{}, from, from};
-    walk += code != kEndOfWord ? 1 : 0;
-  }
-  walks_.set_end(walk);
-  step_all<true>();
-  while (!walks_.empty()) step_all<false>();
+inline Lattice::Walk* Lattice::keep_if_going_on(const Walk& walk, Walk* kept) const {
+  const char32_t code = places_[walk.at].code;
+  *kept = walk;
+  return kept + (static_cast<int>(walk.cursor.may_go_on(code)) & static_cast<int>(code != kEndOfWord));
 }
 
-// Every first step makes an edge, if only for an unknown character.
-template <bool kFirst>
-void Lattice::step_all() {
-  const Place* const places = places_.data();
+// Every character makes an edge, if only as an unknown one.
+void Lattice::start_walks(std::uint32_t first, std::uint32_t last) {
   const auto unknown = static_cast<TokenId>(scores_.size() - 1);
-  Edge* edge = edges_.room_for(walks_.size());
-  Walk* kept = walks_.data();
-  for (const Walk& walk : walks_) {
-    const TokenTrie::Cursor cursor = trie_.next(walk.cursor, places[walk.at].code);
-    const std::uint32_t from = walk.from;
-    const std::uint32_t to = walk.at + 1;
-    const TokenId id = std::min(cursor.id, unknown);
-    __builtin_prefetch(&scores_[id]);
-    *edge = {{from, id}, to};
-    edge += kFirst || cursor.at_token() ? 1 : 0;
-    const char32_t code = places[to].code;
-    *kept = {cursor, from, to};
-    kept += static_cast<int>(TokenTrie::may_go_on(cursor, code)) & static_cast<int>(code != kEndOfWord);
+  edges_.clear();
+  Edge* edge = edges_.room_for(kWalks);
+  Walk* kept = walks_.room_for(kWalks);
+  for (std::uint32_t from = first; from < last; ++from) {
+    if (places_[from].code == kEndOfWord) continue;
+    const TokenTrie::Cursor cursor = trie_.first(places_[from].code);
+    *edge++ = {{from, std::min(cursor.id, unknown)}, from + 1};
+    kept = keep_if_going_on({cursor, from, from + 1}, kept);
   }
   edges_.set_end(edge);
   walks_.set_end(kept);
-  for (const Walk& walk : walks_) trie_.prefetch(walk.cursor, places[walk.at].code);
+}
+
+void Lattice::step_walks() {
+  for (const Walk& walk : walks_) trie_.prefetch_next(walk.cursor, places_[walk.at].code);
+  Edge* edge = edges_.room_for(walks_.size());
+  Walk* kept = walks_.data();
+  for (const Walk& walk : walks_) {
+    const TokenTrie::Cursor cursor = trie_.next(walk.cursor, places_[walk.at].code);
+    *edge = {{walk.from, cursor.id}, walk.at + 1};
+    edge += cursor.at_token() ? 1 : 0;
+    kept = keep_if_going_on({cursor, walk.from, walk.at + 1}, kept);
+  }
+  edges_.set_end(edge);
+  walks_.set_end(kept);
 }
 
 // By where they start.
 void Lattice::sort_edges(std::uint32_t first) {
   std::array<std::size_t, kWalks + 1> ahead{};
-  for (const Edge& edge : edges_) ++ahead[edge.way.from - first + 1];
+  for (const Edge& edge : edges_) {
+    __builtin_prefetch(&scores_[edge.way.id]);
+    ++ahead[edge.way.from - first + 1];
+  }
   std::partial_sum(ahead.begin(), ahead.end(), ahead.begin());
   sorted_.resize(edges_.size());
   for (const Edge& edge : edges_) sorted_[ahead[edge.way.from - first]++] = edge;

@@ -50,9 +50,9 @@ class Lattice {
     std::uint32_t to;
   };
 
-  void find_edges(std::uint32_t first, std::uint32_t last);
-  template <bool kFirst>
-  void step_all();
+  void start_walks(std::uint32_t first, std::uint32_t last);
+  void step_walks();
+  Walk* keep_if_going_on(const Walk& walk, Walk* kept) const;
   void sort_edges(std::uint32_t first);
   void relax_edges();
 

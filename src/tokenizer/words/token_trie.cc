@@ -1,7 +1,6 @@
 #include "tokenizer/words/token_trie.h"
 
 #include <array>
-#include <utility>
 
 #include "base/utf8.h"
 
@@ -12,13 +11,14 @@ TokenTrie::TokenTrie(const Vocabulary& vocabulary, const WordRules& rules) {
   std::size_t slots = (5 * vocabulary.token_count()) + 16;
   while (!fill(vocabulary, rules, slots)) {
     slots *= 2;
-    if (slots > UINT32_MAX) throw UnsupportedTokenizer("gigabytes of tokens");
+    if (slots > INT32_MAX) throw UnsupportedTokenizer("gigabytes of tokens");
   }
 }
 
 // Low ids come first. They are the commonest tokens, and so get the places that need no probing.
 bool TokenTrie::fill(const Vocabulary& vocabulary, const WordRules& rules, std::size_t slots) {
-  nodes_ = HugeArray<Node>(slots);
+  first_level_ = HugeArray<Contents>(utf8::kCodePoints);
+  slots_ = HugeArray<Slot>(slots);
   std::size_t room = slots * 3 / 4;
   std::string scratch;
   // Each token's nodes are fetched while the few before it are inserted.
@@ -29,10 +29,10 @@ bool TokenTrie::fill(const Vocabulary& vocabulary, const WordRules& rules, std::
     if (!codes.empty()) room -= insert(codes, id - waiting.size());
     codes.clear();
     const std::string_view token = rules.in_word(vocabulary.bytes(id), scratch);
-    Cursor cursor;
+    Cursor cursor{.hash = 1};
     for (std::size_t at = 0; at < token.size(); at += utf8::length(token[at])) {
       codes += utf8::decode(&token[at]).code;
-      prefetch(cursor, codes.back());
+      prefetch_next(cursor, codes.back());
       cursor.hash = extended(cursor.hash, codes.back());
     }
   }
@@ -40,23 +40,33 @@ bool TokenTrie::fill(const Vocabulary& vocabulary, const WordRules& rules, std::
 }
 
 std::size_t TokenTrie::insert(std::u32string_view token, TokenId id) {
-  std::size_t made = 0;
-  Cursor cursor;
-  for (const char32_t& code : token) {
-    if (&code != token.data()) nodes_[cursor.place].children |= child_bit(code);
+  std::size_t taken = 0;
+  Cursor cursor = first(token[0]);
+  Contents* node = &first_level_[token[0]];
+  for (const char32_t code : token.substr(1)) {
+    node->children |= child_bit(code);
     const std::uint64_t edge = edge_of(cursor.place, code);
-    cursor = next(cursor, code);
-    made += std::exchange(nodes_[cursor.place].edge, edge) == 0 ? 1 : 0;
+    cursor.hash = extended(cursor.hash, code);
+    for (cursor.place = home_of(cursor.hash);; cursor.place = following(cursor.place)) {
+      std::uint64_t& there = slots_[cursor.place].edge;
+      if (there == 0) {
+        there = edge;
+        ++taken;
+      }
+      if ((there & ~kPassed) == edge) break;
+      there |= kPassed;
+    }
+    node = &slots_[cursor.place].node;
   }
-  nodes_[cursor.place].id_plus_one = id + 1;
-  return made;
+  node->id_plus_one = id + 1;
+  return taken;
 }
 
 TokenTrie::Cursor TokenTrie::after(std::string_view text) const {
-  Cursor cursor;
-  for (std::size_t at = 0; at < text.size(); at += utf8::length(text[at])) {
+  Cursor cursor = first(utf8::decode(text.data()).code);
+  for (std::size_t at = utf8::length(text[0]); at < text.size(); at += utf8::length(text[at])) {
     const char32_t code = utf8::decode(&text[at]).code;
-    if (!may_go_on(cursor, code)) return {.children = 0};
+    if (!cursor.may_go_on(code)) return {};
     cursor = next(cursor, code);
   }
   return cursor;

@@ -10,70 +10,82 @@
 
 namespace tokenmill {
 
-// The tokens as words hold them, in a trie of characters. Its nodes lie in one hash table, each
-// placed by the hash of its whole text, so that a node can be fetched before its parent is read.
+// The tokens as words hold them, in a trie of characters. Below its first level, which is an array,
+// the nodes lie in one hash table. Each is placed by the hash of its whole text, so that it can be
+// fetched before its parent is read.
 class TokenTrie {
  public:
+  // Where no token starts with the text walked, it has no id and leads nowhere.
   struct Cursor {
-    std::uint64_t hash = 1;
-    std::uint32_t place = UINT32_MAX;  // At first the root, which is in no slot.
-    std::uint32_t children = UINT32_MAX;
+    std::uint64_t hash = 0;
+    std::uint32_t place = 0;
+    std::uint32_t children = 0;  // A filter: see child_bit().
     TokenId id = UINT32_MAX;
 
     [[nodiscard]] bool at_token() const { return id != UINT32_MAX; }
+    // It may err only towards yes.
+    [[nodiscard]] bool may_go_on(char32_t code) const { return (children & child_bit(code)) != 0; }
   };
 
   TokenTrie(const Vocabulary& vocabulary, const WordRules& rules);
 
-  // A step in three parts, for those who have other work to do in between. The first may err only
-  // towards yes.
-  static bool may_go_on(const Cursor& cursor, char32_t code) {
-    return (cursor.children & child_bit(code)) != 0;
-  }
-  void prefetch(const Cursor& cursor, char32_t code) const {
-    __builtin_prefetch(&nodes_[home_of(extended(cursor.hash, code))]);
-  }
-  // If no token goes on so, the result has no id and leads nowhere.
-  [[nodiscard]] Cursor next(const Cursor& cursor, char32_t code) const {
-    const std::uint64_t hash = extended(cursor.hash, code);
-    const std::size_t place = place_of(hash, edge_of(cursor.place, code));
-    const Node& node = nodes_[place];
-    return {hash, static_cast<std::uint32_t>(place), node.children, node.id_plus_one - 1};
+  [[nodiscard]] Cursor first(char32_t code) const {
+    const Contents& node = first_level_[code];
+    return {extended(1, code), ~code, node.children, node.id_plus_one - 1};
   }
 
+  // `cursor` must be at a node, as it is if it may go on.
+  [[nodiscard]] Cursor next(const Cursor& cursor, char32_t code) const {
+    const std::uint64_t hash = extended(cursor.hash, code);
+    const std::uint64_t edge = edge_of(cursor.place, code);
+    std::size_t place = home_of(hash);
+    // One test for "it was passed, and is another node", which is seldom so.
+    while ((slots_[place].edge ^ edge) > kPassed) place = following(place);
+    const Slot& slot = slots_[place];
+    const std::uint32_t found = (slot.edge & ~kPassed) == edge ? UINT32_MAX : 0;
+    return {hash, static_cast<std::uint32_t>(place), slot.node.children & found,
+            (slot.node.id_plus_one & found) - 1};
+  }
+
+  void prefetch_next(const Cursor& cursor, char32_t code) const {
+    __builtin_prefetch(&slots_[home_of(extended(cursor.hash, code))]);
+  }
+
+  // `text` must not be empty.
   [[nodiscard]] Cursor after(std::string_view text) const;
 
  private:
-  struct Node {
-    std::uint64_t edge;      // Its parent's place and its character; zero in a free slot.
-    TokenId id_plus_one;     // Zero if it is only the start of tokens.
-    std::uint32_t children;  // A filter: see child_bit().
+  struct Contents {
+    TokenId id_plus_one;  // Zero if it is only the start of tokens.
+    std::uint32_t children;
   };
+  struct Slot {
+    std::uint64_t edge;  // The node's character and its parent's place; zero if there is no node.
+    Contents node;
+  };
+  // In an edge: some node found this slot taken, and lies further on.
+  static constexpr std::uint64_t kPassed = std::uint64_t{1} << 63;
 
   static std::uint32_t child_bit(char32_t code) { return 1U << code % 32; }
   static std::uint64_t extended(std::uint64_t hash, char32_t code) {
     return (std::rotl(hash, 29) ^ code) * 0x9E3779B97F4A7C15;
   }
   static std::uint64_t edge_of(std::uint32_t parent, char32_t code) {
-    return std::uint64_t{parent} << 32 | (code + 1);
+    return std::uint64_t{code + 1} << 32 | parent;
   }
   [[nodiscard]] std::size_t home_of(std::uint64_t hash) const {
-    return (hash >> 32) * nodes_.size() >> 32;
+    return (hash >> 32) * slots_.size() >> 32;
   }
-  // Where the node is, or would go.
-  [[nodiscard]] std::size_t place_of(std::uint64_t hash, std::uint64_t edge) const {
-    std::size_t place = home_of(hash);
-    while (nodes_[place].edge != edge && nodes_[place].edge != 0) {
-      if (++place == nodes_.size()) place = 0;
-    }
-    return place;
+  [[nodiscard]] std::size_t following(std::size_t place) const {
+    return place + 1 == slots_.size() ? 0 : place + 1;
   }
 
   bool fill(const Vocabulary& vocabulary, const WordRules& rules, std::size_t slots);
-  // Returns how many nodes that made.
+  // Returns how many slots that took.
   std::size_t insert(std::u32string_view token, TokenId id);
 
-  HugeArray<Node> nodes_;
+  HugeArray<Contents> first_level_;  // By character. A node's place there is ~character.
+  HugeArray<Slot> slots_;
 };
 
 }  // namespace tokenmill

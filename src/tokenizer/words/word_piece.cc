@@ -1,6 +1,7 @@
 #include "tokenizer/words/word_piece.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "base/utf8.h"
@@ -11,7 +12,8 @@ namespace {
 
 struct WordPiece {
   TokenTrie trie;
-  TokenTrie::Cursor continuing;  // After the prefix of the tokens that go on with a word.
+  // After the prefix of the tokens that go on with a word, if they have one.
+  std::optional<TokenTrie::Cursor> continuing;
   TokenId unknown;
   std::uint64_t max_characters;
 };
@@ -45,21 +47,24 @@ class WordPieceSegmenter final : public Segmenter {
   bool take_longest_tokens(std::string_view word, Buffer<TokenId>& ids,
                            Buffer<ByteRange>* ranges) const {
     const TokenTrie& trie = model_->trie;
-    TokenTrie::Cursor cursor;
+    const std::optional<TokenTrie::Cursor>& continuing = model_->continuing;
     for (std::uint32_t begin = 0, end = 0; begin < word.size(); begin = end) {
+      utf8::Char c = utf8::decode(&word[begin]);
+      const bool prefixed = begin != 0 && continuing;
+      if (prefixed && !continuing->may_go_on(c.code)) return false;
+      TokenTrie::Cursor cursor = prefixed ? trie.next(*continuing, c.code) : trie.first(c.code);
       TokenId longest = kNoToken;
-      for (std::uint32_t at = begin; at < word.size();) {
-        const utf8::Char c = utf8::decode(&word[at]);
-        if (!TokenTrie::may_go_on(cursor, c.code)) break;
-        cursor = trie.next(cursor, c.code);
-        at += c.length;
+      for (std::uint32_t at = begin + c.length;; at += c.length) {
         end = cursor.at_token() ? at : end;
         longest = cursor.at_token() ? cursor.id : longest;
+        if (at == word.size()) break;
+        c = utf8::decode(&word[at]);
+        if (!cursor.may_go_on(c.code)) break;
+        cursor = trie.next(cursor, c.code);
       }
       if (longest == kNoToken) return false;
       ids.push_back(longest);
       if (ranges != nullptr) ranges->push_back({begin, end});
-      cursor = model_->continuing;
     }
     return true;
   }
@@ -84,7 +89,7 @@ Segmentation read_word_piece(const TokenizerSource& source, const WordRules& rul
     throw UnsupportedTokenizer("Metaspace and a blank in the continuing_subword_prefix");
   }
   TokenTrie trie(vocabulary, rules);
-  const TokenTrie::Cursor continuing = trie.after(prefix);
+  const auto continuing = prefix.empty() ? std::nullopt : std::optional(trie.after(prefix));
   const auto model = std::make_shared<const WordPiece>(WordPiece{
       std::move(trie), continuing, unknown, stored["max_input_chars_per_word"].get_uint64()});
   return {std::move(vocabulary), [model] { return std::make_unique<WordPieceSegmenter>(model); }};

@@ -16,23 +16,27 @@ WordSplitter::WordSplitter(const WordRules& rules, std::size_t window_bytes)
     : rules_(rules),
       window_bytes_(window_bytes),
       marking_(actions_of(true)),
-      not_marking_(actions_of(false)) {}
+      not_marking_(actions_of(false)) {
+  for (std::size_t code = 0; code < kAscii; ++code) {
+    row_after_[code] = ends_word(rules.roles[code]) ? kAscii : 0;
+  }
+}
 
 WordSplitter::Actions WordSplitter::actions_of(bool marking) const {
   Actions actions{};
-  for (const int between_words : {0, 1}) {
+  for (const std::size_t row : {std::size_t{0}, kAscii}) {
     for (unsigned role = 0; role < WordRules::kRoles; ++role) {
       if ((role & WordRules::kDropped) != 0) continue;
-      const bool first = between_words != 0 || (role & WordRules::kAlone) != 0;
+      const bool first = row != 0 || (role & WordRules::kAlone) != 0;
       const bool mark = (role & WordRules::kMark) != 0;
-      Action& action = actions.by_role[between_words][role];
+      Action& action = actions.by_role[row + role];
       action.bytes[0] = ' ';
       action.size = mark || (first && marking) ? 1 : 0;
       action.begins_word = first || (mark && rules_.metaspace.split) ? 1 : 0;
     }
-    for (unsigned code = 0; code < 128; ++code) {
+    for (unsigned code = 0; code < kAscii; ++code) {
       const unsigned role = rules_.roles[code];
-      Action& action = actions.ascii[between_words][code] = actions.by_role[between_words][role];
+      Action& action = actions.ascii[row + code] = actions.by_role[row + role];
       if (is_copied(role)) action.bytes[action.size++] = static_cast<char>(code);
     }
   }
@@ -49,25 +53,26 @@ const char* WordSplitter::copy(const char* at, const char* stop, const Actions& 
   std::size_t size = words_.size();
   std::uint32_t* start = starts_.room_for(most);
   const std::uint8_t* const roles = rules_.roles.data();
-  std::size_t between_words = between_words_ ? 1 : 0;
-  const auto act = [&](const Action& action, unsigned role) {
+  std::size_t row = row_;
+  const auto act = [&](const Action& action) {
     const std::size_t added = action.size;
     const std::size_t begun = action.begins_word;
     std::memcpy(words + size, &action, sizeof action);
     *start = static_cast<std::uint32_t>(size);
     start += begun;
     size += added;
-    between_words = ends_word(role) ? 1 : 0;
   };
   while (at < stop) {
     if (utf8::is_ascii(*at)) {
       const auto code = static_cast<std::uint8_t>(*at++);
-      act(actions.ascii[between_words][code], roles[code]);
+      act(actions.ascii[row + code]);
+      row = row_after_[code];
       continue;
     }
     const utf8::Char c = utf8::decode(at);
     const unsigned role = roles[c.code];
-    act(actions.by_role[between_words][role], role);
+    act(actions.by_role[row + role]);
+    row = ends_word(role) ? kAscii : 0;
     if (stop - at >= 4) {
       std::memcpy(words + size, at, 4);
     } else {
@@ -78,7 +83,7 @@ const char* WordSplitter::copy(const char* at, const char* stop, const Actions& 
   }
   words_.set_end(words + size);
   starts_.set_end(start);
-  between_words_ = between_words != 0;
+  row_ = row;
   return at;
 }
 
@@ -98,7 +103,7 @@ void WordSplitter::split(std::string_view text, std::size_t marked,
   words_.resize(simd::kPadding);
   std::ranges::fill(words_, ' ');
   starts_.clear();
-  between_words_ = true;
+  row_ = kAscii;
   for (std::size_t done = 0; done < text.size();) {
     if (starts_.size() > 1) hand_over(starts_.size() - 1, on_words);
     const bool marking = done < marked;

@@ -26,10 +26,11 @@ class WordSplitter {
     std::uint8_t size;
     std::uint8_t begins_word;
   };
-  // By whether the character before ends a word, and then by the character.
+  // Each has two rows. The second, from kAscii on, is for a character between words.
+  static constexpr std::size_t kAscii = 128;
   struct Actions {
-    std::array<std::array<Action, 128>, 2> ascii;
-    std::array<std::array<Action, WordRules::kRoles>, 2> by_role;
+    std::array<Action, 2 * kAscii> ascii;
+    std::array<Action, kAscii + WordRules::kRoles> by_role;
   };
 
   [[nodiscard]] Actions actions_of(bool marking) const;
@@ -41,10 +42,11 @@ class WordSplitter {
   std::size_t window_bytes_;
   Actions marking_;
   Actions not_marking_;
+  std::array<std::uint8_t, kAscii> row_after_{};
 
   Buffer<char> words_;  // They follow simd::kPadding blanks.
   Buffer<std::uint32_t> starts_;
-  bool between_words_ = true;
+  std::size_t row_ = kAscii;
 };
 
 }  // namespace tokenmill
