@@ -58,7 +58,9 @@ def test_added_tokens_with_random_flags(seed):
     rng = random.Random(seed)
     name = ["bert", "t5", "albert", "unnormalized", "first_split", "never_whole"][seed % 6]
     contents = rng.sample(["<a>", "<A>b", "a>", "b", "ab", "É", "漢", "<", "b a", "ﬁ", "a\n"], 4)
-    flags = ["single_word", "lstrip", "rstrip", "special"] + ["normalized"] * (name != "first_split")
+    flags = ["single_word", "lstrip", "rstrip", "special"] + ["normalized"] * (
+        name != "first_split"
+    )
     tokens = [added(text, **{flag: rng.random() < 0.4 for flag in flags}) for text in contents]
     atoms = [*contents, *"  \n\u3000\x01abB<>1-\u0301", "e\u0301"]
     texts = ["".join(rng.choices(atoms, k=rng.randrange(12))) for _ in range(300)]
@@ -76,7 +78,9 @@ def test_decode(name):
 @pytest.mark.parametrize("cleanup", [True, False])
 def test_word_piece_cleanup(cleanup):
     tokens = [*".?!,'", "' ", "n't", "'m", "do not", "'s", "'ve", "'re", "a ' s .", "## ,", "##"]
-    model = word_piece() | {"vocab": {t: i for i, t in enumerate(["<unk>", "<s>", "</s>", *tokens])}}
+    model = word_piece() | {
+        "vocab": {t: i for i, t in enumerate(["<unk>", "<s>", "</s>", *tokens])}
+    }
     stored = stored_form(model, decoder={"type": "WordPiece", "prefix": "##", "cleanup": cleanup})
     ours, oracle = native(stored), tokenizers.Tokenizer.from_str(stored)
     for token_id in range(ours.vocab_size):
@@ -115,10 +119,13 @@ def test_graphemes_around_each_char():
 
 def test_graphemes_of_random_sequences():
     rng = random.Random(2)
-    kinds = "a\r\n\x01\xad\u0301\u0301\u200d\u200c\u093e\u093c\u094dक©❤🌾🇩\u0600\u0d4e\u1100\u1161\u11a8가각"
+    kinds = "a\r\n\x01\xad\u0301\u0301\u200d\u200c\u093e\u093c\u094d"
+    kinds += "क©❤🌾🇩\u0600\u0d4e\u1100\u1161\u11a8가각"
     texts = ["".join(rng.choices(rng.sample(kinds, 5), k=40)) for _ in range(5000)]
     assert_same_normal_form([GRAPHEME_COUNTER], texts)
-    assert_same_normal_form([precompiled(charsmap(dict.fromkeys("\rक©가\u1161\u094d", "x")))], texts)
+    assert_same_normal_form(
+        [precompiled(charsmap(dict.fromkeys("\rक©가\u1161\u094d", "x")))], texts
+    )
 
 
 @pytest.mark.parametrize("spelling", ["%r", "%.25f", "%.17E", "%.3e", "%.0f"])

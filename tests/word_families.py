@@ -16,7 +16,9 @@ from tokenizer_texts import ATOMS, EVERY_CHAR, random_texts
 TINY = {"window_bytes": 7, "cache_bytes": 4096}
 
 # Planes 4 to 13 and 15 to 16 have nothing but unassigned and private characters.
-USED_PLANES = [char for char in EVERY_CHAR if char < "\U00032400" or "\U000e0000" <= char < "\U000e1100"]
+USED_PLANES = [
+    char for char in EVERY_CHAR if char < "\U00032400" or "\U000e0000" <= char < "\U000e1100"
+]
 
 # What a normalizer or a grapheme rule treats apart, beyond ATOMS.
 WORD_ATOMS = [
@@ -37,8 +39,8 @@ def word_texts(seed, count):
 def charsmap(rules):
     """The Precompiled format, with a block of 256 units for each node's children."""
     units, replacements, blocks = [256 << 10] + [0] * 511, b"", {b"": 256}
-    for key, replacement in rules.items():
-        key = key.encode() if isinstance(key, str) else key
+    for listed, replacement in rules.items():
+        key = listed.encode() if isinstance(listed, str) else listed
         for size in range(1, len(key) + 1):
             place = blocks[key[: size - 1]] + key[size - 1]
             if key[:size] not in blocks:
@@ -164,12 +166,20 @@ WORD_FAMILIES = {
     "marked_word_piece": (lambda: word_piece(prefix="▁"), steps("NFKD"), [metaspace()]),
     "t5": (unigram, [SPM], [SPACE_SPLIT, OLD_METASPACE]),
     "albert": (unigram, [*ALBERT, replace(" ", Regex=" {2,}")], [metaspace()]),
-    "stripped": (unigram, [strip(True, True), replace("", Regex=r"\s{2,}|\d")], [metaspace("first")]),
+    "stripped": (
+        unigram,
+        [strip(True, True), replace("", Regex=r"\s{2,}|\d")],
+        [metaspace("first")],
+    ),
     "unnormalized": (unigram, [], [SPACE_SPLIT, metaspace("first")]),
     "unsplit": (lambda: unigram(" "), [], []),
     "byte_fallback": (lambda: unigram(byte_tokens=range(256)), [SPM], [metaspace()]),
     "some_bytes": (lambda: unigram(byte_tokens=range(0xF0)), [], [metaspace(replacement="字")]),
-    "punctuation_mark": (lambda: unigram("_"), [bert()], [BERT_SPLIT, metaspace("first", True, "_")]),
+    "punctuation_mark": (
+        lambda: unigram("_"),
+        [bert()],
+        [BERT_SPLIT, metaspace("first", True, "_")],
+    ),
     **dict(bert_families()),
     **dict(metaspace_families()),
 }

@@ -127,7 +127,9 @@ def split_off_by(split: pre_tokenizers.PreTokenizer) -> tuple[list[int], list[in
 def normalizer_tables(spaces: list[int]) -> Iterator[str]:
     blanked, punctuation = split_off_by(pre_tokenizers.BertPreTokenizer())
     if not spaces == blanked == split_off_by(pre_tokenizers.WhitespaceSplit())[0]:
-        sys.exit("the word splitters and \\s no longer agree on white space: give each its own table")
+        sys.exit(
+            "the word splitters and \\s no longer agree on white space: give each its own table"
+        )
     padded = [code for code, text in of_each_char(bert_step("handle_chinese_chars")) if text[1:]]
     yield table("Range", "BertControls", ranges(removed_by(bert_step("clean_text"))))
     yield table("Range", "BertIdeographs", ranges(padded))

@@ -1,5 +1,6 @@
 #include "base/quoting.h"
 
+#include <array>
 #include <cstdint>
 #include <system_error>
 
@@ -67,13 +68,19 @@ std::string base64(std::string_view bytes) {
 }
 
 bool append_base64_decoded(std::string_view text, std::string& out) {
+  static constexpr auto kValues = [] {
+    std::array<int, 256> values{};
+    values.fill(-1);
+    for (int value = 0; value < 64; ++value) values[kBase64Digits[value]] = value;
+    return values;
+  }();
   if (text.size() % 4 != 0) return false;
   for (int i = 0; i < 2 && text.ends_with('='); ++i) text.remove_suffix(1);
   std::uint32_t bits = 0;
   int held = 0;
   for (const char digit : text) {
-    const std::size_t value = kBase64Digits.find(digit);
-    if (value == std::string_view::npos) return false;
+    const int value = kValues[static_cast<std::uint8_t>(digit)];
+    if (value < 0) return false;
     bits = bits << 6 | value;
     held += 6;
     if (held >= 8) {

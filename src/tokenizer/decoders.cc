@@ -106,8 +106,8 @@ Step metaspace(json::Value stage) {
 // Each token is cleaned up alone, with the blank that it is given.
 Step word_piece(json::Value stage) {
   static constexpr std::pair<std::string_view, std::string_view> kCleanups[] = {
-      {" .", "."},   {" ?", "?"},     {" !", "!"},   {" ,", ","},
-      {" ' ", "'"},  {" n't", "n't"}, {" 'm", "'m"}, {" do not", " don't"},
+      {" .", "."},   {" ?", "?"},     {" !", "!"},    {" ,", ","},
+      {" ' ", "'"},  {" n't", "n't"}, {" 'm", "'m"},  {" do not", " don't"},
       {" 's", "'s"}, {" 've", "'ve"}, {" 're", "'re"}};
   return [prefix = std::string(json::text(stage, "prefix")),
           cleanup = stage["cleanup"].get_bool().value()](Tokens& tokens) {

@@ -67,15 +67,22 @@ Metaspace read_metaspace(Value stage) {
 }
 
 Vocabulary read_vocabulary(Value tokens, Spelling spelling) {
-  const simdjson::dom::object listed = tokens;
-  // Its size() stops counting at 2^24, but ids run out before that.
-  Vocabulary vocabulary(listed.size(), spelling);
+  // These stop counting at 2^24, but ids run out before that.
+  const std::size_t count =
+      tokens.is_array() ? tokens.get_array().size() : tokens.get_object().size();
+  Vocabulary vocabulary(count, spelling);
   std::vector<Vocabulary::Listed> batch;
-  for (const auto [token, id] : listed) {
+  const auto add = [&](std::string_view token, std::uint64_t id) {
     batch.push_back({token, id});
-    if (batch.size() < 64) continue;
+    if (batch.size() < 64) return;
     vocabulary.add_each(batch);
     batch.clear();
+  };
+  if (tokens.is_array()) {  // Unigram's rows of token and score.
+    std::uint64_t id = 0;
+    for (const Value row : simdjson::dom::array(tokens)) add(row.at(0), id++);
+  } else {
+    for (const auto [token, id] : simdjson::dom::object(tokens)) add(token, id);
   }
   vocabulary.add_each(batch);
   return vocabulary;

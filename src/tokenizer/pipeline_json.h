@@ -37,7 +37,7 @@ struct Metaspace {
 // In its old spelling or its new one.
 Metaspace read_metaspace(json::Value stage);
 
-// From an object of tokens and their ids.
+// From an object of tokens and their ids, or from rows that start with a token each.
 Vocabulary read_vocabulary(json::Value tokens, Spelling spelling);
 
 void read_post_processor(json::Value root, TokenizerInfo& info);

@@ -62,7 +62,8 @@ std::shared_ptr<const NativeModel> load_native_model(const TokenizerFiles& files
   };
   try {
     const bool large = files.json.view().size() > std::size_t{1} << 20;
-    return model_of({root, files, tuning, meanwhile(large, [root] { return fingerprint_of(root); })});
+    return model_of(
+        {root, files, tuning, meanwhile(large, [root] { return fingerprint_of(root); })});
   } catch (const UnsupportedTokenizer& part) {
     throw unsupported(part.what());
   } catch (const simdjson::simdjson_error&) {

@@ -77,9 +77,7 @@ const char* skip_unaffected(const char* at, const char* end) {
 }  // namespace
 
 void nfc_chars(std::string_view text, std::vector<NfcChar>& chars) {
-  const auto class_of = [](NfcChar c) {
-    return combining_class(c.code);
-  };
+  const auto class_of = [](NfcChar c) { return combining_class(c.code); };
   chars.clear();
   for (std::size_t at = 0; at < text.size(); at += utf8::length(text[at])) {
     add_decomposed(utf8::decode(&text[at]).code, chars);

@@ -61,7 +61,8 @@ Steps read_normalizer_steps(Value root) {
     } else if (type == "Replace") {
       steps.emplace_back(read_replace(stage));
     } else if (type == "Strip") {
-      steps.emplace_back(StripStep{stage["strip_left"].get_bool(), stage["strip_right"].get_bool()});
+      steps.emplace_back(
+          StripStep{stage["strip_left"].get_bool(), stage["strip_right"].get_bool()});
     } else {
       refuse(stage, "normalizer");
     }

@@ -21,7 +21,8 @@ unsigned leading_printable(const char* at) {
   constexpr std::uint64_t kEach = 0x0101010101010101;
   std::uint64_t bytes = 0;
   std::memcpy(&bytes, at, sizeof bytes);
-  return std::countr_zero((bytes | (bytes - (0x20 * kEach)) | (bytes + kEach)) & (0x80 * kEach)) / 8;
+  return std::countr_zero((bytes | (bytes - (0x20 * kEach)) | (bytes + kEach)) & (0x80 * kEach)) /
+         8;
 }
 
 }  // namespace

@@ -21,35 +21,14 @@ std::string_view take_line(std::string_view& content) {
   return line;
 }
 
-bool decode_base64(std::string_view digits, std::string& bytes) {
-  static const auto values = [] {
-    std::array<int, 256> table{};
-    table.fill(-1);
-    for (int value = 0; value < 64; ++value) {
-      const char digit = base64(std::string(1, static_cast<char>(value << 2)))[0];
-      table[static_cast<std::uint8_t>(digit)] = value;
-    }
-    return table;
-  }();
-  if (digits.size() % 4 != 0) return false;
-  for (int i = 0; i < 2 && digits.ends_with('='); ++i) digits.remove_suffix(1);
-  bytes.clear();
-  unsigned bits = 0;
-  unsigned count = 0;
-  for (const char digit : digits) {
-    const int value = values[static_cast<std::uint8_t>(digit)];
-    if (value < 0) return false;
-    bits = bits << 6 | static_cast<unsigned>(value);
-    count += 6;
-    if (count >= 8) bytes += static_cast<char>(bits >> (count -= 8));
-  }
-  return !bytes.empty();
-}
-
 // Returns the rank, and sets `bytes`.
 std::optional<std::uint64_t> parse_line(std::string_view line, std::string& bytes) {
   const std::size_t blank = line.find(' ');
-  if (blank == std::string_view::npos || !decode_base64(line.substr(0, blank), bytes)) return {};
+  bytes.clear();
+  if (blank == std::string_view::npos || !append_base64_decoded(line.substr(0, blank), bytes) ||
+      bytes.empty()) {
+    return {};
+  }
   std::uint64_t rank = 0;
   const auto [end, error] = std::from_chars(line.begin() + blank + 1, line.end(), rank);
   return error == std::errc{} && end == line.end() ? std::optional(rank) : std::nullopt;

@@ -46,7 +46,8 @@ void Lattice::find_best_paths() {
 inline Lattice::Walk* Lattice::keep_if_going_on(const Walk& walk, Walk* kept) const {
   const char32_t code = places_[walk.at].code;
   *kept = walk;
-  return kept + (static_cast<int>(walk.cursor.may_go_on(code)) & static_cast<int>(code != kEndOfWord));
+  return kept +
+         (static_cast<int>(walk.cursor.may_go_on(code)) & static_cast<int>(code != kEndOfWord));
 }
 
 // Every character makes an edge, if only as an unknown one.

@@ -18,7 +18,8 @@ class Segmenter : public PieceModel {
     segment(words, ids, nullptr);
   }
 
-  // The same. `ranges`, if given, keeps step with `ids`: the bytes of its word that each stands for.
+  // The same. `ranges`, if given, keeps step with `ids`: the bytes of its word that each stands
+  // for.
   virtual void segment(std::span<NewPiece> words, Buffer<TokenId>& ids,
                        Buffer<ByteRange>* ranges) = 0;
 };

@@ -103,7 +103,8 @@ std::array<TokenId, 256> byte_tokens_of(json::Value stored, const Vocabulary& vo
   if (!json::flag(stored, "byte_fallback")) return tokens;
   constexpr std::string_view kHex = "0123456789ABCDEF";
   for (std::size_t byte = 0; byte < tokens.size(); ++byte) {
-    tokens[byte] = vocabulary.find(std::string{'<', '0', 'x', kHex[byte / 16], kHex[byte % 16], '>'});
+    tokens[byte] =
+        vocabulary.find(std::string{'<', '0', 'x', kHex[byte / 16], kHex[byte % 16], '>'});
   }
   return tokens;
 }
@@ -113,10 +114,8 @@ std::array<TokenId, 256> byte_tokens_of(json::Value stored, const Vocabulary& vo
 Segmentation read_unigram(const TokenizerSource& source, const WordRules& rules) {
   const json::Value stored = source.root["model"];
   std::vector<double> scores = read_unigram_scores(source.files.json);
-  const simdjson::dom::array rows = json::items(stored, "vocab");
-  if (rows.size() != scores.size()) throw UnsupportedTokenizer("two vocabularies");
-  Vocabulary vocabulary(rows.size(), Spelling::kPlain);
-  for (const json::Value row : rows) vocabulary.add(row.at(0), vocabulary.token_count());
+  Vocabulary vocabulary = read_vocabulary(stored["vocab"], Spelling::kPlain);
+  if (vocabulary.id_limit() != scores.size()) throw UnsupportedTokenizer("two vocabularies");
 
   const auto unknown = json::member(stored, "unk_id");
   if (!unknown || unknown->get_uint64().value() >= scores.size()) {
@@ -125,8 +124,8 @@ Segmentation read_unigram(const TokenizerSource& source, const WordRules& rules)
   scores.push_back(*std::ranges::min_element(scores) - kUnknownPenalty);
   const auto model = std::make_shared<const Unigram>(
       Unigram{TokenTrie(vocabulary, rules), std::move(scores),
-              static_cast<TokenId>(unknown->get_uint64().value()),
-              rules.metaspace.replacement, byte_tokens_of(stored, vocabulary)});
+              static_cast<TokenId>(unknown->get_uint64().value()), rules.metaspace.replacement,
+              byte_tokens_of(stored, vocabulary)});
   return {std::move(vocabulary), [model] { return std::make_unique<UnigramSegmenter>(model); }};
 }
 

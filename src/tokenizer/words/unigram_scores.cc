@@ -45,7 +45,8 @@ double score_of(std::string_view text) {
   const bool negative = text.starts_with('-');
   text.remove_prefix(negative ? 1 : 0);
   std::uint64_t digits = 0;
-  if (const std::int64_t whole = take_digits(text, digits); whole == 0 || whole > 18) refuse_score();
+  if (const std::int64_t whole = take_digits(text, digits); whole == 0 || whole > 18)
+    refuse_score();
   std::int64_t exponent = 0;
   if (text.starts_with('.')) {
     text.remove_prefix(1);

@@ -41,7 +41,8 @@ class WordPieceSegmenter final : public Segmenter {
  private:
   [[nodiscard]] bool is_too_long(std::string_view word) const {
     return word.size() > model_->max_characters &&
-           word.size() - std::ranges::count_if(word, utf8::is_continuation) > model_->max_characters;
+           word.size() - std::ranges::count_if(word, utf8::is_continuation) >
+               model_->max_characters;
   }
 
   bool take_longest_tokens(std::string_view word, Buffer<TokenId>& ids,
@@ -76,9 +77,7 @@ class WordPieceSegmenter final : public Segmenter {
 
 Segmentation read_word_piece(const TokenizerSource& source, const WordRules& rules) {
   const json::Value stored = source.root["model"];
-  const simdjson::dom::object tokens = stored["vocab"];
-  Vocabulary vocabulary(tokens.size(), Spelling::kPlain);
-  for (const auto [token, id] : tokens) vocabulary.add(token, id);
+  Vocabulary vocabulary = read_vocabulary(stored["vocab"], Spelling::kPlain);
 
   const TokenId unknown = vocabulary.find_spelling(json::text(stored, "unk_token"));
   if (unknown == kNoToken) throw UnsupportedTokenizer("an unk_token that is not in the vocabulary");

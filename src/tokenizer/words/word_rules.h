@@ -9,8 +9,8 @@
 namespace tokenmill {
 
 // How normalized text is cut into words: by BertPreTokenizer or WhitespaceSplit, then by Metaspace,
-// each of them optional. Metaspace leaves no blanks, so in a word a blank stands for its mark, which
-// keeps words short.
+// each of them optional. Metaspace leaves no blanks, so in a word a blank stands for its mark,
+// which keeps words short.
 struct WordRules {
   enum Role : std::uint8_t {
     kDropped = 1,  // It is white space between words.

@@ -107,7 +107,8 @@ void WordSplitter::split(std::string_view text, std::size_t marked,
   for (std::size_t done = 0; done < text.size();) {
     if (starts_.size() > 1) hand_over(starts_.size() - 1, on_words);
     const bool marking = done < marked;
-    const std::size_t stop = std::min({done + window_bytes_, text.size(), marking ? marked : SIZE_MAX});
+    const std::size_t stop =
+        std::min({done + window_bytes_, text.size(), marking ? marked : SIZE_MAX});
     done = copy(&text[done], text.data() + stop, marking ? marking_ : not_marking_) - text.data();
   }
   if (starts_.empty()) return;
