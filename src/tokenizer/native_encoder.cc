@@ -1,6 +1,8 @@
 #include "tokenizer/native_encoder.h"
 
 #include <algorithm>
+#include <cstring>
+#include <utility>
 
 namespace tokenmill {
 namespace {
@@ -14,19 +16,37 @@ void shift(std::span<ByteRange> ranges, std::uint32_t by) {
   for (ByteRange& range : ranges) range = {range.begin + by, range.end + by};
 }
 
+// Each text has been given an EOS before it was known whether it already ends in one.
+void drop_second_eos(std::size_t begin, Buffer<TokenId>& ids, std::span<std::uint64_t> ends) {
+  std::size_t kept = begin;
+  for (std::uint64_t& end : ends) {
+    const bool twice = end - begin >= 2 && ids[end - 2] == ids[end - 1];
+    const std::size_t count = end - begin - (twice ? 1 : 0);
+    if (kept != begin) std::memmove(&ids[kept], &ids[begin], count * sizeof(TokenId));
+    kept += count;
+    begin = std::exchange(end, kept);
+  }
+  ids.resize(kept);
+}
+
 }  // namespace
 
 void NativeEncoder::encode(std::span<const std::string_view> texts, const EncodeOptions& options,
                            std::optional<TokenId> eos, Buffer<TokenId>& ids,
                            std::vector<std::uint64_t>& offsets) {
   const TokenizerInfo& info = model_.info();
+  PieceEncoder& unsettled = pieces();
+  unsettled.clear();
+  const std::size_t first_id = ids.size();
   for (const std::string_view text : texts) {
-    const std::size_t first = ids.size();
     if (options.add_special_tokens) ids.append(info.prefix);
     encode_text(text, options.parse_special_tokens, ids);
     if (options.add_special_tokens) ids.append(info.suffix);
-    end_text(first, eos, ids, offsets);
+    if (eos) ids.push_back(*eos);
+    unsettled.add_offset(ids, offsets);
   }
+  unsettled.settle(ids);
+  if (eos) drop_second_eos(first_id, ids, std::span(offsets).last(texts.size()));
 }
 
 void NativeEncoder::encode_text(std::string_view text, bool parse_special, Buffer<TokenId>& ids) {
@@ -49,6 +69,7 @@ void NativeEncoder::encode_raw(std::string_view raw, bool first, bool parse_spec
 
 void NativeEncoder::encode_located(std::span<const MarkedText> texts, Buffer<TokenId>& ids,
                                    Buffer<ByteRange>& ranges, std::vector<std::uint64_t>& offsets) {
+  pieces().clear();
   for (const MarkedText& marked : texts) {
     model_.raw_tokens().split_marked(
         marked, [&](std::string_view raw) { locate_raw(marked, raw, ids, ranges); },

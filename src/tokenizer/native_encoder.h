@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "tokenizer/native_model.h"
+#include "tokenizer/pieces/piece_encoder.h"
 
 namespace tokenmill {
 
@@ -22,6 +23,9 @@ class NativeEncoder : public Encoder {
 
  protected:
   explicit NativeEncoder(const NativeModel& model) : model_(model) {}
+
+  // The stages may leave ids unsettled in it, but for locate_plain().
+  virtual PieceEncoder& pieces() = 0;
 
   // All four stages, and the last three. A family overrides one where it can fuse them.
   virtual void encode_text(std::string_view text, bool parse_special, Buffer<TokenId>& ids);

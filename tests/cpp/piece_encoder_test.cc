@@ -80,7 +80,8 @@ TEST_P(PieceEncoderTest, AgreesWithTheDefinition) {
     text.copy(start, text.size());
     for (const char* pass : {"first", "again"}) {
       Buffer<TokenId> ids;
-      encoder.encode({start, bounds}, ids);
+      encoder.add({start, bounds}, ids);
+      encoder.settle(ids);
       ASSERT_EQ(std::vector(ids.begin(), ids.end()), expected) << pass << ", round " << round;
     }
   }

@@ -51,6 +51,8 @@ class ByteLevelEncoder final : public NativeEncoder {
         pieces_(merger_, model.info().vocab_size, tuning.cache_bytes) {}
 
  private:
+  PieceEncoder& pieces() override { return pieces_; }
+
   std::string_view normalize(std::string_view raw) override {
     return model_.nfc_ ? unicode::to_nfc(raw, normalized_) : raw;
   }
@@ -67,7 +69,7 @@ class ByteLevelEncoder final : public NativeEncoder {
       ids.set_end(out);
       return;
     }
-    while (!text.empty()) pieces_.encode(splitter_->next(text), ids);
+    while (!text.empty()) pieces_.add(splitter_->next(text), ids);
   }
 
   void locate_plain(std::string_view plain, bool first, Buffer<TokenId>& ids,
@@ -75,6 +77,7 @@ class ByteLevelEncoder final : public NativeEncoder {
     if (token_sizes_.empty()) measure_tokens();
     const std::size_t before = ids.size();
     encode_plain(plain, first, ids);
+    pieces_.settle(ids);
     const std::span<const TokenId> added = std::span(ids).subspan(before);
     ByteRange* const out = ranges.room_for(added.size());
     ranges.set_end(out + added.size());

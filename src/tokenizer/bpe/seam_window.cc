@@ -76,7 +76,7 @@ void SeamWindow::encode_up_to_last_cut(Buffer<TokenId>& ids) {
   const std::uint32_t done = bounds_[bounds_.size() - 1];
   if (done == 0) return;
   std::memset(buffer_.room_for(simd::kPadding), ' ', simd::kPadding);
-  pieces_.encode({start(), bounds_}, ids);
+  pieces_.add({start(), bounds_}, ids);
   scanned_ -= done;
   std::memmove(start(), start() + done, scanned_);
   buffer_.resize(simd::kPadding + scanned_);

@@ -115,6 +115,8 @@ class SentencePieceEncoder final : public NativeEncoder {
     window_.finish(ids);
   }
 
+  PieceEncoder& pieces() override { return pieces_; }
+
   std::string_view normalize(std::string_view raw) override {
     marking_.normalize(raw, normalized_);
     return normalized_;
@@ -140,6 +142,7 @@ class SentencePieceEncoder final : public NativeEncoder {
                     Buffer<ByteRange>& ranges) override {
     const std::size_t before = ids.size();
     encode_plain(plain, first, ids);
+    pieces_.settle(ids);
     bool prefixed = is_prefixed(plain, first);
     std::uint32_t at = 0;
     for (const TokenId id : std::span(ids).subspan(before)) {

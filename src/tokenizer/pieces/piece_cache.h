@@ -53,22 +53,19 @@ class PieceCache {
   }
 
   // Both write an entry's ids, and return their end.
-  static Id* copy_inline(const Entry& entry, Id* out) {
-    using Words [[gnu::vector_size(16)]] = std::uint32_t;
-    auto ids = std::bit_cast<Words>(entry.value);
-    if constexpr (sizeof(Id) == 4) ids &= 0xFFFFFF;
-    std::memcpy(out, &ids, sizeof ids);
+  static TokenId* copy_inline(const Entry& entry, TokenId* out) {
+    copy_step(entry.value.data(), out);
     return out + entry.value.back();
   }
   // Null if it is another piece with the same hash.
-  Id* copy_spilled(const Entry& entry, std::string_view piece, Id* out) const {
+  TokenId* copy_spilled(const Entry& entry, std::string_view piece, TokenId* out) const {
     const auto spill = std::bit_cast<Spill>(entry.value);
     const Id* const ids = spill_.data() + spill.first;
     if (entry.key.has(PieceKey::kLong) &&
         std::memcmp(ids + spill.count, piece.data(), piece.size()) != 0) {
       return nullptr;
     }
-    for (std::size_t i = 0; i < spill.count; i += kStep) std::memcpy(out + i, ids + i, 16);
+    for (std::size_t i = 0; i < spill.count; i += kStep) copy_step(ids + i, out + i);
     return out + spill.count;
   }
 
@@ -81,6 +78,21 @@ class PieceCache {
     std::uint64_t first;
     std::uint64_t count;
   };
+
+  static void copy_step(const void* ids, TokenId* out) {
+    using Wide [[gnu::vector_size(16)]] = std::uint32_t;
+    using Narrow [[gnu::vector_size(16)]] = std::uint16_t;
+    using Widened [[gnu::vector_size(32)]] = std::uint32_t;
+    Wide stored;
+    std::memcpy(&stored, ids, sizeof stored);
+    if constexpr (sizeof(Id) == 2) {
+      const Widened widened = __builtin_convertvector(std::bit_cast<Narrow>(stored), Widened);
+      std::memcpy(out, &widened, sizeof widened);
+    } else {
+      stored &= 0xFFFFFF;
+      std::memcpy(out, &stored, sizeof stored);
+    }
+  }
 
   void place(const Entry& entry);
   void grow();

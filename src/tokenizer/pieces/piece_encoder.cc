@@ -11,27 +11,8 @@ namespace {
 
 // Few enough that their cache lines are still at hand in stage 2.
 constexpr std::size_t kGroup = 256;
-// Enough to keep the model busy.
-constexpr std::size_t kMaxMisses = 256;
-// As many ids as stay in the CPU's cache.
-constexpr std::size_t kMaxHits = 16384;
-// Ids are copied this many at a time.
-constexpr std::size_t kIdSlack = 8;
-
-template <typename Id>
-TokenId* copy_with_slack(const Id* ids, std::size_t count, TokenId* out) {
-  using Stored [[gnu::vector_size(kIdSlack * sizeof(Id))]] = Id;
-  using Wide [[gnu::vector_size(kIdSlack * sizeof(TokenId))]] = TokenId;
-  std::size_t done = 0;
-  do {
-    Stored stored;
-    std::memcpy(&stored, ids + done, sizeof stored);
-    const Wide wide = __builtin_convertvector(stored, Wide);
-    std::memcpy(out + done, &wide, sizeof wide);
-    done += kIdSlack;
-  } while (done < count);
-  return out + count;
-}
+// How many pieces ahead their places in the cache are prefetched for stage 3.
+constexpr std::size_t kAhead = 8;
 
 bool begins_in_ascii(const char* long_piece) {
   std::array<std::uint64_t, 2> words{};
@@ -48,15 +29,26 @@ class StagesFor final : public PieceEncoder::Stages {
         part_flag_(model.parts_differ() ? PieceKey::kPart : 0),
         cache_(cache_bytes) {}
 
-  void encode(const Pieces& pieces, Buffer<TokenId>& ids) override {
+  void add(const Pieces& pieces, Buffer<TokenId>& ids) override {
     text_ = pieces.text;
     ids_ = &ids;
-    forget_pending();  // The model may have thrown last time.
     for (std::size_t first = 0; first < pieces.size(); first += kGroup) {
       queue_group(&pieces.bounds[first], std::min(kGroup, pieces.size() - first));
     }
-    flush();
   }
+
+  void settle(Buffer<TokenId>& ids) override {
+    if (pending_.empty()) return;
+    pending_.fill_in(model_, ids);
+    const std::span<const PieceKey> keys = pending_.keys();
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      __builtin_prefetch(cache_.index().bucket_of(keys[std::min(i + kAhead, keys.size() - 1)]));
+      cache_.insert(keys[i], pending_.text_of(i), pending_.ids_of(i));
+    }
+    pending_.clear();
+  }
+
+  PendingPieces& pending() override { return pending_; }
 
  private:
   using Cache = PieceCache<Id>;
@@ -65,10 +57,6 @@ class StagesFor final : public PieceEncoder::Stages {
     PieceKey key;
     const typename Cache::Bucket* bucket;
     const char* text;
-  };
-  struct Miss {
-    PieceKey key;
-    std::size_t hits_before;  // A count of ids.
   };
 
   static Lookup* queue(typename Cache::Index index, PieceKey key, const char* text, Lookup* next) {
@@ -128,7 +116,7 @@ class StagesFor final : public PieceEncoder::Stages {
   }
 
   [[gnu::noinline]] void look_up(const Lookup* end) {
-    Id* out = hits_.room_for(((end - lookups_.data()) * Cache::kMaxIds) + kIdSlack);
+    TokenId* out = ids_->room_for((end - lookups_.data()) * Cache::kStep);
 #pragma GCC unroll 2
     for (const Lookup* lookup = lookups_.data(); lookup != end; ++lookup) {
       const auto& entry = Cache::candidate(*lookup->bucket, lookup->key);
@@ -138,47 +126,20 @@ class StagesFor final : public PieceEncoder::Stages {
         out = spilled_or_missed(*lookup, out);
       }
     }
-    hits_.set_end(out);
-    if (misses_.size() >= kMaxMisses || hits_.size() >= kMaxHits) flush();
+    ids_->set_end(out);
+    if (pending_.is_full(ids_->size())) settle(*ids_);
   }
 
-  [[gnu::noinline]] Id* spilled_or_missed(const Lookup& lookup, Id* out) {
+  [[gnu::noinline]] TokenId* spilled_or_missed(const Lookup& lookup, TokenId* out) {
     const std::string_view piece(lookup.text, lookup.key.size());
     const auto& entry = Cache::candidate(*lookup.bucket, lookup.key);
     if (entry.key == lookup.key.with(PieceKey::kSpilled)) {
-      if (Id* const end = cache_.copy_spilled(entry, piece, out)) return end;
+      ids_->set_end(out);
+      out = ids_->room_for(Cache::kMaxIds + (lookups_.size() * Cache::kStep));
+      if (TokenId* const end = cache_.copy_spilled(entry, piece, out)) return end;
     }
-    misses_.push_back({lookup.key, static_cast<std::size_t>(out - hits_.data())});
-    new_pieces_.push_back({piece, lookup.key.has(PieceKey::kPart), 0, 0});
+    pending_.add(lookup.key, piece, out - ids_->data());
     return out;
-  }
-
-  void flush() {
-    if (hits_.empty() && misses_.empty()) return;
-    new_ids_.clear();
-    if (!misses_.empty()) model_.encode(new_pieces_, new_ids_);
-    new_ids_.room_for(kIdSlack);
-    std::size_t total = hits_.size();
-    for (const NewPiece& piece : new_pieces_) total += piece.count;
-
-    TokenId* out = ids_->room_for(total + kIdSlack);
-    std::size_t copied = 0;
-    for (std::size_t i = 0; i < misses_.size(); ++i) {
-      const NewPiece& piece = new_pieces_[i];
-      const std::span<const TokenId> ids(&new_ids_[piece.first], piece.count);
-      cache_.insert(misses_[i].key, piece.text, ids);
-      out = copy_with_slack(&hits_[copied], misses_[i].hits_before - copied, out);
-      out = copy_with_slack(ids.data(), ids.size(), out);
-      copied = misses_[i].hits_before;
-    }
-    ids_->set_end(copy_with_slack(&hits_[copied], hits_.size() - copied, out));
-    forget_pending();
-  }
-
-  void forget_pending() {
-    hits_.clear();
-    misses_.clear();
-    new_pieces_.clear();
   }
 
   PieceModel& model_;
@@ -190,10 +151,7 @@ class StagesFor final : public PieceEncoder::Stages {
   Buffer<TokenId>* ids_ = nullptr;
   // Parts of long pieces fill a group's worth at most; the rest of the group then still fits.
   std::array<Lookup, (2 * kGroup) + CutTable::kSpan> lookups_{};
-  Buffer<Id> hits_;
-  Buffer<Miss> misses_;
-  Buffer<NewPiece> new_pieces_;
-  Buffer<TokenId> new_ids_;
+  PendingPieces pending_;
 };
 
 }  // namespace

@@ -29,6 +29,8 @@ class WordEncoder final : public NativeEncoder {
         pieces_(*segmenter_, model.vocabulary().id_limit(), tuning.cache_bytes) {}
 
  private:
+  PieceEncoder& pieces() override { return pieces_; }
+
   std::string_view normalize(std::string_view raw) override {
     raw_ = raw;
     return normalizer_.normalize(raw);
@@ -41,7 +43,7 @@ class WordEncoder final : public NativeEncoder {
 
   void encode_plain(std::string_view plain, bool first, Buffer<TokenId>& ids) override {
     splitter_.split(plain, marked_bytes(first),
-                    [this, &ids](const Pieces& words) { pieces_.encode(words, ids); });
+                    [this, &ids](const Pieces& words) { pieces_.add(words, ids); });
   }
 
   void locate_plain(std::string_view plain, bool first, Buffer<TokenId>& ids,
