@@ -95,8 +95,7 @@ inline std::string unigram() {
     scored += scored.empty() ? "[" : ",[";
     scored += json_quoted(token) + ",-" + std::to_string(3 + (scored.size() % 7)) + ".5]";
   }
-  return R"({"normalizer":{"type":"NFC"},)"
-         R"("pre_tokenizer":{"type":"Metaspace","replacement":"\u2581"},)"
+  return R"({"pre_tokenizer":{"type":"Metaspace","replacement":"\u2581"},)"
          R"("model":{"type":"Unigram","unk_id":0,"vocab":[)" +
          scored + "]}}";
 }
