@@ -22,9 +22,9 @@ file(GLOB sources CONFIGURE_DEPENDS
   ${root}/src/tokenizer/bpe/*.cc ${root}/src/tokenizer/pieces/*.cc ${root}/src/tokenizer/split/*.cc)
 # These need PCRE2, or read a tokenizer.json.
 list(FILTER sources EXCLUDE REGEX "(/regex[a-z_]*|/split_steps|_json|_model)\\.cc$")
-add_library(tested STATIC ${sources})
+add_library(tested STATIC ${sources} validate_utf8.cc)
 target_include_directories(tested PUBLIC ${root}/include ${root}/src)
-# The linker drops the functions that call simdjson, since no test here reaches them.
+# The linker drops what no test reaches, and with it the need for the files that are left out.
 target_compile_options(tested PRIVATE -O3 -ffunction-sections PUBLIC -Werror)
 target_link_options(tested PUBLIC -Wl,--gc-sections)
 
