@@ -13,7 +13,7 @@ class SharedText {
   static constexpr std::size_t kPadding = 128;
 
   SharedText() : SharedText(std::string()) {}
-  SharedText(std::string text);  // NOLINT(google-explicit-constructor)
+  SharedText(std::string text);  // NOLINT(misc-explicit-constructor)
 
   // A whole file. Throws Error, naming it, when it can't be read.
   static SharedText read(const std::filesystem::path& path);

@@ -6,7 +6,7 @@
 
 namespace tokenmill {
 
-void PendingPieces::add(PieceKey key, std::string_view text, std::size_t position) {
+void PendingPieces::add(const PieceKey& key, std::string_view text, std::size_t position) {
   std::uint16_t& recent = recent_[key.hash() >> (64 - kRecentBits)];
   const bool is_known =
       recent < keys_.size() && keys_[recent] == key &&

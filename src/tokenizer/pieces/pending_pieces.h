@@ -13,12 +13,12 @@
 namespace tokenmill {
 
 // Pieces that were not in the cache, and the places in the output where their ids are missing.
-// They wait, across texts, until there are thousands. The model's tables then come into the CPU's
+// They wait, across texts, until there are hundreds. The model's tables then come into the CPU's
 // cache once for all of them, and a new word that a text repeats is worked out once.
 class PendingPieces {
  public:
   // Its ids belong before ids[position]. The text is copied.
-  void add(PieceKey key, std::string_view text, std::size_t position);
+  void add(const PieceKey& key, std::string_view text, std::size_t position);
   // Has fill_in() move `offsets.back()`, which is the size of the ids so far, along with them.
   void follow(std::vector<std::uint64_t>& offsets);
 
@@ -41,10 +41,10 @@ class PendingPieces {
   void clear();
 
  private:
-  static constexpr std::size_t kMostPieces = 4096;
+  static constexpr std::size_t kMostPieces = 512;
   static constexpr std::size_t kMostBytes = std::size_t{256} << 10;
-  static constexpr std::size_t kMostIds = std::size_t{128} << 10;
-  static constexpr int kRecentBits = 13;
+  static constexpr std::size_t kMostIds = std::size_t{32} << 10;
+  static constexpr int kRecentBits = 11;
 
   struct Gap {
     std::size_t position;

@@ -71,7 +71,7 @@ class PieceCache {
 
   // Reads up to eight ids, however many there are. It passes over a piece that is too long, or has
   // too many.
-  void insert(PieceKey key, std::string_view piece, std::span<const TokenId> ids);
+  void insert(const PieceKey& key, std::string_view piece, std::span<const TokenId> ids);
 
  private:
   struct Spill {
