@@ -19,9 +19,9 @@ const std::uint8_t* fill_combining_classes() {
 void decompose(char32_t code, Equivalence equivalence, std::u32string& out) {
   if (is_syllable(code)) {
     const char32_t number = code - kSyllables;
-    out += kLeads + (number / kTrailCount / kVowelCount);
-    out += kVowels + (number / kTrailCount % kVowelCount);
-    if (number % kTrailCount != 0) out += kTrails + (number % kTrailCount);
+    out.push_back(kLeads + (number / kTrailCount / kVowelCount));
+    out.push_back(kVowels + (number / kTrailCount % kVowelCount));
+    if (number % kTrailCount != 0) out.push_back(kTrails + (number % kTrailCount));
   } else if (code < 0x80) {
     out += code;
   } else if (equivalence == Equivalence::kCanonical ||

@@ -80,8 +80,9 @@ class UnigramSegmenter final : public Segmenter {
     const std::size_t before = reversed_.size();
     bytes_.clear();
     append_replaced(run, " ", model_->mark, bytes_);
-    for (auto byte = bytes_.rbegin(); byte != bytes_.rend(); ++byte) {
-      const TokenId id = model_->byte_tokens[static_cast<std::uint8_t>(*byte)];
+    std::ranges::reverse(bytes_);
+    for (const char byte : bytes_) {
+      const TokenId id = model_->byte_tokens[static_cast<std::uint8_t>(byte)];
       if (id == kNoToken) {
         reversed_.resize(before);
         reversed_.push_back({model_->unknown, range});

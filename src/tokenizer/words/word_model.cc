@@ -28,7 +28,7 @@ class WordEncoder final : public NativeEncoder {
         segmenter_(stages.new_segmenter()),
         pieces_(*segmenter_, model.vocabulary().id_limit(), tuning.cache_bytes) {}
 
- private:
+ protected:
   PieceEncoder& pieces() override { return pieces_; }
 
   std::string_view normalize(std::string_view raw) override {
@@ -65,6 +65,7 @@ class WordEncoder final : public NativeEncoder {
     });
   }
 
+ private:
   // Finds where each byte of the next word from `at` on comes from, and returns the word's end.
   std::uint32_t trace(std::string_view word, std::string_view plain, std::uint32_t at) {
     const auto has_role = [&](WordRules::Role role) {
