@@ -12,6 +12,8 @@ namespace tokenmill {
 namespace {
 
 constexpr double kUnknownPenalty = 10;
+// About as many as stay in the CPU's cache.
+constexpr std::uint32_t kPlacesAtOnce = 1000;
 
 struct Unigram {
   TokenTrie trie;
@@ -28,18 +30,15 @@ class UnigramSegmenter final : public Segmenter {
 
   void segment(std::span<NewPiece> words, Buffer<TokenId>& ids,
                Buffer<ByteRange>* ranges) override {
-    lattice_.clear();
-    for (NewPiece& word : words) word.first = lattice_.add(word.text);
-    lattice_.find_best_paths();
-    for (NewPiece& word : words) {
-      read_path(word.text, word.first);
-      word.first = ids.size();
-      word.count = reversed_.size();
-      for (const Token* token = reversed_.end(); token != reversed_.begin();) {
-        --token;
-        ids.push_back(token->id);
-        if (ranges != nullptr) ranges->push_back(token->range);
+    while (!words.empty()) {
+      lattice_.clear();
+      std::size_t count = 0;
+      for (std::uint32_t end = 0; count < words.size() && end < kPlacesAtOnce; ++count) {
+        words[count].first = end = lattice_.add(words[count].text);
       }
+      lattice_.find_best_paths();
+      for (NewPiece& word : words.first(count)) write(word, ids, ranges);
+      words = words.subspan(count);
     }
   }
 
@@ -48,6 +47,18 @@ class UnigramSegmenter final : public Segmenter {
     TokenId id;
     ByteRange range;
   };
+
+  // Until now, `word.first` is the place of its end.
+  void write(NewPiece& word, Buffer<TokenId>& ids, Buffer<ByteRange>* ranges) {
+    read_path(word.text, word.first);
+    word.first = ids.size();
+    word.count = reversed_.size();
+    for (const Token* token = reversed_.end(); token != reversed_.begin();) {
+      --token;
+      ids.push_back(token->id);
+      if (ranges != nullptr) ranges->push_back(token->range);
+    }
+  }
 
   void read_path(std::string_view word, std::uint32_t end) {
     const auto is_unknown = [this](std::uint32_t place) {
