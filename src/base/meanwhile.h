@@ -9,8 +9,9 @@ namespace tokenmill {
 // get() does the work. The result's destructor waits for the thread.
 template <typename Work>
 auto meanwhile(bool worth_a_thread, Work work) {
-  return std::async(worth_a_thread ? std::launch::async | std::launch::deferred : std::launch::deferred,
-                    std::move(work));
+  return std::async(
+      worth_a_thread ? std::launch::async | std::launch::deferred : std::launch::deferred,
+      std::move(work));
 }
 
 }  // namespace tokenmill

@@ -33,7 +33,7 @@ inline unsigned bits_of(ByteTests tests) {
   const auto gather = [](std::uint64_t eight) {
     return static_cast<unsigned>((eight & 0x8040201008040201) * 0x0101010101010101 >> 56);
   };
-  const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(tests);
+  const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2> >(tests);
   return gather(low) | gather(high) << 8;
 #endif
 }

@@ -15,11 +15,13 @@ namespace {
 
 using json::Value;
 
-Value parse(simdjson::dom::parser& parser, const TokenizerFiles& files) {
+Value parse(simdjson::dom::document& document, const TokenizerFiles& files) {
+  simdjson::dom::parser parser;  // Its index, half the size of the file, is soon freed.
   Value root;
   static_assert(SharedText::kPadding >= simdjson::SIMDJSON_PADDING);
   const std::string_view text = files.json.view();
-  if (const auto error = parser.parse(text.data(), text.size(), false).get(root)) {
+  if (const auto error =
+          parser.parse_into_document(document, text.data(), text.size(), false).get(root)) {
     const bool pointer = text.starts_with("version https://git-lfs");
     throw Error(files.name + (pointer ? ": a Git LFS pointer, not the tokenizer; run git lfs pull"
                                       : std::string(": not a tokenizer.json, or a damaged one (") +
@@ -55,8 +57,8 @@ std::shared_ptr<const NativeModel> model_of(const TokenizerSource& source) {
 
 std::shared_ptr<const NativeModel> load_native_model(const TokenizerFiles& files,
                                                      const EncoderTuning& tuning) {
-  simdjson::dom::parser parser;
-  const Value root = parse(parser, files);
+  simdjson::dom::document document;
+  const Value root = parse(document, files);
   const auto unsupported = [&files](const std::string& part) {
     return UnsupportedTokenizer(files.name + " has " + part + ", which is not native in tokenmill");
   };
@@ -72,9 +74,9 @@ std::shared_ptr<const NativeModel> load_native_model(const TokenizerFiles& files
 }
 
 std::string vocabulary_fingerprint(const TokenizerFiles& files) {
-  simdjson::dom::parser parser;
+  simdjson::dom::document document;
   try {
-    return fingerprint_of(parse(parser, files));
+    return fingerprint_of(parse(document, files));
   } catch (const simdjson::simdjson_error& error) {
     throw Error(files.name + ": its vocabulary is damaged (" + error.what() + "); fetch it again");
   }

@@ -15,7 +15,8 @@
 namespace tokenmill {
 namespace {
 
-constexpr std::array<std::string_view, 10> kChars{"a", "b", " ", {"\0", 1}, "é", "я", "漢", "漼", "æ", "🌾"};
+constexpr std::array<std::string_view, 10> kChars{"a", "b",  " ",  {"\0", 1}, "é",
+                                                  "я", "漢", "漼", "æ",       "🌾"};
 constexpr std::size_t kMerges = 300;
 
 std::string random_piece(std::mt19937& random, std::size_t max_chars) {
@@ -48,7 +49,8 @@ BpeSpec random_bpe(std::mt19937& random, TokenId id_step, bool ignore_merges,
         std::string(vocabulary.bytes(ids[at])).append(vocabulary.bytes(ids[at + 1]));
     spec.merges.push_back({ids[at], ids[at + 1], id_for(joined)});
   }
-  std::shuffle(spec.merges.begin() + static_cast<std::ptrdiff_t>(merges / 4), spec.merges.end(), random);
+  std::shuffle(spec.merges.begin() + static_cast<std::ptrdiff_t>(merges / 4), spec.merges.end(),
+               random);
   for (std::size_t i = 0; i < kMerges; ++i) id_for(random_piece(random, 6));
   spec.ignore_merges = ignore_merges;
   return spec;

@@ -16,9 +16,10 @@ inline constexpr Rank kNoRank = (1U << 22) - 1;
 
 // Which pairs of tokens merge, how early, and into what.
 //
-// Merging is bound by cache misses, and most pairs that it asks about don't merge. So a pair is first
-// put to a word that it shares with about three listed ones, in an array that stays in the CPU's
-// cache. That word is a Bloom filter, and also picks a hash that gives each of them its own slot.
+// Merging is bound by cache misses, and most pairs that it asks about don't merge. So a pair is
+// first put to a word that it shares with about three listed ones, in an array that stays in the
+// CPU's cache. That word is a Bloom filter, and also picks a hash that gives each of them its own
+// slot.
 class MergeTable {
  public:
   // A look-up that has yet to read its slot.

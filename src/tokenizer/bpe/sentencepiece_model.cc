@@ -162,7 +162,8 @@ class SentencePieceEncoder final : public NativeEncoder {
   }
 
   [[nodiscard]] bool is_prefixed(std::string_view plain, bool first) const {
-    return (marking_.prepend == Prepend::kAlways || (marking_.prepend == Prepend::kFirst && first)) &&
+    return (marking_.prepend == Prepend::kAlways ||
+            (marking_.prepend == Prepend::kFirst && first)) &&
            plain[0] != ' ' && !plain.starts_with(kSpaceMark);
   }
 

@@ -23,7 +23,8 @@ bool is_short_and_wide(std::string_view bytes) {
 }
 
 bool is_wide_character(std::string_view bytes) {
-  return is_short_and_wide(bytes) && bytes.size() == utf8::length(bytes[0]) && utf8::is_valid(bytes);
+  return is_short_and_wide(bytes) && bytes.size() == utf8::length(bytes[0]) &&
+         utf8::is_valid(bytes);
 }
 
 // For a character, or a part of one, the earliest merges that involve it.
@@ -153,8 +154,8 @@ void StartSymbols::find_safe_characters(std::span<const Merge> merges) {
       }
     };
     while (parts.size() > 1) {
-      const bool second =
-          parts.size() == 3 && earliest.inside(parts[1], parts[2]) < earliest.inside(parts[0], parts[1]);
+      const bool second = parts.size() == 3 &&
+                          earliest.inside(parts[1], parts[2]) < earliest.inside(parts[0], parts[1]);
       const auto left = parts.begin() + (second ? 1 : 0);
       const Rank own = earliest.inside(left[0], left[1]);
       if (own == kNoRank) break;

@@ -8,16 +8,17 @@ namespace tokenmill {
 
 void PendingPieces::add(const PieceKey& key, std::string_view text, std::size_t position) {
   std::uint16_t& recent = recent_[key.hash() >> (64 - kRecentBits)];
-  const bool is_known =
-      recent < keys_.size() && keys_[recent] == key &&
-      (!key.has(PieceKey::kLong) ||
-       std::string_view(&texts_[pieces_[recent].first], text.size()) == text);
+  const bool is_known = recent < keys_.size() && keys_[recent] == key &&
+                        (!key.has(PieceKey::kLong) ||
+                         std::string_view(&texts_[pieces_[recent].first], text.size()) == text);
   if (!is_known) {
     if (texts_.empty()) padded_room(texts_, 0);
     check_piece_fits(texts_.size() + text.size());
     recent = static_cast<std::uint16_t>(keys_.size());
     keys_.push_back(key);
-    pieces_.push_back({{}, key.has(PieceKey::kPart), static_cast<std::uint32_t>(texts_.size()),
+    pieces_.push_back({{},
+                       key.has(PieceKey::kPart),
+                       static_cast<std::uint32_t>(texts_.size()),
                        static_cast<std::uint32_t>(text.size())});
     char* const copy = texts_.room_for(text.size() + sizeof key);
     if (key.has(PieceKey::kLong)) {

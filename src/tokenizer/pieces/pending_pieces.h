@@ -25,8 +25,9 @@ class PendingPieces {
   [[nodiscard]] bool empty() const { return gaps_.empty(); }
   // Whether waiting longer would push them, or the ids to be moved, out of the CPU's cache.
   [[nodiscard]] bool is_full(std::size_t id_count) const {
-    return !empty() && (pieces_.size() >= kMostPieces || texts_.size() >= kMostBytes ||
-                        gaps_.size() >= 8 * kMostPieces || id_count - gaps_[0].position >= kMostIds);
+    return !empty() &&
+           (pieces_.size() >= kMostPieces || texts_.size() >= kMostBytes ||
+            gaps_.size() >= 8 * kMostPieces || id_count - gaps_[0].position >= kMostIds);
   }
 
   // Has the model encode them, and puts the ids in their places.

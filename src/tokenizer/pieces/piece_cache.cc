@@ -50,7 +50,8 @@ void PieceCache<Id>::forget_spilled() {
 }
 
 template <typename Id>
-void PieceCache<Id>::insert(const PieceKey& key, std::string_view piece, std::span<const TokenId> ids) {
+void PieceCache<Id>::insert(const PieceKey& key, std::string_view piece,
+                            std::span<const TokenId> ids) {
   if (piece.size() > PieceKey::kMaxLong || ids.size() > kMaxIds) return;
   if (++inserted_ > bucket_count() * 3 / 2 && bucket_count() < buckets_.size()) grow();
   Entry entry{key, {}};
