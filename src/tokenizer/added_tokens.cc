@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/utf8.h"
-#include "simd/char_masks.h"
 #include "unicode/properties.h"
 
 namespace tokenmill {
@@ -13,7 +12,7 @@ std::size_t pair_index(char first, char second) {
   return std::size_t{static_cast<std::uint8_t>(first)} << 8 | static_cast<std::uint8_t>(second);
 }
 
-bool is_space(utf8::Char c) { return (unicode::char_classes()[c.code] & simd::kSpace) != 0; }
+bool is_space(utf8::Char c) { return unicode::is_space(c.code); }
 
 bool touches_word(std::string_view text, std::size_t begin, std::size_t end) {
   return (begin != 0 && unicode::is_word_character(utf8::decode_before(&text[begin]).code)) ||

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "base/utf8.h"
-#include "simd/char_masks.h"
 #include "tokenizer/encoder_pool.h"
 #include "tokenmill/tokenizer.h"
 #include "unicode/properties.h"
@@ -9,7 +8,7 @@
 namespace tokenmill {
 namespace {
 
-bool is_space(char32_t code) { return (unicode::char_classes()[code] & simd::kSpace) != 0; }
+using unicode::is_space;
 
 // U+0120 is how the byte alphabet spells a blank.
 bool is_trimmed(char32_t code) { return code == U'\u0120' || is_space(code); }

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tokenizer",
         metavar="NAME",
-        help="a hub id such as gpt2, a tokenizer.json, a folder that holds one, bytes, or none "
+        help="a hub id such as gpt2, a tokenizer.json, its folder, a tiktoken file, bytes, or none "
         "(required, unless the recipe names one)",
     )
     parser.add_argument(
