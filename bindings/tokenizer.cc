@@ -53,18 +53,20 @@ auto encode_with_offsets(const Tokenizer& tokenizer, nb::handle text, bool add, 
   const std::string_view bytes = utf8_of(text);
   const WithoutGil unlocked;
   LocatedTokens tokens = tokenizer.encode_with_offsets(bytes, {add, parse});
-  // Each offset is near the one before, on either side.
-  std::uint32_t at = 0;
-  std::uint32_t characters = 0;
-  const auto in_characters = [&](std::uint32_t offset) {
-    for (; at < offset; ++at) characters += utf8::is_continuation(bytes[at]) ? 0 : 1;
-    for (; at > offset; --at) characters -= utf8::is_continuation(bytes[at - 1]) ? 0 : 1;
-    return characters;
+  // A begin is near the begin before it, on either side, and so is an end.
+  const auto counter = [bytes] {
+    return [bytes, at = 0U, characters = 0U](std::uint32_t offset) mutable {
+      for (; at < offset; ++at) characters += utf8::is_continuation(bytes[at]) ? 0 : 1;
+      for (; at > offset; --at) characters -= utf8::is_continuation(bytes[at - 1]) ? 0 : 1;
+      return characters;
+    };
   };
+  auto begin_of = counter();
+  auto end_of = counter();
   std::vector<std::pair<std::uint32_t, std::uint32_t>> offsets;
   offsets.reserve(tokens.offsets.size());
   for (const ByteRange range : tokens.offsets) {
-    offsets.emplace_back(in_characters(range.begin), in_characters(range.end));
+    offsets.emplace_back(begin_of(range.begin), end_of(range.end));
   }
   return std::pair(std::move(tokens.ids), std::move(offsets));
 }

@@ -94,7 +94,7 @@ def test_llama_3(real_tokenizer, tmp_path):
     path = write(tmp_path / "tokenizer.model", ranks)
     assert_as_tiktoken(path, ranks, LLAMA3, special, [*TEXTS, " nhiều việc"])
 
-    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
+    path.write_bytes(path.read_bytes().replace(b"\n", b" \r\n") + b" \r\n")
     (tmp_path / "tokenizer.model.json").write_text('{"bos": "<|begin_of_text|>"}')
     assert Tokenizer.load(path).encode("a") == [128000, ranks[b"a"]]
 

@@ -67,6 +67,15 @@ def test_wrong_arguments():
         tokenizer.encode("\ud800")
     with pytest.raises(_native.UsageError, match="-100"):
         tokenizer.decode(np.array([97, -100]))
+    with pytest.raises(TypeError, match="one text"):
+        tokenizer.decode([[97]])
+    assert tokenizer.id_to_token(-1) is None
+
+
+def test_a_setting_that_is_given_twice_is_not_native():
+    stored = family("gpt2").to_str()[:-1] + ',"normalizer":{"type":"Lowercase"}}'
+    with pytest.raises(_native.UnsupportedTokenizer, match="given twice"):
+        native(stored)
 
 
 def word_level():

@@ -8,6 +8,7 @@ import tokenizers
 from tokenizer_families import FAMILIES, build, byte_level, family, native, splits
 from tokenizer_texts import cases, random_texts
 from tokenizers import AddedToken, models, pre_tokenizers, processors
+from word_families import word_family
 
 from tokenmill import Tokenizer, _native
 
@@ -60,6 +61,18 @@ def test_trimming_with_added_tokens(seed):
     atoms = [*contents, *"  \n\xa0\u3000abĠ<\u0301", "<r>\n", "e\u0301"]
     texts = ["".join(rng.choices(atoms, k=rng.randrange(12))) for _ in range(300)]
     assert_same_offsets(oracle, texts)
+
+
+def test_trimming_an_added_token_that_normalizing_changed():
+    added = [AddedToken("á", lstrip=True, rstrip=True, normalized=True)]
+    oracle = build(byte_level(), nfc=True, post=processors.ByteLevel(), added=added)
+    assert_same_offsets(oracle, ["x a\u0301", "x  a\u0301 y", "a\u0301\ná"])
+
+
+def test_a_long_run_of_unknown_characters():
+    """Each of its bytes has the whole run's range, which must not be counted anew for each."""
+    _, offsets = native(word_family("byte_fallback")).encode_with_offsets("龘" * 300_000)
+    assert offsets[-900_000:-1].count((0, 300_000)) > 899_990
 
 
 def test_nfc_that_composes_splits_and_reorders():

@@ -29,7 +29,7 @@ class Tokenizer:
 
         A kind that is not native runs through `tokenizers`, with a notice on standard error.
         """
-        files = _native.find_tokenizer_files(name)
+        files = _native.find_tokenizer_files(os.fspath(name))
         if files is None:
             from tokenmill._hub import download_tokenizer
 
@@ -80,6 +80,8 @@ class Tokenizer:
     def decode(self, ids: Iterable[int], *, skip_special_tokens: bool = True) -> str:
         """The text of a list, array or tensor of ids. Unknown ids are left out."""
         listed = ids.tolist() if hasattr(ids, "tolist") else list(ids)
+        if listed and isinstance(listed[0], Iterable):
+            raise TypeError("decode takes the ids of one text; for a batch, call it on each")
         if listed and min(listed) < 0:
             raise _native.UsageError(f"cannot decode the id {min(listed)}; drop negative ids first")
         return self._native.decode(listed, skip_special_tokens)
@@ -90,7 +92,7 @@ class Tokenizer:
 
     def id_to_token(self, token_id: int) -> str | None:
         """A token as tokenizer.json spells it."""
-        return self._native.id_to_token(token_id)
+        return self._native.id_to_token(token_id) if 0 <= token_id < 2**32 else None
 
     @property
     def vocab_size(self) -> int:

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/utf8.h"
+#include "tokenizer/replace.h"
 
 namespace tokenmill::byte_alphabet {
 namespace {
@@ -49,11 +50,7 @@ char* write_bytes(std::string_view spelling, char* out) {
 }
 
 bool append_bytes(std::string_view spelling, std::string& out) {
-  const std::size_t before = out.size();
-  out.resize(before + spelling.size());
-  const char* const end = write_bytes(spelling, &out[before]);
-  out.resize(end != nullptr ? end - out.data() : before);
-  return end != nullptr;
+  return append_written(spelling.size(), out, [&](char* at) { return write_bytes(spelling, at); });
 }
 
 }  // namespace tokenmill::byte_alphabet

@@ -36,11 +36,7 @@ class BatchRun {
       texts = texts.subspan(count);
     }
     batch_.offsets.reserve(texts_.size() + 1);
-    if (chunks_.size() > 1) {
-      // Enough for nearly any text. What is not used is never touched.
-      batch_.ids.reserve(total * 3 / 4);
-      advise_huge_pages(batch_.ids.data(), batch_.ids.capacity() * sizeof(TokenId));
-    }
+    if (chunks_.size() > 1) try_to_reserve(total * 3 / 4);
   }
 
   [[nodiscard]] std::size_t chunk_count() const { return chunks_.size(); }
@@ -65,6 +61,18 @@ class BatchRun {
   }
 
  private:
+  // Enough for nearly any text. What is not used is never touched, but a limit may count it.
+  void try_to_reserve(std::size_t count) {
+    for (; count >= kChunkBytes && batch_.ids.capacity() == 0; count /= 2) {
+      try {
+        batch_.ids.reserve(count);
+      } catch (const std::bad_alloc&) {
+        continue;
+      }
+      advise_huge_pages(batch_.ids.data(), count * sizeof(TokenId));
+    }
+  }
+
   void join(Chunk& finished) {
     const std::scoped_lock lock(mutex_);
     finished.done = true;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/quoting.h"
+
 namespace tokenmill {
 namespace {
 
@@ -70,7 +72,8 @@ EosChoice choose_eos(const TokenizerModel& model, const std::string& wanted) {
   }
   EosChoice choice{model.token_to_id(*token), ""};
   if (!choice.id) {
-    throw UsageError(info.files.name + ": it has no token '" + *token + "' to use as EOS; pass " +
+    throw UsageError(info.files.name + ": it has no token '" + printable(*token) +
+                     "' to use as EOS; spell it as tokenizer.json does, or pass " +
                      advice(candidates) + ", or --eos none");
   }
   if (wanted.empty() && std::ranges::count(kTurnMarkers, *token) != 0) {

@@ -50,6 +50,7 @@ std::vector<AddedToken> NativeModel::read_added_tokens(json::Value root,
     }
     if (token.normalized) {
       token.content = normalize(content);
+      if (token.lstrip || token.rstrip) stripping_.insert(token.id);
       if (token.content.empty() || !normal_forms.insert(token.content).second) {
         throw UnsupportedTokenizer("an added token that normalizes to nothing, or to another");
       }

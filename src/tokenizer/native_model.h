@@ -4,6 +4,7 @@
 #include <future>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "simd/kernels.h"
 #include "tokenizer/added_tokens.h"
@@ -44,6 +45,8 @@ class NativeModel : public TokenizerModel {
   [[nodiscard]] std::optional<std::string> id_to_token(TokenId id) const final;
 
   [[nodiscard]] const Vocabulary& vocabulary() const { return vocabulary_; }
+  // Whether it is an added token that takes the white space beside it, once text is normalized.
+  [[nodiscard]] bool takes_white_space(TokenId id) const { return stripping_.contains(id); }
   // The added tokens that are looked for before normalizing, and after it.
   [[nodiscard]] const AddedTokenMatcher& raw_tokens() const { return raw_tokens_; }
   [[nodiscard]] const AddedTokenMatcher& normalized_tokens() const { return normalized_tokens_; }
@@ -63,6 +66,7 @@ class NativeModel : public TokenizerModel {
   Decoders decoders_;
   std::map<std::string, AddedToken, std::less<>> added_by_listing_;  // As the file lists them.
   std::map<TokenId, std::string> added_by_id_;
+  std::set<TokenId> stripping_;
   AddedTokenMatcher raw_tokens_;
   AddedTokenMatcher normalized_tokens_;
 };

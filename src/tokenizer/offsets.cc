@@ -2,6 +2,7 @@
 
 #include "base/utf8.h"
 #include "tokenizer/encoder_pool.h"
+#include "tokenizer/native_model.h"
 #include "tokenmill/tokenizer.h"
 #include "unicode/properties.h"
 
@@ -66,12 +67,15 @@ ByteRange trimmed(std::string_view text, ByteRange range, std::string_view spell
 }
 
 void trim_offsets(const TokenizerModel& model, std::string_view text, LocatedTokens& tokens) {
+  const auto* const native = dynamic_cast<const NativeModel*>(&model);
   for (std::size_t i = 0; i < tokens.ids.size(); ++i) {
     ByteRange& range = tokens.offsets[i];
     const std::string listed = model.id_to_token(tokens.ids[i]).value_or("");
     const std::string_view covered = text.substr(range.begin, range.end - range.begin);
     // An added token is spelled with the white space that it took.
-    const std::string_view spelling = stripped(covered) == stripped(listed) ? covered : listed;
+    const bool as_covered = stripped(covered) == stripped(listed) ||
+                            (native != nullptr && native->takes_white_space(tokens.ids[i]));
+    const std::string_view spelling = as_covered ? covered : listed;
     for (const OffsetTrim trim : model.info().offset_trims) {
       range = trimmed(text, range, spelling, i == 0, trim);
     }

@@ -1,5 +1,7 @@
 #include "tokenizer/tokenizer_json.h"
 
+#include <set>
+
 #include "base/meanwhile.h"
 #include "tokenizer/bpe/byte_level_model.h"
 #include "tokenizer/bpe/sentencepiece_model.h"
@@ -22,15 +24,34 @@ Value parse(simdjson::dom::document& document, const TokenizerFiles& files) {
   const std::string_view text = files.json.view();
   if (const auto error =
           parser.parse_into_document(document, text.data(), text.size(), false).get(root)) {
-    const bool pointer = text.starts_with("version https://git-lfs");
-    throw Error(files.name + (pointer ? ": a Git LFS pointer, not the tokenizer; run git lfs pull"
-                                      : std::string(": not a tokenizer.json, or a damaged one (") +
-                                            simdjson::error_message(error) + "); fetch it again"));
+    if (text.starts_with("version https://git-lfs")) {
+      throw Error(files.name + ": a Git LFS pointer, not the tokenizer; run git lfs pull");
+    }
+    const bool is_other_file = !text.empty() && !text.starts_with('{');
+    throw Error(files.name + ": not a tokenizer.json, or a damaged one (" +
+                simdjson::error_message(error) + "); " +
+                (is_other_file ? "pass the model's tokenizer.json, which transformers' "
+                                 "save_pretrained writes"
+                               : "fetch it again"));
   }
   if (!json::member(root, "model") || !json::member(root["model"], "vocab")) {
     throw Error(files.name + R"(: it has no "model" with a "vocab"; pass the tokenizer.json)");
   }
   return root;
+}
+
+// simdjson takes the first of two equal keys, and `tokenizers` the last. The parser limits the
+// depth.
+void refuse_repeated_keys(Value value) {
+  if (value.is_array()) {
+    for (const Value item : simdjson::dom::array(value)) refuse_repeated_keys(item);
+  }
+  if (!value.is_object()) return;
+  std::set<std::string_view> seen;
+  for (const auto [key, member] : simdjson::dom::object(value)) {
+    if (!seen.insert(key).second) throw UnsupportedTokenizer("a setting that is given twice");
+    if (key != "vocab" && key != "merges") refuse_repeated_keys(member);
+  }
 }
 
 // Older files name no type.
@@ -63,6 +84,7 @@ std::shared_ptr<const NativeModel> load_native_model(const TokenizerFiles& files
     return UnsupportedTokenizer(files.name + " has " + part + ", which is not native in tokenmill");
   };
   try {
+    refuse_repeated_keys(root);
     const bool large = files.json.view().size() > std::size_t{1} << 20;
     return model_of(
         {root, files, tuning, meanwhile(large, [root] { return fingerprint_of(root); })});

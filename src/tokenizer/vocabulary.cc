@@ -33,11 +33,7 @@ char* Vocabulary::write_bytes(std::string_view spelling, char* out) const {
 }
 
 bool Vocabulary::append_bytes(std::string_view spelling, std::string& out) const {
-  const std::size_t before = out.size();
-  out.resize(before + spelling.size());
-  const char* const end = write_bytes(spelling, &out[before]);
-  out.resize(end != nullptr ? end - out.data() : before);
-  return end != nullptr;
+  return append_written(spelling.size(), out, [&](char* at) { return write_bytes(spelling, at); });
 }
 
 void Vocabulary::add(std::string_view spelling, std::uint64_t id) {
@@ -117,6 +113,11 @@ void Vocabulary::find_each(std::span<const std::string_view> wanted, TokenId* id
     wanted = wanted.subspan(count);
     ids += count;
   }
+}
+
+TokenId Vocabulary::find_fallback_byte(std::uint8_t byte) const {
+  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  return find(std::string{'<', '0', 'x', kDigits[byte / 16], kDigits[byte % 16], '>'});
 }
 
 TokenId Vocabulary::find_spelling(std::string_view spelling) const {

@@ -32,8 +32,6 @@ class Vocabulary {
   // Writes the bytes that valid UTF-8 spells, which are no more than it has, and returns their end.
   // Returns null if no text is spelled so.
   char* write_bytes(std::string_view spelling, char* out) const;
-  // The same. On failure it appends nothing, and returns false.
-  bool append_bytes(std::string_view spelling, std::string& out) const;
 
   // Takes up to `token_count` tokens. Throws UnsupportedTokenizer on a repeated token or id.
   void add(std::string_view spelling, std::uint64_t id);
@@ -48,6 +46,8 @@ class Vocabulary {
   [[nodiscard]] TokenId find(std::string_view bytes) const;
   // The same for many, and several times as fast, since their cache misses overlap.
   void find_each(std::span<const std::string_view> wanted, TokenId* ids) const;
+  // The token that is spelled <0x0A>, say.
+  [[nodiscard]] TokenId find_fallback_byte(std::uint8_t byte) const;
   [[nodiscard]] TokenId find_spelling(std::string_view spelling) const;
 
   // Empty for an unused id, and for a token that spells no text.
@@ -66,6 +66,8 @@ class Vocabulary {
     std::uint32_t size;
   };
 
+  // On failure it appends nothing, and returns false.
+  bool append_bytes(std::string_view spelling, std::string& out) const;
   // All of add() but making the token findable by its bytes.
   void store(Listed token);
   // Where `wanted` is, or would go.

@@ -8,6 +8,7 @@
 
 #include "tokenizer/eos.h"
 #include "tokenizer/native_model.h"
+#include "tokenizer/replace.h"
 #include "tokenizer/tokenizer_files.h"
 
 namespace tokenmill {
@@ -57,6 +58,33 @@ TEST(Encoder, AddsEosUnlessItIsThere) {
   model->new_encoder()->encode(texts, {}, 256, ids, offsets);
   EXPECT_THAT(std::vector(ids.begin(), ids.end()), ElementsAre('a', 256, 256, 'b', 256));
   EXPECT_THAT(offsets, ElementsAre(2, 3, 5));
+}
+
+TEST(Encoder, SeesAnEosThatEndsAPieceWhichIsNotYetInTheCache) {
+  TokenizerFiles files = find_tokenizer_files("bytes").value_or(TokenizerFiles{});
+  files.json = replaced(files.json.view(), R"("use_regex":false)", R"("use_regex":true)");
+  std::vector<std::string> texts;
+  std::string expected;
+  std::vector<std::uint64_t> ends;
+  for (int i = 0; i < 5000; ++i) {
+    texts.push_back(i % 7 == 0 ? "" : std::to_string(i % 3000).append(i % 3, 'x'));
+    expected.append(texts.back()).append(texts.back().ends_with('1') ? "" : "1");
+    ends.push_back(expected.size());
+  }
+  const std::vector<std::string_view> views(texts.begin(), texts.end());
+  Buffer<TokenId> ids;
+  std::vector<std::uint64_t> offsets;
+  load_native_model(files)->new_encoder()->encode(views, {}, '1', ids, offsets);
+  EXPECT_EQ(std::string(ids.begin(), ids.end()), expected);
+  EXPECT_EQ(offsets, ends);
+}
+
+TEST(Tokenizer, NamesTheFirstInvalidTextOfABatchOnManyThreads) {
+  const std::string valid(100000, 'a');
+  std::vector<std::string_view> texts(40, valid);
+  texts[17] = texts[31] = "\xFF";
+  EXPECT_THAT([&] { return Tokenizer::load("bytes").encode_batch(texts, {}, 5); },
+              ThrowsMessage<Error>(HasSubstr("text 17 ")));
 }
 
 TEST(Eos, ComesFromTheFlagThenTheConfigThenTheVocabulary) {

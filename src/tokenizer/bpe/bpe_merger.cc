@@ -12,6 +12,10 @@ BpeMerger::BpeMerger(const Bpe& bpe)
       longer_(bpe.merges) {}
 
 void BpeMerger::encode(std::span<NewPiece> pieces, Buffer<TokenId>& ids) {
+  // An exception may have left pieces in them.
+  up_to_15_.clear();
+  up_to_31_.clear();
+  up_to_62_.clear();
   std::uint32_t size = 0;
   for (NewPiece& piece : pieces) piece.first = std::exchange(size, size + piece.text.size());
   ids.resize(size);

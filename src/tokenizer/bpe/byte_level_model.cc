@@ -50,7 +50,7 @@ class ByteLevelEncoder final : public NativeEncoder {
         merger_(model.bpe_),
         pieces_(merger_, model.info().vocab_size, tuning.cache_bytes) {}
 
- private:
+ protected:
   PieceEncoder& pieces() override { return pieces_; }
 
   std::string_view normalize(std::string_view raw) override {
@@ -89,6 +89,7 @@ class ByteLevelEncoder final : public NativeEncoder {
     if (is_prefixed(plain) || at != plain.size()) search_for_tokens(plain, added, out);
   }
 
+ private:
   // For when a space was put in front, or the split or the vocabulary left bytes out.
   void search_for_tokens(std::string_view plain, std::span<const TokenId> ids, ByteRange* out) {
     bool prefixed = is_prefixed(plain);

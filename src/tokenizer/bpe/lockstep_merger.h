@@ -49,6 +49,11 @@ class LockstepMerger {
     if (++count_ == kPieces) finish();
   }
 
+  void clear() {
+    count_ = 0;
+    asked_ = questions_.data();
+  }
+
   void finish() {
     const MergeTable::Index index = table_.index();
     Question* next = asked_;
@@ -69,9 +74,8 @@ class LockstepMerger {
       next = questions_.data();
       for (std::size_t i = 0; i < active; ++i) next = merge_best(index, *active_[i], next);
     }
-    asked_ = questions_.data();
     for (std::size_t i = 0; i < count_; ++i) write(pieces_[i]);
-    count_ = 0;
+    clear();
   }
 
  private:

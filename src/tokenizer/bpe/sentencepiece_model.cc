@@ -96,7 +96,7 @@ class SentencePieceEncoder final : public NativeEncoder {
         pieces_(merger_, model.info().vocab_size, tuning.cache_bytes),
         window_(model.seams_, pieces_, tuning.window_bytes) {}
 
- private:
+ protected:
   // The window takes a blank for a mark, so normalizing shows only to added tokens.
   void encode_text(std::string_view text, bool parse_special, Buffer<TokenId>& ids) override {
     if (!model_.normalized_tokens().empty()) {
@@ -161,6 +161,7 @@ class SentencePieceEncoder final : public NativeEncoder {
     }
   }
 
+ private:
   [[nodiscard]] bool is_prefixed(std::string_view plain, bool first) const {
     return (marking_.prepend == Prepend::kAlways ||
             (marking_.prepend == Prepend::kFirst && first)) &&

@@ -27,19 +27,15 @@ bool is_wide_character(std::string_view bytes) {
          utf8::is_valid(bytes);
 }
 
-// For a character, or a part of one, the earliest merges that involve it.
-struct Earliest {
-  std::array<Rank, kNeighbours> across{kNoRank, kNoRank, kNoRank, kNoRank};  // A character's edge.
-};
-
+// For each character, or part of one, the earliest merges that involve it.
 class EarliestMerges {
  public:
   EarliestMerges(const Vocabulary& vocabulary, std::span<const Merge> merges)
-      : slots_(vocabulary.id_limit()), found_(1) {
+      : slots_(vocabulary.id_limit()), found_(1, kNone) {
     for (TokenId id = 0; id < vocabulary.id_limit(); ++id) {
       if (!is_short_and_wide(vocabulary.bytes(id))) continue;
       slots_[id] = static_cast<std::uint32_t>(found_.size());
-      found_.emplace_back();
+      found_.push_back(kNone);
     }
     for (Rank rank = 0; rank < merges.size(); ++rank) {
       const std::uint32_t left = slots_[merges[rank].left];
@@ -51,15 +47,14 @@ class EarliestMerges {
         if (left != 0 && right != 0) inside_[{merges[rank].left, merges[rank].right}] = rank;
         continue;
       }
-      for (Rank* const earliest :
-           {&found_[left].across[after(first)], &found_[right].across[before(last)]}) {
+      for (Rank* const earliest : {&found_[left][after(first)], &found_[right][before(last)]}) {
         *earliest = std::min(*earliest, rank);
       }
     }
   }
 
   [[nodiscard]] Rank across(TokenId id, int neighbour) const {
-    return found_[slots_[id]].across[neighbour];
+    return found_[slots_[id]][neighbour];
   }
 
   // For two parts of one character.
@@ -69,6 +64,9 @@ class EarliestMerges {
   }
 
  private:
+  using Earliest = std::array<Rank, kNeighbours>;  // Across the edge of a character.
+  static constexpr Earliest kNone{kNoRank, kNoRank, kNoRank, kNoRank};
+
   std::map<std::pair<TokenId, TokenId>, Rank> inside_;
   std::vector<std::uint32_t> slots_;  // Zero for a token of no interest.
   std::vector<Earliest> found_;
@@ -120,12 +118,10 @@ void StartSymbols::find_bytes() {
 }
 
 void StartSymbols::find_fallback_bytes(std::span<const Merge> merges) {
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
   std::vector<bool> is_fallback(vocabulary_.id_limit());
   for (int value = 0; value < 256; ++value) {
     if (byte_tokens_[value] != kNoToken || !occurs_in_utf8(value)) continue;
-    const std::string spelling{'<', '0', 'x', kDigits[value / 16], kDigits[value % 16], '>'};
-    byte_tokens_[value] = vocabulary_.find(spelling);
+    byte_tokens_[value] = vocabulary_.find_fallback_byte(value);
     if (byte_tokens_[value] == kNoToken || value == ' ') {
       throw UnsupportedTokenizer("a stand-in for characters that the vocabulary lacks");
     }

@@ -54,12 +54,6 @@ void Rewriter::put_common(std::string_view& old, std::string_view& text) {
   text.remove_prefix(size);
 }
 
-void Rewriter::exchange(std::string_view old, std::string_view text) {
-  put_common(old, text);
-  insert(text);
-  drop(old);
-}
-
 void Rewriter::exchange_as_precompiled(std::string_view old, std::string_view text) {
   if (!tracing()) {
     out_.bytes.append(text);

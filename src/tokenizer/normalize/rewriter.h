@@ -35,8 +35,7 @@ class Rewriter {
   // Passes over as many characters of the input as `text` has.
   void drop(std::string_view text);
   // Puts `text` for `old`, character by character; what is left of either is inserted or dropped.
-  void exchange(std::string_view old, std::string_view text);
-  // The same in Precompiled's way, which charges what it drops to the last character written.
+  // Precompiled charges what it drops to the last character written.
   void exchange_as_precompiled(std::string_view old, std::string_view text);
 
  private:

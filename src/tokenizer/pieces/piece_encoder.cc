@@ -52,14 +52,15 @@ class StagesFor final : public PieceEncoder::Stages {
 
  private:
   using Cache = PieceCache<Id>;
+  using Index = decltype(std::declval<Cache>().index());
 
   struct Lookup {
     PieceKey key;
-    const typename Cache::Bucket* bucket;
+    decltype(Index::buckets) bucket;
     const char* text;
   };
 
-  static Lookup* queue(typename Cache::Index index, PieceKey key, const char* text, Lookup* next) {
+  static Lookup* queue(Index index, PieceKey key, const char* text, Lookup* next) {
     const auto* const bucket = index.bucket_of(key);
     __builtin_prefetch(bucket);
     *next = {key, bucket, text};

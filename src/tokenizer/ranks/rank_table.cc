@@ -15,10 +15,11 @@ namespace {
 constexpr std::size_t kMostTokenBytes = 4096;
 
 std::string_view take_line(std::string_view& content) {
-  std::string_view line = content.substr(0, content.find('\n'));
-  content.remove_prefix(std::min(line.size() + 1, content.size()));
-  if (line.ends_with('\r')) line.remove_suffix(1);
-  return line;
+  const auto ends_line = [](char byte) { return byte == '\n' || byte == '\r'; };
+  const std::string_view line(content.begin(), std::ranges::find_if(content, ends_line));
+  content.remove_prefix(line.size());
+  content.remove_prefix(content.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, content.size()));
+  return line.substr(0, line.find_last_not_of(" \t") + 1);
 }
 
 // Returns the rank, and sets `bytes`.
@@ -96,7 +97,7 @@ bool is_rank_file(std::string_view content) {
 }
 
 RankTable read_rank_table(const std::string& file, std::string_view content) {
-  Vocabulary tokens(std::ranges::count(content, '\n') + 1, Spelling::kPlain);
+  Vocabulary tokens(std::ranges::count(content, ' ') + 1, Spelling::kPlain);
   Checksum checksum;
   std::string bytes;
   for (std::size_t number = 1; !content.empty(); ++number) {

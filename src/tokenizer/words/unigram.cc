@@ -113,10 +113,8 @@ std::array<TokenId, 256> byte_tokens_of(json::Value stored, const Vocabulary& vo
   std::array<TokenId, 256> tokens{};
   tokens.fill(kNoToken);
   if (!json::flag(stored, "byte_fallback")) return tokens;
-  constexpr std::string_view kHex = "0123456789ABCDEF";
   for (std::size_t byte = 0; byte < tokens.size(); ++byte) {
-    tokens[byte] =
-        vocabulary.find(std::string{'<', '0', 'x', kHex[byte / 16], kHex[byte % 16], '>'});
+    tokens[byte] = vocabulary.find_fallback_byte(byte);
   }
   return tokens;
 }

@@ -45,9 +45,7 @@ WordSplitter::Actions WordSplitter::actions_of(bool marking) const {
 
 const char* WordSplitter::copy(const char* at, const char* stop, const Actions& actions) {
   const std::size_t most = (2 * (stop - at)) + 4;
-  if (words_.size() + most > UINT32_MAX) {
-    throw Error("a text has 4 GiB with no place to cut it; divide it into documents first");
-  }
+  check_piece_fits(words_.size() + most);
   words_.room_for(most + simd::kPadding);
   char* const words = words_.data();
   std::size_t size = words_.size();
