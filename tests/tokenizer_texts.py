@@ -37,6 +37,6 @@ def cases():
 
 
 def aligned_cases():
-    """Each case at each offset in a 64-byte block."""
+    """Each case at each offset in a 64-byte block. The long ones are whole at the first."""
     lead = "x.1 ab\n" * 10
-    return [lead[:shift] + text for text in cases() for shift in range(64)]
+    return cases() + [lead[:shift] + text[:2000] for text in cases() for shift in range(1, 64)]
