@@ -65,8 +65,9 @@ test: test-cpp test-python test-offline
 test-cpp: build
 	$(call run_ctest,build/release)
 
+# One process more than CPUs, since many tests wait for the disk or for other processes.
 test-python: build $(VENV)/installed-test
-	$(BIN)/pytest --numprocesses auto --dist worksteal --ignore tests/offline $(ARGS)
+	$(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist worksteal --ignore tests/offline $(ARGS)
 
 # With loopback as the only network, since the AWS clients call outside addresses by default.
 test-offline: build $(VENV)/installed-test
