@@ -27,10 +27,8 @@ class NativeEncoder : public Encoder {
   // The stages may leave ids unsettled in it, but for locate_plain().
   virtual PieceEncoder& pieces() = 0;
 
-  // All four stages, and the last three. A family overrides one where it can fuse them.
+  // All four stages. A family overrides this where it can fuse them.
   virtual void encode_text(std::string_view text, bool parse_special, Buffer<TokenId>& ids);
-  virtual void encode_raw(std::string_view raw, bool first, bool parse_special,
-                          Buffer<TokenId>& ids);
 
   // `raw` itself if nothing changes. Good until the next call.
   virtual std::string_view normalize(std::string_view raw) = 0;
@@ -43,6 +41,7 @@ class NativeEncoder : public Encoder {
                             Buffer<ByteRange>& ranges) = 0;
 
  private:
+  void encode_raw(std::string_view raw, bool first, bool parse_special, Buffer<TokenId>& ids);
   void locate_raw(const MarkedText& marked, std::string_view raw, Buffer<TokenId>& ids,
                   Buffer<ByteRange>& ranges);
 
