@@ -17,7 +17,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: build packages demo test test-cpp test-python test-offline test-asan test-tsan test-arm fuzz \
         lint format wheel check-wheel check-pip check-cpp bench bench-curation \
-        bench-finetune bench-grid bench-loader bench-pipeline clean
+        bench-finetune bench-grid bench-loader bench-pipeline bench-train clean
 .NOTPARALLEL:
 
 build: build/release/build.ninja
@@ -150,3 +150,7 @@ bench-loader: build
 
 bench-pipeline: build $(VENV)/installed-bench
 	$(BIN)/python -m benchmarks.pipeline $(ARGS)
+
+# Not part of `bench`: it trains for half an hour.
+bench-train: build $(VENV)/installed-test
+	$(BIN)/python -m benchmarks.train $(ARGS)

@@ -11,5 +11,6 @@ void bind_folders(nanobind::module_& module);
 void bind_loader(nanobind::module_& module);
 void bind_minhash(nanobind::module_& module);
 void bind_remote_storage();
+void bind_train(nanobind::module_& module);
 
 }  // namespace tokenmill

@@ -46,4 +46,5 @@ NB_MODULE(_native, module) {
   tokenmill::bind_loader(module);
   tokenmill::bind_minhash(module);
   tokenmill::bind_remote_storage();
+  tokenmill::bind_train(module);
 }

@@ -5,6 +5,7 @@ from ._folders import *  # noqa: F403
 from ._loader import *  # noqa: F403
 from ._minhash import *  # noqa: F403
 from ._tokenizer import *  # noqa: F403
+from ._train import *  # noqa: F403
 
 class Error(Exception): ...
 class UsageError(Error): ...

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 
 from tokenmill import Error, UsageError
-from tokenmill.cli import bench, convert, inspect, prepare, report, verify
+from tokenmill.cli import bench, convert, evaluate, inspect, prepare, report, train, verify
 from tokenmill.cli.text import printable
 
 TYPE_CHECKING = False
@@ -81,6 +81,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         "verify": verify,
         "bench": bench,
         "convert": convert,
+        "train": train,
+        "eval": evaluate,
     }.items():
         command = commands.add_parser(
             name,
@@ -89,7 +91,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
             allow_abbrev=False,
             formatter_class=_formatter,
         )
-        if name in argv:  # The other commands' flags would only slow the start.
+        if name in argv[:1]:  # The other commands' flags would only slow the start.
             module.add_arguments(command)
         command.add_argument("--json", action="store_true", help="print the result as JSON")
         command.set_defaults(run=module.run)

@@ -6,7 +6,7 @@ import argparse
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from tokenmill.cli.bench import compare, datasets, formats, loader, micro, pipeline, plot
+    from tokenmill.cli.bench import compare, datasets, formats, loader, micro, pile, pipeline, plot
 
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, module in {
@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "datasets": datasets,
         "micro": micro,
         "loader": loader,
+        "pile": pile,
         "plot": plot,
         "compare": compare,
     }.items():

@@ -1,0 +1,77 @@
+"""`tokenmill bench pile` on the six-domain corpus, and its models on a sample of The Pile."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+
+import tokenmill
+from benchmarks import corpus, tables
+from benchmarks.targets import Target
+from benchmarks.train.samples import sample
+from tokenmill.train.display import Display
+from tokenmill.train.evaluation.evaluate import evaluate
+from tokenmill.train.prepared import Prepared
+
+FLAGS = "--data-limit 2.1M --epochs 1 --batch-size 16 --lr 0.005 --eval-tokens 30K --transformer"
+_BYTES_A_DOMAIN = 16e6
+_PILE_TOKENS_A_DOMAIN = 10_000
+
+
+def on_the_corpus(source: Path, home: Path) -> str:
+    others = {
+        "--c4": sample("c4.jsonl.zst"),
+        "--wikitext2": sample("wikitext2-raw.test.txt"),
+        "--penn-treebank": sample("ptb.test.txt"),
+    }
+    pile = home / "pile-sample"
+    tokenmill.prepare(
+        sample("pile.jsonl.zst"),
+        pile,
+        tokenizer="gpt2",
+        text_field="contents",
+        domain_field="metadata.pile_set_name",
+        overwrite=True,
+    )
+    command = [sys.executable, "-m", "tokenmill", "bench", "pile", *FLAGS.split(), "--no-fetch"]
+    command += ["--device=cpu", f"--input={shaped_like_the_pile(source, home)}", "--overwrite"]
+    command += [f"--output-dir={home}", *(f"{flag}={path}" for flag, path in others.items())]
+    summary = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    models = json.loads((home / "pile_cross_dataset_comparison.json").read_text())["pile"]
+    waits = [
+        Target(f"Waiting for data, {name}", 100 * results["data_wait_share"], "%", 1, False)
+        for name, results in models.items()
+        if name != "unigram"  # It only counts.
+    ]
+    runs = {name: results["run"] for name, results in models.items()}
+    return "\n\n".join([summary, _on_the_pile(runs, Prepared(pile)), tables.target_table(waits)])
+
+
+def shaped_like_the_pile(source: Path, home: Path) -> Path:
+    """An equal part of each domain."""
+    corpus.ensure_built(source)
+    path, scratch = home / "six-domains.jsonl", home / "slice.jsonl"
+    with path.open("w") as out:
+        for domain in corpus.DOMAINS:
+            part = corpus.even_slice(corpus.files_of(source, domain), _BYTES_A_DOMAIN, scratch)
+            for line in corpus.lines_of(part):
+                row = {"text": json.loads(line)["text"], "meta": {"pile_set_name": domain}}
+                print(json.dumps(row), file=out)
+    scratch.unlink(missing_ok=True)
+    return path
+
+
+def _on_the_pile(runs: dict[str, str], pile: Prepared) -> str:
+    cpu, columns = torch.device("cpu"), []
+    with Display() as display:
+        for run in runs.values():
+            found = evaluate([run], pile, display, device=cpu, max_tokens=_PILE_TOKENS_A_DOMAIN)
+            columns.append(found["domains"] | {"(micro average)": found})
+    rows = [
+        [name, f"{last['tokens']:,}"]
+        + [f"{c[name]['perplexity']:,.0f} ({c[name]['bits_per_byte']:.3f})" for c in columns]
+        for name, last in columns[-1].items()
+    ]
+    return tables.table("Perplexity (bits/byte) on The Pile", ["Domain", "Tokens", *runs], rows)

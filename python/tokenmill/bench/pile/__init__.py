@@ -1,0 +1,1 @@
+"""`tokenmill bench pile`. docs/train.md is its manual."""

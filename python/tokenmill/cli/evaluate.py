@@ -1,0 +1,67 @@
+"""Score a model on each domain of a prepared folder, or compare two models."""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from tokenmill import UsageError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    from tokenmill.cli.settings_flags import add_device, positive_amount
+
+    add = parser.add_argument
+    add(
+        "models",
+        nargs="+",
+        metavar="MODEL",
+        help="one or two: a run of `tokenmill train`, or a transformers model's folder or hub id",
+    )
+    add("data", metavar="DATA", help="a prepared folder: its val split, or all if it has none")
+    for flag, text in {
+        "--max-tokens": "score only so many tokens a domain, of random documents",
+        "--seq-len": "tokens a window (default: as many as the model takes, up to 2048)",
+        "--batch-size": "windows at once (default: as many as hold 2048 tokens)",
+    }.items():
+        add(flag, type=positive_amount, metavar="N", help=text)
+    add_device(parser, "cpu")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from tokenmill.bench._text import one_line
+    from tokenmill.train import require
+    from tokenmill.train.display import Display
+    from tokenmill.train.evaluation import tables
+    from tokenmill.train.prepared import Prepared
+
+    if len(arguments.models) > 2:
+        raise UsageError("eval takes one model or two, and then one prepared folder")
+    data = Prepared(arguments.data)
+    require("torch")
+    from tokenmill.train.devices import find_device
+    from tokenmill.train.evaluation.evaluate import evaluate
+
+    with Display() as display:
+        result = evaluate(
+            arguments.models,
+            data,
+            display,
+            device=find_device(arguments.device),
+            seq_len=arguments.seq_len,
+            batch_size=arguments.batch_size,
+            max_tokens=arguments.max_tokens,
+        )
+    if arguments.json:
+        print(json.dumps(result))
+        return
+    first = result.get("models", [result])[0]
+    part = "the val split" if first["split"] == "val" else "all"
+    subject = f"{part} of {one_line(data.name)}, in windows of {first['seq_len']:,} tokens"
+    names = [one_line(name) for name in arguments.models]
+    if len(names) == 1:
+        print(f"{names[0]} on {subject}:\n\n{tables.of_model(result)}")
+    else:
+        print(f"A is {names[0]}, and B is {names[1]}. On {subject}:\n")
+        print(tables.of_difference(result))
+        print("\nThe noise is that of the choice of text. For that of training, compare two seeds.")

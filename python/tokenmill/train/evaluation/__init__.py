@@ -1,0 +1,1 @@
+"""Scores one model on a prepared folder, or compares two."""

@@ -1,0 +1,63 @@
+"""What `tokenmill eval` does."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from tokenmill import Error, UsageError
+from tokenmill.train import devices
+from tokenmill.train.display import Display
+from tokenmill.train.evaluation.figures import difference_of, figures_of
+from tokenmill.train.evaluation.scorers import Scorer, load_scorer
+from tokenmill.train.evaluation.scoring import Exam
+from tokenmill.train.prepared import Prepared
+
+_USUAL_CONTEXT = 2048
+
+
+def evaluate(
+    names: Sequence[str],
+    data: Prepared,
+    display: Display,
+    *,
+    device: torch.device,
+    seq_len: int | None = None,
+    batch_size: int | None = None,
+    max_tokens: int | None = None,
+) -> dict[str, Any]:
+    """One model's figures, or for two: `models` and `difference`."""
+    split = "val" if data.domains("val") else "train"
+    if absent := sorted(set(data.domains("train")) - set(data.domains(split))):
+        display.warn(
+            f"{data.name} has no held-out document of {', '.join(map(repr, absent))}; "
+            "raise its --val-fraction"
+        )
+    exam = Exam([data], split, max_tokens)
+    if not exam.tokens:
+        raise Error(f"{data.name}: no document of its {split} split has a token to predict")
+    with devices.repeatable(device):
+        models = [load_scorer(name, data, split, device, display) for name in names]
+        context = _context(models, seq_len)
+        scores = [exam.score(model, context, batch_size, display) for model in models]
+    subject = {"data": data.name, "split": split, "seq_len": context}
+    results = [
+        {"model": name} | subject | figures_of(found)
+        for name, found in zip(names, scores, strict=True)
+    ]
+    if len(results) == 1:
+        return results[0]
+    return {"models": results, "difference": difference_of(*scores)}
+
+
+def _context(models: Sequence[Scorer], seq_len: int | None) -> int:
+    """The same for all, or the one that sees more would seem the better."""
+    limits = [(model.context, model.name) for model in models if model.context]
+    if seq_len is None:
+        return min([_USUAL_CONTEXT, *(limit for limit, _ in limits)])
+    for limit, name in limits:
+        if seq_len > limit:
+            raise UsageError(f"{name} takes at most {limit:,} tokens; lower --seq-len")
+    return seq_len

@@ -1,0 +1,65 @@
+"""ResNet-BK's token mixer. src/train/causal_core.h defines it, and tensor_core.py the shapes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from tokenmill import _native
+from tokenmill.train.models import tensor_core
+
+_LEAST_ETA = 0.05  # |g| is at most 1 / eta.
+
+
+class Core(nn.Module):
+    def __init__(self, channels: int, analytic_gradient: bool) -> None:
+        super().__init__()
+        # The smaller eta is, the further back a channel remembers.
+        self.log_eta = nn.Parameter(torch.linspace(0, -1.5, channels))
+        self._run = AnalyticCore.apply if analytic_gradient else tensor_core.scan
+
+    def eta(self) -> Tensor:
+        return self.log_eta.exp() + _LEAST_ETA
+
+    def forward(self, a: Tensor, starts: Tensor, active: Tensor) -> Tensor:
+        return self._run(a, self.eta(), starts, active)
+
+    def effect_of_step(self, a: Tensor, g: Tensor, starts: Tensor) -> Tensor:
+        """How g differs at each position between running the core there and skipping it."""
+        before = g.roll(1, 1) * ~starts[..., None, None]
+        stepped = torch.stack([a - before[:, :, 0], self.eta() + before[:, :, 1]], 2)
+        return stepped / stepped.square().sum(2, keepdim=True) - before
+
+    def work(self, a: Tensor, _: Tensor, active: Tensor) -> dict[str, int]:
+        tokens = int(active.sum())
+        return {"tokens": active.numel(), "core_tokens": tokens, "core_steps": tokens * a.shape[2]}
+
+
+class AnalyticCore(torch.autograd.Function):
+    """Keeps only g for the gradient. It runs in C++ on the CPU, and in tensors elsewhere."""
+
+    @staticmethod
+    def forward(ctx: Any, a: Tensor, eta: Tensor, starts: Tensor, active: Tensor) -> Tensor:
+        if a.is_cpu:
+            g = a.new_empty(*a.shape[:2], 2, a.shape[2])
+            _native.scan_core(*map(_array, (starts, active, a, eta, g)))
+        else:
+            g = tensor_core.scan(a, eta, starts, active)
+        ctx.save_for_backward(g, starts, active)
+        return g
+
+    @staticmethod
+    def backward(ctx: Any, g_gradient: Tensor) -> tuple[Tensor | None, ...]:
+        g, starts, active = ctx.saved_tensors
+        if not g.is_cpu:
+            return *tensor_core.sweep(g, g_gradient, starts, active), None, None
+        rows, length, _, channels = g.shape
+        gradients = g.new_empty(rows, length, channels), g.new_empty(channels)
+        _native.sweep_core(*map(_array, (starts, active, g, g_gradient, *gradients)))
+        return *gradients, None, None
+
+
+def _array(tensor: Tensor) -> Any:
+    return tensor.detach().contiguous().numpy()

@@ -1,0 +1,1 @@
+tokenmill_layer(train USES tokenmill_loader)
