@@ -34,8 +34,7 @@ class _Recorded(TransformersModel):
 
 
 def on_wikitext(home: Path) -> str:
-    lines = sample("wikitext2-raw.test.txt").read_text().splitlines(keepends=True)
-    text = "\n\n".join(line if line.strip() else "" for line in lines)
+    text = "\n\n".join(_hub_rows())
     out = home / "wikitext2-joined"
     tokenmill.prepare([{"text": text}], out, tokenizer="gpt2", eos="none", overwrite=True)
     data = Prepared(out)
@@ -60,3 +59,13 @@ def on_wikitext(home: Path) -> str:
     table = tables.table(f"GPT-2 on {len(ids):,} tokens of WikiText-2", ["", "Perplexity"], rows)
     off = Target("From the published figure", 100 * abs(theirs / PUBLISHED - 1), "%", 1, False)
     return f"{table}\n\n{tables.target_table([off])}"
+
+
+def _hub_rows() -> list[str]:
+    """A copy of the raw file may lack the blank rows. The word-level file has the same rows."""
+    raw, words = (
+        sample(name).read_text().splitlines(keepends=True)
+        for name in ("wikitext2-raw.test.txt", "wikitext2.test.txt")
+    )
+    filled = (line for line in raw if line.strip())
+    return [next(filled) if line.strip() else "" for line in words]
