@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -99,6 +100,17 @@ def test_an_interval_holds_the_true_loss_95_times_in_100(count):
     rng = np.random.default_rng(count)
     ends = [figures_of({"": random_scores(rng, count)})["loss_interval"] for _ in range(300)]
     assert 0.9 < np.mean([low < 3 < high for low, high in ends]) < 0.985
+
+
+@pytest.mark.parametrize("few", [1, 3, 8])
+def test_a_small_domain_makes_no_average_seem_certain(few):
+    rng, misses = np.random.default_rng(few), Counter()
+    for _ in range(200):
+        found = figures_of({"large": random_scores(rng, 30), "small": random_scores(rng, few)})
+        for name, average in {"micro": found, "macro": found["macro"]}.items():
+            low, high = average["loss_interval"] or (0, math.inf)
+            misses[name] += not low < 3 < high
+    assert max(misses.values()) <= 22 and (found["macro"]["loss_interval"] is None) == (few == 1)
 
 
 def test_many_documents_get_the_interval_of_the_normal_law():

@@ -106,7 +106,7 @@ def test_a_stopped_run_ends_as_one_that_never_stopped(pile, tmp_path, monkeypatc
     stops = [
         (0, lambda: os.kill(os.getpid(), signal.SIGTERM), 130, 1),
         (4, lambda: os.kill(os.getpid(), signal.SIGTERM), 130, 5),  # An epoch's end.
-        (11, crash, 1, 8),
+        (10, crash, 1, 8),
     ]
     for step, action, status, saved in stops:
         with monkeypatch.context() as patch:
@@ -114,7 +114,12 @@ def test_a_stopped_run_ends_as_one_that_never_stopped(pile, tmp_path, monkeypatc
             assert command("train", *flags, "-o", tmp_path / "parts").status == status
         assert run_folder.read_checkpoint(tmp_path / "parts")["logbook"]["steps"] == saved
     assert "is not finished: it is at step 8 of 17" in command("eval", tmp_path / "parts", pile).err
-    assert "Going on from step 8 of 17" in command("train", *flags, "-o", tmp_path / "parts").err
+    with monkeypatch.context() as patch:
+        at_step(patch, 16, lambda: os.kill(os.getpid(), signal.SIGTERM))
+        outcome = command("train", *flags, "-o", tmp_path / "parts")
+    assert outcome.status == 130 and "Going on from step 8 of 17" in outcome.err
+    # Only the last evaluation is left.
+    assert "Going on from step 17 of 17" in command("train", *flags, "-o", tmp_path / "parts").err
     assert_same_run(tmp_path / "whole", tmp_path / "parts")
     before = snapshot(tmp_path / "parts")
     assert "Nothing to do" in command("train", *flags, "-o", tmp_path / "parts").out
@@ -175,6 +180,17 @@ def test_weights_are_shares_and_the_rest_goes_by_size(pile, tmp_path):
     assert found == pytest.approx({"pile": 0.25, "other": 0.75}, abs=0.005)
     results = json_of("train", pile, other, "-o", tmp_path / "run", "--model", "unigram")
     assert {str(other), f"{pile}:Github"} < set(results["held_out"]["domains"])
+
+
+def test_another_domain_is_another_run_and_a_tiny_one_is_left_out(tmp_path):
+    rows = [{"text": name * 99, "d": name} for name in "ab"] + [{"text": "c", "d": "c"}]
+    prepare(rows, tmp_path / "data", domain_field="d")
+    flags = ["train", tmp_path / "data", "-o", tmp_path / "run", "--model", "unigram"]
+    flags += ["--seq-len", 8, "--batch-size", 2, "--weight"]
+    assert "'c' doesn't fill one row; drop its --weight" in command(*flags, "c=0.1").err
+    outcome = command(*flags, "a=1")
+    assert outcome.status == 0 and "data:c is left out" in outcome.err
+    assert "it holds a run with --weight a=1" in command(*flags, "b=1").err
 
 
 def test_the_unigram_model_counts_what_it_read(tmp_path):

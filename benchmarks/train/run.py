@@ -1,11 +1,13 @@
 """`tokenmill bench pile` on the six-domain corpus, and its models on a sample of The Pile."""
 
+import itertools
 import json
 import subprocess
 import sys
 from pathlib import Path
 
 import torch
+from tokenizers import ByteLevelBPETokenizer
 
 import tokenmill
 from benchmarks import corpus, tables
@@ -15,9 +17,9 @@ from tokenmill.train.display import Display
 from tokenmill.train.evaluation.evaluate import evaluate
 from tokenmill.train.prepared import Prepared
 
-FLAGS = "--data-limit 2.1M --epochs 1 --batch-size 16 --lr 0.005 --eval-tokens 30K --transformer"
+FLAGS = "--data-limit 2.1M --batch-size 16 --lr 0.005 --eval-tokens 50K --transformer"
 _BYTES_A_DOMAIN = 16e6
-_PILE_TOKENS_A_DOMAIN = 10_000
+_VOCABULARY = 4096  # With GPT-2's 50,257 ids, nearly all the time would go to the head.
 
 
 def on_the_corpus(source: Path, home: Path) -> str:
@@ -26,17 +28,18 @@ def on_the_corpus(source: Path, home: Path) -> str:
         "--wikitext2": sample("wikitext2-raw.test.txt"),
         "--penn-treebank": sample("ptb.test.txt"),
     }
-    pile = home / "pile-sample"
+    text, pile = shaped_like_the_pile(source, home), home / "pile-sample"
+    tokenizer = small_tokenizer(text, home)
     tokenmill.prepare(
         sample("pile.jsonl.zst"),
         pile,
-        tokenizer="gpt2",
+        tokenizer=tokenizer,
         text_field="contents",
         domain_field="metadata.pile_set_name",
         overwrite=True,
     )
     command = [sys.executable, "-m", "tokenmill", "bench", "pile", *FLAGS.split(), "--no-fetch"]
-    command += ["--device=cpu", f"--input={shaped_like_the_pile(source, home)}", "--overwrite"]
+    command += ["--device=cpu", f"--input={text}", f"--tokenizer={tokenizer}", "--overwrite"]
     command += [f"--output-dir={home}", *(f"{flag}={path}" for flag, path in others.items())]
     summary = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     models = json.loads((home / "pile_cross_dataset_comparison.json").read_text())["pile"]
@@ -63,11 +66,23 @@ def shaped_like_the_pile(source: Path, home: Path) -> Path:
     return path
 
 
+def small_tokenizer(text: Path, home: Path) -> Path:
+    """Trained on every 16th document."""
+    tokenizer, path = ByteLevelBPETokenizer(), home / "small-tokenizer.json"
+    lines = itertools.islice(corpus.lines_of((text,)), 0, None, 16)
+    texts = (json.loads(line)["text"] for line in lines)
+    tokenizer.train_from_iterator(
+        texts, _VOCABULARY, show_progress=False, special_tokens=["<|endoftext|>"]
+    )
+    tokenizer.save(str(path))
+    return path
+
+
 def _on_the_pile(runs: dict[str, str], pile: Prepared) -> str:
     cpu, columns = torch.device("cpu"), []
     with Display() as display:
         for run in runs.values():
-            found = evaluate([run], pile, display, device=cpu, max_tokens=_PILE_TOKENS_A_DOMAIN)
+            found = evaluate([run], pile, display, device=cpu)
             columns.append(found["domains"] | {"(micro average)": found})
     rows = [
         [name, f"{last['tokens']:,}"]

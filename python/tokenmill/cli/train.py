@@ -90,7 +90,7 @@ def _summary(out: str, results: dict[str, Any]) -> str:
         "tokens": f"{results['tokens']:,} in {results['steps']:,} steps",
         "time": f"{results['seconds']:,.1f} s ({results['tokens_per_second']:,.0f} tokens/s; "
         f"{results['data_wait_share']:.2%} waiting for data)",
-        "memory": f"{results['peak_memory_mb']:,.0f} MB at most",
+        "memory": f"{results['peak_memory_mb']:,.0f} MB more than at the start",
         "loss": f"{results['epochs'][-1]['loss']:.4f} over the last epoch",
     }
     lines = [printable(done or f"Trained {out}"), table(rows)]

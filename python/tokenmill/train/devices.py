@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import gc
 import os
 import re
 from collections.abc import Iterator
@@ -64,12 +66,17 @@ def set_random_states(states: dict[str, Tensor], device: torch.device) -> None:
         torch.cuda.set_rng_state(states["cuda"], device)
 
 
-def reset_peak_memory(device: torch.device) -> None:
+def reset_peak_memory(device: torch.device) -> int:
+    """Returns what is held now. What was freed goes back first, or it would be reused."""
+    gc.collect()
     if device.type == "cuda":
+        torch.cuda.init()  # With an index, the next call doesn't do that itself.
         torch.cuda.reset_peak_memory_stats(device)
     else:
-        with suppress(OSError):  # Some sandboxes lack it.
+        with suppress(AttributeError, OSError):  # Only glibc has the one; sandboxes lack the other.
+            ctypes.CDLL(None).malloc_trim(0)
             Path("/proc/self/clear_refs").write_text("5")
+    return peak_memory(device)
 
 
 def peak_memory(device: torch.device) -> int:

@@ -21,7 +21,9 @@ class Feed:
     def __init__(
         self, folders: Sequence[Prepared], weights: Mapping[str, float], settings: Settings
     ) -> None:
-        shares = weighted_sources(folders, weights)
+        self.warnings: list[str] = []
+        sources = weighted_sources(folders, weights, settings.seq_len, self.warnings)
+        shares = {folders[s.folder].dataset("train", s.domain): s.share for s in sources}
         shape = (settings.seq_len, settings.batch_size)
         common: dict[str, Any] = {"rank": 0, "world_size": 1, "shift_labels": True}
         stored = Loader(list(shares), *shape, prefetch=0, **common).plan().sources
@@ -55,7 +57,8 @@ class Feed:
             return_tensors="pt",
             **common,
         )
-        self.shares = [round(share, 12) for share in shares.values()]
+        self.warnings += self.loader.plan().warnings
+        self.shares = [s._replace(share=round(s.share, 12))._asdict() for s in sources]
         framing = folders[0].tokenizer
         self._eos_opens = framing["bos"] is None and framing["eos"] is not None
 

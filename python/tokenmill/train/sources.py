@@ -4,45 +4,69 @@ from __future__ import annotations
 
 import math
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from tokenmill import Dataset, Error, UsageError
+from tokenmill import Error, UsageError
 from tokenmill.train.prepared import Prepared
 
 
+class Source(NamedTuple):
+    folder: int  # Its place among the folders.
+    domain: str | None  # None for all of it.
+    share: float
+
+
 def weighted_sources(
-    folders: Sequence[Prepared], weights: Mapping[str, float]
-) -> dict[Dataset, float]:
-    """Shares that sum to 1. What is not named takes what `weights` leave, by size."""
+    folders: Sequence[Prepared], weights: Mapping[str, float], seq_len: int, warnings: list[str]
+) -> list[Source]:
+    """With shares that sum to 1. What is not named takes what `weights` leave, by size."""
     _check(folders, weights)
     by_domain = not all(any(_is(name, folder) for folder in folders) for name in weights)
-    groups: dict[str | None, list[Dataset]] = {}
-    owners = {}
-    for folder in folders:
+    parts, sizes = [], Counter[str | None]()
+    for number, folder in enumerate(folders):
         for domain in folder.domains("train") if by_domain else [None]:
-            names = [name for name in weights if name == domain or _is(name, folder)]
-            if len(names) > 1:
-                raise UsageError(
-                    f"--weight names both {names[0]!r} and {names[1]!r}, which overlap; "
-                    "leave one out"
-                )
-            part, owner = folder.dataset("train", domain), names[0] if names else None
-            groups.setdefault(owner, []).append(part)
-            owners[part] = owner
-    for name in weights:
-        if name not in groups:
+            owner = _name_with_weight(weights, folder, domain)
+            tokens = folder.dataset("train", domain).num_tokens
+            if tokens > seq_len:
+                parts.append((number, domain, owner, tokens))
+                sizes[owner] += tokens
+            else:
+                part = folder.name + (f":{domain}" if domain else "")
+                warnings.append(f"{part} is left out: it doesn't fill one row")
+                if owner is not None:
+                    sizes[owner] += 0
+    for name, weight in weights.items():
+        if name not in sizes:
             known = {domain for folder in folders for domain in folder.domains("train") if domain}
             raise UsageError(
                 f"--weight names {name!r}, which is no folder and no domain of the data (found: "
                 f"{', '.join([folder.name for folder in folders] + sorted(known))})"
             )
-    shares = _shares(weights, has_rest=None in groups)
-    sizes = {owner: sum(part.num_tokens for part in parts) for owner, parts in groups.items()}
-    return {
-        part: shares[owner] * part.num_tokens / sizes[owner]
-        for part, owner in owners.items()
+        if weight and not sizes[name]:
+            raise UsageError(
+                f"{name!r} doesn't fill one row; drop its --weight, or lower --seq-len"
+            )
+    if not parts:
+        raise Error(f"{folders[0].name}: the training data doesn't fill one row; lower --seq-len")
+    shares = _shares(weights, has_rest=None in sizes)
+    return [
+        Source(number, domain, shares[owner] * tokens / sizes[owner])
+        for number, domain, owner, tokens in parts
         if shares[owner]
-    }
+    ]
+
+
+def _name_with_weight(
+    weights: Mapping[str, float], folder: Prepared, domain: str | None
+) -> str | None:
+    names = [name for name in weights if name == domain or _is(name, folder)]
+    if len(names) > 1:
+        raise UsageError(
+            f"--weight names both {names[0]!r} and {names[1]!r}, which overlap; leave one out"
+        )
+    return names[0] if names else None
 
 
 def _shares(weights: Mapping[str, float], has_rest: bool) -> dict[str | None, float]:

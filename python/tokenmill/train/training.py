@@ -70,7 +70,7 @@ class _Run:
         self._feed = Feed(folders, weights, settings)
         held_out = [folder for folder in folders if folder.domains("val")]
         self._exam = Exam(held_out if settings.val_tokens else [], "val", settings.val_tokens)
-        devices.reset_peak_memory(device)
+        self._memory_before = devices.reset_peak_memory(device)
         self._learner = Learner(settings, folders[0].tokenizer["vocab_size"], device)
         self._log = Logbook()
         self._description: dict[str, Any] = {
@@ -85,7 +85,7 @@ class _Run:
 
     @property
     def finished(self) -> bool:
-        return self._log.steps == self._feed.steps
+        return any(epoch["steps"] == self._feed.steps for epoch in self._log.epochs[-1:])
 
     def resume(self, out: Path) -> None:
         checkpoint = run_folder.read_checkpoint(out)
@@ -109,23 +109,29 @@ class _Run:
             )
 
     def finish(self, folder: run_folder.RunFolder, checkpoint_every: int) -> None:
-        feed, log = self._feed, self._log
-        for warning in feed.loader.plan().warnings:
+        for warning in self._feed.warnings:
             self._display.warn(warning)
-        batches = feed.batches(self._device)
-        with _stop_requests() as stop:
-            while not self.finished:
-                self._step(batches)
-                if log.steps == feed.end_of_epoch(len(log.epochs) + 1):
-                    self._end_epoch()
-                stopping = stop.is_set()
-                if stopping or self.finished or log.steps % checkpoint_every == 0:
-                    state = {"run": self._description, "logbook": asdict(log)}
-                    state["loader"] = feed.loader.state_dict()
-                    folder.save_checkpoint(state | self._learner.state())
-                if stopping and not self.finished:
-                    self._display.say(f"Saved at step {log.steps:,}; the same command goes on")
+        batches = self._feed.batches(self._device)
+        while not self.finished:
+            end = self._feed.end_of_epoch(len(self._log.epochs) + 1)
+            while (steps := self._log.steps) < end:
+                until = min(end, (steps // checkpoint_every + 1) * checkpoint_every)
+                with _stop_requests() as stop:
+                    while self._log.steps < until and not stop.is_set():
+                        self._step(batches)
+                    self._save(folder)
+                if stop.is_set():
+                    self._display.say(
+                        f"Saved at step {self._log.steps:,}; the same command goes on"
+                    )
                     raise KeyboardInterrupt
+            self._end_epoch()  # If this is stopped, it is all that the next attempt repeats.
+        self._save(folder)
+
+    def _save(self, folder: run_folder.RunFolder) -> None:
+        state = {"run": self._description, "logbook": asdict(self._log)}
+        state["loader"] = self._feed.loader.state_dict()
+        folder.save_checkpoint(state | self._learner.state())
 
     def _step(self, batches: Iterator[Any]) -> None:
         feed, log, start = self._feed, self._log, time.perf_counter()
@@ -137,7 +143,9 @@ class _Run:
         log.seconds += time.perf_counter() - start
         log.add_step(loss, labels, feed.steps)
         log.work = dict(Counter(log.work) + counts)
-        log.peak_bytes = max(log.peak_bytes, devices.peak_memory(self._device))
+        log.peak_bytes = max(
+            log.peak_bytes, devices.peak_memory(self._device) - self._memory_before
+        )
         done = log.steps * feed.step_tokens
         note = f"loss {loss:.3f}, {done / log.seconds:,.0f} tokens/s"
         self._display.progress("training", done, feed.steps * feed.step_tokens, note)

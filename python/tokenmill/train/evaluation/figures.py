@@ -25,15 +25,11 @@ class Scores(NamedTuple):
 
 
 class _Sums(NamedTuple):
-    """Nats, tokens and bytes: as measured in the first row, and as redrawn in the others."""
+    """A domain's, as measured in the first row and as redrawn in the others."""
 
-    rows: Table
+    nats: Table  # One column.
+    divisors: Table  # Two: what gives the loss, and what gives bits per byte.
     units: int
-
-    def rates(self) -> Table:
-        """Loss and bits per byte."""
-        nats, tokens, size = self.rows.T
-        return np.stack([nats / tokens, nats / np.maximum(size, 1) / math.log(2)], 1)
 
 
 def perplexity_of(loss: float) -> float:
@@ -70,18 +66,15 @@ def _averages(scores: Mapping[str, Scores]) -> dict[str, Any]:
     random = np.random.default_rng(0)
     sums = {name: _redraw(domain.units, random) for name, domain in scores.items()}
     domains = {
-        name: _estimate(sums[name].rates(), [sums[name]])
-        | _counts(domain.documents, sums[name])
+        name: _micro([sums[name]])
+        | _counts([domain])
         | {"interval_over": "blocks" if domain.in_blocks else "documents"}
         for name, domain in scores.items()
     }
-    parts = list(sums.values())
-    whole = _Sums(np.sum([part.rows for part in parts], 0), sum(part.units for part in parts))
-    macro = _estimate(np.mean([part.rates() for part in parts], 0), parts)
     return {
-        **_estimate(whole.rates(), parts),
-        **_counts(sum(domain.documents for domain in scores.values()), whole),
-        "macro": macro,
+        **_micro([*sums.values()]),
+        **_counts([*scores.values()]),
+        "macro": _macro([*sums.values()]),
         "domains": dict(sorted(domains.items(), key=lambda item: item[1]["loss"])),
     }
 
@@ -91,32 +84,59 @@ def _redraw(units: Table, random: np.random.Generator) -> _Sums:
         groups = random.permutation(len(units)) % _MOST_UNITS
         units = np.stack([np.bincount(groups, column) for column in units.T], 1)
     drawn = random.integers(len(units), size=(_DRAWS, len(units)))
-    sums = np.stack([column[drawn].sum(1) for column in units.T], 1)
-    return _Sums(np.vstack([units.sum(0), sums]), len(units))
+    redrawn = np.stack([column[drawn].sum(1) for column in units.T], 1)
+    sums = np.vstack([units.sum(0), redrawn])
+    return _Sums(sums[:, :1], np.maximum(sums[:, 1:], 1) * [1, math.log(2)], len(units))
 
 
-def _estimate(rates: Table, parts: Sequence[_Sums]) -> dict[str, Any]:
-    """95% intervals, by Student's t: with few units, the draws' percentiles are too close."""
-    units = sum(part.units for part in parts)
-    freedom = units - len(parts)
+def _micro(parts: Sequence[_Sums]) -> dict[str, Any]:
+    divisors = sum(part.divisors[0] for part in parts)
+    values = sum(part.nats[0] for part in parts) / divisors
+    pulls = [(part.nats - values * part.divisors) / divisors for part in parts]
+    return _estimate(values, pulls, parts, known=sum(part.units for part in parts) > 1)
+
+
+def _macro(parts: Sequence[_Sums]) -> dict[str, Any]:
+    pulls = [part.nats / part.divisors / len(parts) for part in parts]
+    values = sum(pull[0] for pull in pulls)
+    return _estimate(values, pulls, parts, known=all(part.units > 1 for part in parts))
+
+
+def _estimate(
+    values: Any, pulls: Sequence[Table], parts: Sequence[_Sums], known: bool
+) -> dict[str, Any]:
+    """95% intervals, from each domain's pull on the values in each draw.
+
+    With few units the draws' percentiles are too close, so this goes by Student's t, with
+    Satterthwaite's degrees of freedom. For a lone unit, all of its pull counts as chance.
+    """
+    freedoms = np.array([max(1, part.units - 1) for part in parts])
+    variances = np.stack(
+        [
+            pull[1:].var(0) * part.units / (part.units - 1) if part.units > 1 else pull[0] ** 2
+            for pull, part in zip(pulls, parts, strict=True)
+        ],
+        1,
+    )
     found: dict[str, Any] = {}
-    for name, column in zip(("loss", "bits_per_byte"), rates.T, strict=True):
-        found[name], found[f"{name}_interval"] = float(column[0]), None
-        if freedom:
-            reach = _student_t(freedom) * math.sqrt(units / freedom) * float(column[1:].std())
-            found[f"{name}_interval"] = [found[name] - reach, found[name] + reach]
+    for name, value, each in zip(
+        ("loss", "bits_per_byte"), values.tolist(), variances, strict=True
+    ):
+        total = float(each.sum())
+        reach = total and math.sqrt(total) * _student_t(1 / ((each / total) ** 2 / freedoms).sum())
+        found[name] = value
+        found[f"{name}_interval"] = [value - reach, value + reach] if known else None
     return found
 
 
-def _student_t(freedom: int) -> float:
-    if freedom <= len(_STUDENT_T):
-        return _STUDENT_T[freedom - 1]
-    return 1.96 + 2.372 / freedom + 2.822 / freedom**2 + 2.556 / freedom**3  # Fisher's expansion.
+def _student_t(freedom: float) -> float:
+    if freedom < len(_STUDENT_T):
+        return float(np.interp(freedom, range(1, len(_STUDENT_T) + 1), _STUDENT_T))
+    # Fisher's expansion.
+    return float(1.96 + 2.372 / freedom + 2.822 / freedom**2 + 2.556 / freedom**3)
 
 
-def _counts(documents: int, sums: _Sums) -> dict[str, int]:
-    return {
-        "documents": documents,
-        "tokens": round(sums.rows[0, 1]),
-        "bytes": round(sums.rows[0, 2]),
-    }
+def _counts(domains: Sequence[Scores]) -> dict[str, int]:
+    _, tokens, size = np.sum([domain.units.sum(0) for domain in domains], 0)
+    documents = sum(domain.documents for domain in domains)
+    return {"documents": documents, "tokens": round(tokens), "bytes": round(size)}

@@ -66,6 +66,8 @@ def _load_run(
             f"{data.name}: its tokenizer, {data.tokenizer['name']}, is not the one that {name} was "
             f"trained with, {run['tokenizer']['name']}; prepare it with that one"
         )
+    if run["tokenizer"]["eos"] != data.tokenizer["eos"]:
+        display.warn(f"{data.name} was prepared with another --eos than the data of {name}")
     if steps < run["planned_steps"]:
         display.warn(f"{name} is not finished: it is at step {steps:,} of {run['planned_steps']:,}")
     if any(folder["fingerprint"] == data.fingerprint(split) for folder in run["data"]):

@@ -48,7 +48,7 @@ class Exam:
         self, model: Scorer, context: int, batch_size: int | None, display: Display
     ) -> dict[str, Scores]:
         scores, done = {}, 0
-        at_once = batch_size * context if batch_size else _TOKENS_AT_ONCE
+        at_once = min(batch_size * context, 2**40) if batch_size else _TOKENS_AT_ONCE
         for name, (folder, text) in self._domains.items():
             in_blocks = text.documents < _FEWEST_DOCUMENTS
             unit = _BLOCK_TOKENS if in_blocks else _WHOLE_DOCUMENT

@@ -27,7 +27,7 @@ def of_model(result: Figures) -> str:
                 _with_reach(found, "bits_per_byte"),
             )
         )
-    return table(rows, "<>>>>>>")
+    return table(rows, "<>>>>>>") + _footnote(result)
 
 
 def of_difference(result: Figures) -> str:
@@ -47,16 +47,22 @@ def of_difference(result: Figures) -> str:
                 verdict,
             )
         )
-    return table(rows, "<>>>>><")
+    return table(rows, "<>>>>><") + _footnote(result["difference"])
 
 
 def _rows(result: Figures) -> Iterator[tuple[str, Figures]]:
     domains = result["domains"]
     for name, found in domains.items():
-        yield one_line(name) or ("(none)" if len(domains) > 1 else "(all)"), found
+        label = one_line(name) or ("(none)" if len(domains) > 1 else "(all)")
+        yield label + " *" * (found["interval_over"] == "blocks"), found
     if len(domains) > 1:
         yield "(micro average)", result
         yield "(macro average)", result["macro"]
+
+
+def _footnote(result: Figures) -> str:
+    few = any(found["interval_over"] == "blocks" for found in result["domains"].values())
+    return "\n\n* Few documents: the interval holds for these, and others may differ more." * few
 
 
 def _with_reach(found: Figures, key: str, sign: str = "") -> str:
