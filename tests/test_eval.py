@@ -162,6 +162,18 @@ def test_two_runs_show_what_a_mixture_did(tmp_path):
     assert (verdicts["Github"], verdicts["DM Mathematics"]) == ("B is better", "A is better")
 
 
+def test_a_comparison_that_says_nothing_of_the_data_gets_a_warning(tmp_path):
+    pile = prepared_pile(tmp_path / "pile")
+    for name, flags in {"a": [], "seed": ["--seed", 1], "long": ["--epochs", 3]}.items():
+        json_of("train", pile, "-o", tmp_path / name, "--model", "unigram", *flags)
+    for name, message in {
+        "seed": "only the runs' seeds differ",
+        "long": "the same --tokens",
+    }.items():
+        assert message in command("eval", tmp_path / "a", tmp_path / name, pile).err
+    assert command("eval", tmp_path / "a", tmp_path / "a", pile).err == ""
+
+
 def test_a_run_is_checked_against_the_data(tmp_path, real_tokenizer):
     whole, run = prepared_pile(tmp_path / "whole", val_fraction=None), tmp_path / "run"
     json_of("train", whole, "-o", run, "--model", "unigram")

@@ -282,6 +282,13 @@ def test_a_folder_that_holds_something_else_is_left_alone(pile, tmp_path):
     assert (run / "notes.txt").read_text() == "mine"
 
 
+def test_other_val_tokens_only_score_again(pile, tmp_path):
+    flags = ["train", pile, "-o", tmp_path / "run", "--model", "unigram", "--val-tokens"]
+    first, second = json_of(*flags, 10), json_of(*flags, 20)
+    assert (first["held_out"]["tokens"], second["held_out"]["tokens"]) == (30, 60)
+    assert first["seconds"] == second["seconds"] and len(second["epochs"]) == 1
+
+
 def test_without_torch_it_names_the_extra(pile, tmp_path, monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda _: None)
     for words in (["train", pile, "-o", tmp_path], ["eval", "gpt2", pile], ["bench", "pile"]):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 
 from tokenmill import UsageError
 
@@ -37,6 +38,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     if len(arguments.models) > 2:
         raise UsageError("eval takes one model or two, and then one prepared folder")
+    if os.path.exists(os.path.join(arguments.models[0], "rejects.jsonl")):
+        raise UsageError(f"{arguments.models[0]} is data; name the model first, and the data last")
     data = Prepared(arguments.data)
     require("torch")
     from tokenmill.train.devices import find_device

@@ -97,8 +97,11 @@ class _Run:
             )
         self._log = Logbook(**checkpoint["logbook"])
         if self.finished:
-            self._description = before
-            return
+            if before["settings"]["val_tokens"] == self._settings.val_tokens:
+                self._description = before
+                return
+            self._log.epochs.pop()  # To be scored again; the training stands.
+            now["device"] = before["device"]
         self._learner.restore(checkpoint)
         self._feed.loader.load_state_dict(checkpoint["loader"])
         self._display.say(f"Going on from step {self._log.steps:,} of {self._feed.steps:,}")
@@ -176,7 +179,7 @@ class _Run:
 
 def _first_change(before: dict[str, Any], now: dict[str, Any]) -> str | None:
     for name, value in asdict(Settings(**before["settings"])).items():
-        if value != now["settings"][name]:
+        if value != now["settings"][name] and name != "val_tokens":
             if isinstance(value, bool):
                 return flag_of(name if value else f"no_{name}")
             return f"no {flag_of(name)}" if value is None else f"{flag_of(name)} {value}"

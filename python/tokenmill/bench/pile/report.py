@@ -106,13 +106,16 @@ def summary(trained: Trained, titles: Mapping[str, str]) -> str:
     ]
     first, sides = next(iter(trained.values())), ">" * len(trained)
     headline = f"Each model trained on {first['tokens']:,} tokens, on {first['device']}."
-    return "\n\n".join([headline, table(quality, "<>" + sides), table(costs, "<<" + sides)])
+    parts = [headline, table(quality, "<>" + sides), table(costs, "<<" + sides)]
+    floor = trained["unigram"]["held_out"]["loss"]
+    if weak := [name for name, results in trained.items() if results["held_out"]["loss"] > floor]:
+        parts.append(f"Worse than unigram: {', '.join(weak)}. Raise --data-limit or --lr.")
+    return "\n\n".join(parts)
 
 
-def result(trained: Trained, folder: Path) -> Result:
+def result(trained: Trained, given: dict[str, Any], folder: Path) -> Result:
     first = next(iter(trained.values()))
-    settings = {name: results["settings"] for name, results in trained.items()}
-    settings["data"] = first["data"][0]["fingerprint"]
+    settings = given | {"data": first["data"][0]["fingerprint"]}
     hardware = _machine.hardware(folder.resolve()) | {"device": first["device"]}
     found = Result("pile", settings, hardware, _machine.versions("torch"))
     for name, results in trained.items():

@@ -32,7 +32,8 @@ def train_all(
     trained = {}
     for name, settings in models.items():
         data = [pile.fingerprint(split) for split in ("train", "val")]
-        out = folder / "runs" / f"{name}-{tag_of(asdict(settings), data, device.type)}"
+        training = asdict(settings) | {"val_tokens": None}
+        out = folder / "runs" / f"{name}-{tag_of(training, data, device.type)}"
         display.say(f"Training {out}")
         results = train([pile], out, settings, display, device=device, overwrite=overwrite)
         if results["already_finished"]:

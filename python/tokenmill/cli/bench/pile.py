@@ -70,8 +70,9 @@ def run(arguments: argparse.Namespace) -> None:
     from tokenmill.train import require
     from tokenmill.train.display import Display
 
+    settings = settings_of(arguments) | {"val_tokens": arguments.eval_tokens}
     models = contenders.chosen(
-        settings_of(arguments) | {"val_tokens": arguments.eval_tokens},
+        settings,
         baseline=not arguments.optimized_only,
         full=not arguments.baseline_only,
         transformer=arguments.transformer,
@@ -92,4 +93,4 @@ def run(arguments: argparse.Namespace) -> None:
         trained = runs.train_all(models, pile, others, folder, device, arguments.overwrite, display)
     report.save_files(trained, OTHER_SETS, folder)
     summary = report.summary(trained, OTHER_SETS)
-    publish(arguments, report.result(trained, folder), summary, folder)
+    publish(arguments, report.result(trained, settings, folder), summary, folder)

@@ -41,6 +41,8 @@ def evaluate(
     with devices.repeatable(device):
         models = [load_scorer(name, data, split, device, display) for name in names]
         context = _context(models, seq_len)
+        if len(models) == 2 and (caveat := _caveat(*models)):
+            display.warn(caveat)
         scores = [exam.score(model, context, batch_size, display) for model in models]
     subject = {"data": data.name, "split": split, "seq_len": context}
     results = [
@@ -50,6 +52,28 @@ def evaluate(
     if len(results) == 1:
         return results[0]
     return {"models": results, "difference": difference_of(*scores)}
+
+
+def _caveat(first: Scorer, second: Scorer) -> str | None:
+    a, b = first.training, second.training
+    if a is None or b is None:
+        return None
+    if abs(a["tokens"] - b["tokens"]) > 0.01 * a["tokens"]:
+        return (
+            f"{first.name} trained on {a['tokens']:,} tokens and {second.name} on {b['tokens']:,}; "
+            "to judge their data, give both the same --tokens"
+        )
+    alike = [
+        (
+            run["settings"] | {"seed": 0},
+            run["shares"],
+            [part["fingerprint"] for part in run["data"]],
+        )
+        for run in (a, b)
+    ]
+    if alike[0] == alike[1] and a["settings"] != b["settings"]:
+        return "only the runs' seeds differ, so this shows how large a difference luck can make"
+    return None
 
 
 def _context(models: Sequence[Scorer], seq_len: int | None) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
@@ -21,6 +21,7 @@ class Scorer(Protocol):
     name: str
     context: int | None  # The most tokens that it takes, if it has a limit.
     device: torch.device
+    training: dict[str, Any] | None  # What results.json starts with, if it is a run of ours.
 
     def token_losses(self, ids: Tensor, labels: Tensor) -> Tensor:
         """In nats, for each place of a batch that has a label."""
@@ -30,6 +31,7 @@ class OwnModel:
     def __init__(self, name: str, model: Model, settings: Settings, device: torch.device) -> None:
         self.name, self.device, self._model = name, device, model
         self.context: int | None = settings.seq_len
+        self.training: dict[str, Any] | None = None
 
     def token_losses(self, ids: Tensor, labels: Tensor) -> Tensor:
         self._model.eval()
@@ -78,4 +80,6 @@ def _load_run(
     settings = Settings(**run["settings"])
     model = new_model(settings, run["tokenizer"]["vocab_size"])
     model.load_state_dict(checkpoint["model"])
-    return OwnModel(name, model.to(device), settings, device)
+    scorer = OwnModel(name, model.to(device), settings, device)
+    scorer.training = run | {"tokens": steps * settings.seq_len * settings.batch_size}
+    return scorer

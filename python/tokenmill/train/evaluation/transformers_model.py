@@ -21,6 +21,7 @@ _FEWEST_TOKENS = 16  # With no files, transformers makes a tokenizer of special 
 class TransformersModel:
     def __init__(self, name: str, data: Prepared, device: torch.device) -> None:
         self.name, self.device = name, device
+        self.training: dict[str, Any] | None = None
         with _loading(name) as source:
             config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
             self._check_tokenizer(source, data)  # Before the weights, which take long to fetch.
@@ -102,9 +103,14 @@ def _loading(name: str) -> Iterator[str]:
         raise
     except Exception as error:
         cause = str(error).strip().partition("\n")[0]
+        if os.path.exists(name):
+            raise Error(
+                f"{name}: transformers can't load it ({cause}); pass a causal model that needs no "
+                "code of its own"
+            ) from None
         raise Error(
-            f"{name}: it is no run of `tokenmill train`, and transformers can't load it as a "
-            f"causal model ({cause}); check the name, and run `hf auth login` if it is gated"
+            f"{name}: there is no such folder, and no such causal model loads from the hub "
+            f"({cause}); check the name, and run `hf auth login` if the model is gated"
         ) from None
     finally:
         logging.set_verbosity(verbosity)
