@@ -25,7 +25,7 @@ include(cmake/layer.cmake)
 include(cmake/sanitizers.cmake)
 
 # In dependency order: a layer uses only those before it.
-foreach(layer base simd unicode tokenizer formats chat stages engine loader train)
+foreach(layer base simd unicode tokenizer formats chat stages engine loader stream train)
   add_subdirectory(src/${layer})
 endforeach()
 

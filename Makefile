@@ -17,7 +17,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: build packages demo test test-cpp test-python test-offline test-asan test-tsan test-arm fuzz \
         lint format wheel check-wheel check-pip check-cpp bench bench-curation \
-        bench-finetune bench-grid bench-loader bench-pipeline bench-train clean
+        bench-finetune bench-grid bench-loader bench-pipeline bench-stream bench-train clean
 .NOTPARALLEL:
 
 build: build/release/build.ninja
@@ -134,6 +134,7 @@ bench: build
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.curation)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.loader)
 	$(if $(ARGS),,$(MAKE) bench-pipeline bench-finetune)
+	$(if $(ARGS),,$(BIN)/python -m benchmarks.stream)
 
 bench-curation: build
 	$(BIN)/python -m benchmarks.curation $(ARGS)
@@ -150,6 +151,9 @@ bench-loader: build
 
 bench-pipeline: build $(VENV)/installed-bench
 	$(BIN)/python -m benchmarks.pipeline $(ARGS)
+
+bench-stream: build
+	$(BIN)/python -m benchmarks.stream $(ARGS)
 
 # Not part of `bench`: it trains for half an hour.
 bench-train: build $(VENV)/installed-test

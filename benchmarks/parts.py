@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks import tables
+from benchmarks.measure import describe_machine
 from benchmarks.targets import Target
+from tokenmill.cli.text import counted
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 
@@ -53,3 +56,12 @@ def parse_arguments(
     """The parts to run, the home folder and the repeats."""
     arguments = parse_parts(parser_for(module, description, parts), parts)
     return arguments.parts, arguments.dir, arguments.repeats
+
+
+def save_report(path: Path, repeats: int, sections: list[Section]) -> None:
+    """It prints the report too."""
+    subject = f"{describe_machine()}. Medians of {counted(repeats, 'run')} ± half their range."
+    targets = tables.target_table(target for section in sections for target in section.targets)
+    report = "\n\n".join([subject, *(section.markdown for section in sections), targets])
+    path.write_text(report + "\n")
+    print(f"\n{report}\n\nSaved as {path.name} in {path.parent}")

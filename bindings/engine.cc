@@ -14,12 +14,10 @@
 #include "engine/prepare.h"
 #include "formats/inputs.h"
 #include "gil.h"
+#include "lent_parts.h"
 #include "progress.h"
 #include "python_crew.h"
-#include "python_host.h"
-#include "python_renderer.h"
 #include "tokenmill/prepare.h"
-#include "user_stages.h"
 
 namespace nb = nanobind;
 using nb::literals::operator""_a;
@@ -44,44 +42,6 @@ PrepareOptions parse_options(const std::vector<std::pair<std::string, std::strin
   check_chat_options(options);
   return options;
 }
-
-// What Python lends to the engine, in the driver and in a worker alike.
-class LentParts {
- public:
-  LentParts(const std::string& libraries, nb::object readers, nb::list stages)
-      : readers_(std::move(readers)),
-        stage_list_(std::move(stages)),
-        host_(readers_),
-        renderer_(readers_),
-        stages_(stage_list_),
-        parts_{.libraries = libraries,
-               .host = &host_,
-               .user_stages = stages_.specs(),
-               .user_stages_record = stages_.record(),
-               .renderer = &renderer_} {}
-
-  [[nodiscard]] const EngineParts& parts() const { return parts_; }
-
-  // If `step` throws, threads that are in Python are asked to come back.
-  template <typename Step>
-  void or_stop(const Step& step) {
-    try {
-      step();
-    } catch (...) {
-      host_.stop();
-      stages_.stop();
-      throw;
-    }
-  }
-
- private:
-  nb::object readers_;
-  nb::list stage_list_;
-  PythonHost host_;
-  PythonRenderer renderer_;
-  UserStages stages_;
-  EngineParts parts_;
-};
 
 class PythonWorker {
  public:

@@ -119,6 +119,9 @@ class PythonTable final : public TableReader {
       : path_(std::move(path)), table_(share(std::move(table))), failure_(std::move(failure)) {}
 
   void export_schema(ArrowSchema* out) override { invoke("export_schema", address(out)); }
+  std::vector<std::uint64_t> group_starts() override {
+    return invoke<std::vector<std::uint64_t>>("group_starts");
+  }
   void start(const std::optional<std::vector<ColumnPath>>& columns, std::uint64_t begin,
              std::uint64_t end) override {
     invoke("start", columns, begin, end);
@@ -134,11 +137,11 @@ class PythonTable final : public TableReader {
  private:
   static std::uintptr_t address(void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
-  template <typename... Arguments>
-  std::optional<std::uint64_t> invoke(const char* method, const Arguments&... arguments) {
-    std::optional<std::uint64_t> result;
+  template <typename Result = std::optional<std::uint64_t>, typename... Arguments>
+  Result invoke(const char* method, const Arguments&... arguments) {
+    Result result;
     try {
-      call(path_, [&] { result = nb::cast<decltype(result)>(table_->attr(method)(arguments...)); });
+      call(path_, [&] { result = nb::cast<Result>(table_->attr(method)(arguments...)); });
     } catch (...) {
       if (!*failure_) throw;
     }

@@ -3,12 +3,10 @@
 import tempfile
 from pathlib import Path
 
-from benchmarks import tables
 from benchmarks.finetune import loading, speed
 from benchmarks.finetune.bench import ROWS_NOTE, SHAPES, Bench
-from benchmarks.measure import describe_machine, usable_cpus
-from benchmarks.parts import parse_parts, parser_for
-from tokenmill.cli.text import counted
+from benchmarks.measure import usable_cpus
+from benchmarks.parts import Section, parse_parts, parser_for, save_report
 
 PARTS = {
     "render": speed.against_rendering,
@@ -39,14 +37,7 @@ def main() -> None:
         for template in bench.templates:  # So that a wrong name costs no time.
             bench.tokenizer(template)
         sections = [PARTS[name](bench) for name in given.parts]
-
-    subject = (
-        f"{describe_machine()}. Medians of {counted(given.repeats, 'run')} ± half their range."
-    )
-    targets = tables.target_table(target for section in sections for target in section.targets)
-    report = "\n\n".join([subject, ROWS_NOTE, *(section.markdown for section in sections), targets])
-    (given.dir / "finetune.md").write_text(report + "\n")
-    print(f"\n{report}\n\nSaved as finetune.md in {given.dir}")
+    save_report(given.dir / "finetune.md", given.repeats, [Section(ROWS_NOTE, []), *sections])
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from tokenmill.tokenizer import Tokenizer
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tokenmill._convert import convert
+    from tokenmill._stream import stream
     from tokenmill._verify import verify
     from tokenmill.dataset import Dataset
     from tokenmill.loader import Loader
@@ -21,6 +22,7 @@ else:
         "Loader": "tokenmill.loader",
         "TokenBatch": "tokenmill.token_batch",
         "convert": "tokenmill._convert",
+        "stream": "tokenmill._stream",
         "verify": "tokenmill._verify",
     }
 
@@ -43,5 +45,6 @@ __all__ = [
     "convert",
     "detect_schema",
     "prepare",
+    "stream",
     "verify",
 ]

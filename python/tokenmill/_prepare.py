@@ -57,9 +57,9 @@ def prepare(
         from tokenmill._stages import user_stages
 
         own = user_stages(stages)
-    sorted_out = _paths_or_given(inputs, chosen.options)
+    sorted_out = sort_out(inputs, chosen.options)
     return run_recipe(
-        sorted_out, out, chosen, stages=own, on_progress=lambda *_: None, on_warning=_warn
+        sorted_out, out, chosen, stages=own, on_progress=lambda *_: None, on_warning=warn_caller
     )
 
 
@@ -69,7 +69,7 @@ def detect_schema(inputs: object) -> str:
     It looks at about 100 records of each file, and uses those up if `inputs` is an iterator. The
     names of several schemas have commas between them. Raises `tokenmill.Error` if it is ambiguous.
     """
-    given = _paths_or_given(inputs, {})
+    given = sort_out(inputs, {})
     paths, readers = (given, Readers()) if isinstance(given, list) else ([], given.readers)
     detect = partial(_native.detect_schemas, paths, _native.LentParts("", readers, []))
     try:
@@ -79,7 +79,7 @@ def detect_schema(inputs: object) -> str:
     return ",".join(dict.fromkeys(names)) or "text"
 
 
-def _warn(message: str) -> None:
+def warn_caller(message: str) -> None:
     """As from the line that called into the package."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("tokenmill."):
@@ -87,17 +87,17 @@ def _warn(message: str) -> None:
     warnings.warn(message, stacklevel=level)
 
 
-def _paths_or_given(inputs: object, options: Mapping[str, OptionValue]) -> list[Path] | Given:
+def sort_out(inputs: object, options: Mapping[str, OptionValue]) -> list[Path] | Given:
     if isinstance(inputs, str | bytes | os.PathLike):
         return [os.fsdecode(inputs)]
     if isinstance(inputs, list | tuple):
         from tokenmill._inputs.paths_or_texts import are_paths, as_paths, first_items
 
-        if are_paths(first_items(inputs), True, _warn):
+        if are_paths(first_items(inputs), True, warn_caller):
             return [*as_paths(inputs)]
     from tokenmill._inputs.objects import paths_or_given
 
-    return paths_or_given(inputs, options, _warn)
+    return paths_or_given(inputs, options, warn_caller)
 
 
 def run_recipe(
@@ -134,9 +134,7 @@ def run(
     on_progress: Callable[[int, int, int, int, str], None],
     on_warning: Callable[[str], None],
 ) -> dict[str, Any]:
-    flags = list(_as_flags(options))
-    if ("text_field", "text") in flags and not any(name == "task" for name, _ in flags):
-        flags.append(("task", "pretrain"))  # The engine can't tell that from its default.
+    flags = as_flags(options)
     parsed = _native.PrepareOptions.parse(flags)  # Before the tokenizer, which may need a download.
     if not isinstance(tokenizer, Tokenizer) and tokenizer != "none":
         tokenizer = Tokenizer.load(tokenizer)
@@ -166,7 +164,14 @@ def run(
     return report
 
 
-def _as_flags(options: Mapping[str, OptionValue]) -> Iterator[tuple[str, str]]:
+def as_flags(options: Mapping[str, OptionValue]) -> list[tuple[str, str]]:
+    flags = list(_spelled_flags(options))
+    if ("text_field", "text") in flags and not any(name == "task" for name, _ in flags):
+        flags.append(("task", "pretrain"))  # The engine can't tell that from its default.
+    return flags
+
+
+def _spelled_flags(options: Mapping[str, OptionValue]) -> Iterator[tuple[str, str]]:
     repeating = {name for name, _, _, repeats in _native.list_options() if repeats}
     shapes = {name: shape for name, shape, *_ in _native.list_options()}
     for name, value in options.items():

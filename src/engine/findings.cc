@@ -21,29 +21,12 @@ std::string refusal_in(const Job& job) {
                          : " (the chat template said: " + printable(start_of(refusal, 300)) + ')';
 }
 
-std::string fates(const Job& job, const Counts& counts) {
-  constexpr std::size_t kMostNamed = 4;
-  std::vector<std::pair<std::uint64_t, std::string>> ranked;
-  ranked.reserve(counts.dropped.size() + 1);
-  for (const auto& [reason, count] : counts.dropped) {
-    ranked.emplace_back(count, "dropped as \"" + reason + '"');
-  }
-  if (counts.rejected > 0) ranked.emplace_back(counts.rejected, "rejected");
-  std::ranges::sort(ranked, std::greater());
-  std::string text = "of " + counted(counts.records_read, "record");
-  for (const auto& [count, fate] : std::span(ranked).first(std::min(ranked.size(), kMostNamed))) {
-    text += ", " + std::to_string(count) + (count == 1 ? " was " : " were ") + fate;
-  }
-  if (ranked.size() > kMostNamed) text += ", and the rest went for other reasons";
-  if (job.chats) return text + refusal_in(job) + "; docs/finetune.md explains each reason";
-  return text + (job.curates ? "; check the filters" : "; check --text-field");
-}
-
-void warn_of_chats(const Job& job, const Counts& counts, std::vector<std::string>& warnings) {
-  const auto warn = [&warnings](const auto& by_name, std::string_view name,
+void warn_of_chats(const Job& job, const Counts& counts, std::vector<Finding>& findings) {
+  const auto warn = [&findings](const auto& by_name, std::string_view name,
                                 const std::string& what) {
     const auto found = by_name.find(name);
-    if (found != by_name.end()) warnings.push_back(counted(found->second, "conversation") + what);
+    if (found == by_name.end()) return;
+    findings.push_back({found->first, counted(found->second, "conversation") + what});
   };
   warn(counts.dropped, "tool_call_lost",
        " dropped because the chat template leaves out tool calls or their results; pass a "
@@ -80,6 +63,46 @@ Error no_documents(const Job& job, const Ledger& ledger) {
                         cause);
 }
 
+std::string fates(const Job& job, const Counts& counts) {
+  constexpr std::size_t kMostNamed = 4;
+  std::vector<std::pair<std::uint64_t, std::string>> ranked;
+  ranked.reserve(counts.dropped.size() + 1);
+  for (const auto& [reason, count] : counts.dropped) {
+    ranked.emplace_back(count, "dropped as \"" + reason + '"');
+  }
+  if (counts.rejected > 0) ranked.emplace_back(counts.rejected, "rejected");
+  std::ranges::sort(ranked, std::greater());
+  std::string text = "of " + counted(counts.records_read, "record");
+  for (const auto& [count, fate] : std::span(ranked).first(std::min(ranked.size(), kMostNamed))) {
+    text += ", " + std::to_string(count) + (count == 1 ? " was " : " were ") + fate;
+  }
+  if (ranked.size() > kMostNamed) text += ", and the rest went for other reasons";
+  if (job.chats) return text + refusal_in(job) + "; docs/finetune.md explains each reason";
+  return text + (job.curates ? "; check the filters" : "; check --text-field");
+}
+
+std::vector<Finding> findings_in(const Job& job, const Counts& counts) {
+  std::vector<Finding> findings;
+  for (const auto& [reason, count] : counts.dropped) {
+    if (constexpr std::string_view kMissing = "missing_field:"; reason.starts_with(kMissing)) {
+      findings.push_back(
+          {reason, printable(counted(count, "record") + " dropped for having no field \"" +
+                             reason.substr(kMissing.size()) +
+                             "\"; check its spelling in --where or --url-field")});
+    }
+    // With --language, the filter has warned already if that is another.
+    if (reason == "gopher_quality:stop_words" && job.options.language.empty() &&
+        count * 20 > counts.documents) {
+      findings.push_back({reason, counted(count, "document") +
+                                      " dropped for lack of stop words, which are English by "
+                                      "default; for other languages, "
+                                      "see gopher.stop_words in docs/filters.md"});
+    }
+  }
+  if (job.chats) warn_of_chats(job, counts, findings);
+  return findings;
+}
+
 std::vector<std::string> warnings_about(const Job& job, const Ledger& ledger,
                                         const std::vector<ManifestShard>& shards) {
   const auto first_with = [&](std::uint64_t Counts::* count) {
@@ -110,20 +133,7 @@ std::vector<std::string> warnings_about(const Job& job, const Ledger& ledger,
     warn(counted(counts.documents - ledger.total.with_id, "document") + " had no field \"" +
          job.options.id_field + "\", and so no id");
   }
-  for (const auto& [reason, count] : counts.dropped) {
-    if (constexpr std::string_view kMissing = "missing_field:"; reason.starts_with(kMissing)) {
-      warn(counted(count, "record") + " dropped for having no field \"" +
-           reason.substr(kMissing.size()) + "\"; check its spelling in --where or --url-field");
-    }
-    // With --language, the filter has warned already if that is another.
-    if (reason == "gopher_quality:stop_words" && job.options.language.empty() &&
-        count * 20 > counts.documents) {
-      warn(counted(count, "document") +
-           " dropped for lack of stop words, which are English by default; for other languages, "
-           "see gopher.stop_words in docs/filters.md");
-    }
-  }
-  if (job.chats) warn_of_chats(job, counts, warnings);
+  for (const Finding& finding : findings_in(job, counts)) warnings.push_back(finding.text);
   if (job.format.watch) {
     for (const std::string& field : job.format.watch->unseen()) {
       warn("no document had the field \"" + field + "\"; check its spelling in --keep-fields");

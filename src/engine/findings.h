@@ -13,6 +13,17 @@ namespace tokenmill {
 // For a ledger with no document.
 Error no_documents(const Job& job, const Ledger& ledger);
 
+// What became of records that gave no document, and where to look.
+std::string fates(const Job& job, const Counts& counts);
+
+struct Finding {
+  std::string subject;  // The same for two that differ only in their counts.
+  std::string text;
+};
+
+// The reasons for dropping or shortening that hint at a wrong option.
+std::vector<Finding> findings_in(const Job& job, const Counts& counts);
+
 // About all that was left out, set aside or repaired.
 std::vector<std::string> warnings_about(const Job& job, const Ledger& ledger,
                                         const std::vector<ManifestShard>& shards);

@@ -24,9 +24,9 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
     {"text_field", "PATH", "the field that holds the text; dots lead into objects (default: text)",
      &PrepareOptions::text_field, Effect::kOutput},
     {"id_field", "PATH", "a field to keep with each document's origin", &PrepareOptions::id_field,
-     Effect::kOutput},
+     Effect::kOutput, Reach::kFolder},
     {"domain_field", "PATH", "a field that names each document's domain, to keep domains apart",
-     &PrepareOptions::domain_field, Effect::kOutput},
+     &PrepareOptions::domain_field, Effect::kOutput, Reach::kFolder},
     {"input_format", "NAME", "read every input as this format (default: by content and name)",
      &PrepareOptions::input_format, Effect::kOutput},
     {"encoding", "NAME", "the inputs' character encoding, as iconv names it (default: UTF-8)",
@@ -87,41 +87,41 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
     {"decontaminate", "FILE...", "drop documents that share n-grams with these evaluation files",
      &PrepareOptions::decontaminate, Effect::kCuration},
     {"dedup", "NAME,...", "remove repeats across all inputs: any of exact, paragraphs and minhash",
-     &PrepareOptions::dedup, Effect::kCuration},
+     &PrepareOptions::dedup, Effect::kCuration, Reach::kAllInputs},
     {"pii", "", "mask e-mail addresses and public IP addresses", &PrepareOptions::pii,
      Effect::kCuration},
     {"set", "KEY=VALUE", "change a threshold, such as gopher.min_words=30; may be repeated",
      &PrepareOptions::set, Effect::kCuration},
     {"keep_dropped", "", "write every dropped document to dropped.jsonl",
-     &PrepareOptions::keep_dropped, Effect::kCuration},
+     &PrepareOptions::keep_dropped, Effect::kCuration, Reach::kFolder},
     {"format", "megatron|parquet|arrow|jsonl|tfrecord|llmc",
      "the shards' format (default: megatron; jsonl with --tokenizer none)", &PrepareOptions::format,
-     Effect::kOutput},
+     Effect::kOutput, Reach::kFolder},
     {"keep_fields", "NAME,...", "input fields to write beside the tokens, in a format of records",
-     &PrepareOptions::keep_fields, Effect::kOutput},
+     &PrepareOptions::keep_fields, Effect::kOutput, Reach::kFolder},
     {"val_fraction", "SHARE", "put this share of the documents in val/, chosen by their text",
      &PrepareOptions::val_fraction, Effect::kOutput},
     {"shuffle", "SEED", "write the documents in a random order, across all inputs",
-     &PrepareOptions::shuffle, Effect::kOutput},
+     &PrepareOptions::shuffle, Effect::kOutput, Reach::kAllInputs},
     {"max_rows", "N", "stop after this many input records", &PrepareOptions::max_rows,
-     Effect::kOutput},
+     Effect::kOutput, Reach::kAllInputs},
     {"max_tokens", "N", "stop before the document that would pass this many tokens, such as 10B",
-     &PrepareOptions::max_tokens, Effect::kOutput},
+     &PrepareOptions::max_tokens, Effect::kOutput, Reach::kAllInputs},
     {"shard_size", "SIZE", "the most bytes of tokens, or of text, in a shard (default: 1G)",
      &PrepareOptions::shard_size, Effect::kOutput},
     {"runner", "threads|single|processes|ray",
      "use threads, only the calling one, processes, or a Ray cluster (default: threads)",
-     &PrepareOptions::runner},
+     &PrepareOptions::runner, Effect::kNone, Reach::kRunner},
     {"workers", "N", "how many CPUs to use (default: all that the process, or the cluster, has)",
-     &PrepareOptions::workers},
+     &PrepareOptions::workers, Effect::kNone, Reach::kRunner},
     {"ray_address", "HOST:PORT|auto", "the Ray cluster to join (default: start one here)",
-     &PrepareOptions::ray_address},
+     &PrepareOptions::ray_address, Effect::kNone, Reach::kRunner},
     {"memory", "SIZE",
      "the most memory to shuffle or deduplicate in, on each machine (default: 4G)",
-     &PrepareOptions::memory},
+     &PrepareOptions::memory, Effect::kNone, Reach::kFolder},
     {"tmp_dir", "DIR",
      "where --dedup spills, and shards wait to be uploaded (default: the system's)",
-     &PrepareOptions::tmp_dir},
+     &PrepareOptions::tmp_dir, Effect::kNone, Reach::kFolder},
     {"strict", "", "fail at the first bad record", &PrepareOptions::strict, Effect::kVerdict},
     {"max_rejects", "SHARE",
      "fail if a file has over 10 bad records and over this share of them (default: 1%)",
@@ -130,7 +130,7 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
      "what to do about a file that is corrupt or has too many bad records (default: fail)",
      &PrepareOptions::on_bad_file, Effect::kVerdict},
     {"overwrite", "", "start over, removing what tokenmill wrote in the output folder before",
-     &PrepareOptions::overwrite},
+     &PrepareOptions::overwrite, Effect::kNone, Reach::kFolder},
 });
 
 // Takes a number from the front of `text`.
@@ -225,6 +225,11 @@ const char* parse(std::string_view text, OnBadFile& choice) {
 }
 
 }  // namespace
+
+bool OptionSpec::is_given(const PrepareOptions& options) const {
+  static const PrepareOptions kDefaults;
+  return std::visit([&](auto which) { return options.*which != kDefaults.*which; }, member);
+}
 
 std::span<const OptionSpec> option_specs() { return kSpecs; }
 

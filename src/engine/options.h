@@ -21,6 +21,9 @@ enum class Effect : std::uint8_t {
   kVerdict,   // It says what a bad file is, which shapes the output only if one is skipped.
 };
 
+// What an option acts on. A stream takes only those for documents.
+enum class Reach : std::uint8_t { kDocument, kAllInputs, kFolder, kRunner };
+
 // The one declaration of an option: its Python keyword and recipe key, its flag (the same with
 // dashes) and its help. The member's type says how a value is spelled.
 struct OptionSpec {
@@ -35,6 +38,10 @@ struct OptionSpec {
                Member<OnBadFile>, Member<std::vector<std::string>>>
       member;
   Effect effect = Effect::kNone;
+  Reach reach = Reach::kDocument;
+
+  // Whether it has another value than its default.
+  [[nodiscard]] bool is_given(const PrepareOptions& options) const;
 
   // Whether each value that it is given adds to those before.
   [[nodiscard]] bool repeats() const {

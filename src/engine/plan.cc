@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "formats/cuts.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill {
@@ -39,9 +40,7 @@ Plan make_plan(std::vector<InputFile> inputs, std::uint64_t shard_size) {
   for (std::uint64_t i = 0; i < plan.inputs.size(); ++i) {
     const InputFile& input = plan.inputs[i];
     if (input.divisible && input.bytes > shard_size) {
-      // Equal pieces, so that the last is not a sliver.
-      const std::uint64_t pieces = ((input.bytes - 1) / shard_size) + 1;
-      const std::uint64_t step = ((input.bytes - 1) / pieces) + 1;
+      const std::uint64_t step = even_step(input.bytes, shard_size);
       for (std::uint64_t begin = 0; begin < input.bytes; begin += step) {
         new_task({.input = i, .begin = begin, .end = std::min(begin + step, input.bytes)});
       }

@@ -81,11 +81,7 @@ class PrepareRun final : public TaskRun {
 
   std::unique_ptr<Source> open(const Range& range) {
     if (task_->signs || !job_->dedup.is_on()) {
-      auto records =
-          open_source(job_->plan.inputs[range.input], range.begin, range.end, job_->reading);
-      if (!job_->chats) return records;
-      return chat_source(std::move(records), job_->chats->schemas.at(job_->schemas[range.input]),
-                         job_->chats->reading, meters_->decoded_bytes);
+      return open_records(*job_, range, meters_->decoded_bytes);
     }
     if (!spool_) spool_ = spool_reader(*job_, *task_, *meters_);
     return spool_->open(next_.range);
@@ -143,6 +139,14 @@ Processor new_processor(const Job& job, bool signs, Meters& meters) {
 }
 
 }  // namespace
+
+std::unique_ptr<Source> open_records(const Job& job, const Range& range,
+                                     std::atomic<std::uint64_t>& table_bytes) {
+  auto records = open_source(job.plan.inputs[range.input], range.begin, range.end, job.reading);
+  if (!job.chats) return records;
+  return chat_source(std::move(records), job.chats->schemas.at(job.schemas[range.input]),
+                     job.chats->reading, table_bytes);
+}
 
 Work work_for(const Job& job, std::span<const Task> tasks, Meters& meters,
               std::function<void()> tick) {

@@ -1,9 +1,9 @@
 #include "engine/task_writer.h"
 
-#include <bit>
 #include <utility>
 
 #include "engine/bad_files.h"
+#include "engine/counting.h"
 #include "engine/kept_work.h"
 #include "engine/open_shards.h"
 #include "engine/planning.h"
@@ -99,33 +99,19 @@ bool TaskWriter::take_document(const Batch& batch, std::size_t row, std::size_t&
 }
 
 void TaskWriter::count(const Batch& batch, std::size_t row) {
-  Counts& counts = tally_.counts;
-  ++counts.records_read;
-  if (batch.rows[row].repaired) ++counts.repaired;
+  const std::uint64_t alike = count_row(batch.rows[row], tally_.counts);
   if (job_->dedup.paragraphs && !task_->signs) tally_.paragraphs_cut += batch.keys.length(row);
-  if (const char* const reason = batch.rows[row].dropped) {
-    const auto known = counts.dropped.find(reason);
-    std::uint64_t& dropped = known != counts.dropped.end() ? known->second : counts.dropped[reason];
+  if (batch.rows[row].dropped == nullptr) {
+    if (batch.ids.length(row) > 0) ++tally_.with_id;
+  } else if (!task_->signs) {
     const std::uint64_t line = tally_.lines + batch.rows[row].line + 1;
-    ++dropped;
-    if (!task_->signs) drafts().add_dropped(batch, row, range_->input, line, dropped);
-    return;
-  }
-  if (batch.ids.length(row) > 0) ++tally_.with_id;
-  ++counts.documents;
-  for (unsigned losses = batch.rows[row].losses; losses != 0; losses &= losses - 1) {
-    ++counts.shortened[std::string(kLossNames.at(std::countr_zero(losses)))];
+    drafts().add_dropped(batch, row, range_->input, line, alike);
   }
 }
 
 void TaskWriter::set_aside(const Reject& reject) {
   const std::uint64_t line = tally_.lines + reject.line + 1;
-  if (tally_.leading_rejects == tally_.counts.records_read++) ++tally_.leading_rejects;
-  if (tally_.counts.rejected++ == 0) {
-    tally_.reject_line = line;
-    tally_.reject_reason = reject.reason;
-  }
-  if (tally_.fields.empty()) tally_.fields = reject.fields;
+  count_reject(reject, line, tally_);
   if (!task_->signs) drafts().add(reject, range_->input, line);
 }
 

@@ -32,6 +32,9 @@ class TableReader {
 
   // Of all columns, as a struct.
   virtual void export_schema(ArrowSchema* out) = 0;
+  // The byte that each row group counts as starting at, in order. Only of a table that can be
+  // divided.
+  virtual std::vector<std::uint64_t> group_starts() = 0;
   // Reads at least `columns`, or all, from the row groups that start at a byte from `begin` up to
   // `end`. A table that can't be divided is read whole.
   virtual void start(const std::optional<std::vector<ColumnPath>>& columns, std::uint64_t begin,

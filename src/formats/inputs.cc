@@ -296,7 +296,7 @@ class Finder {
     const std::string out = (search_.out / "").native();
     bool found = false;
     for (const RemoteFile& file : files) {
-      if (file.url != url && file.url.starts_with(out)) continue;
+      if (!out.empty() && file.url != url && file.url.starts_with(out)) continue;
       if (std::ranges::any_of(fs::path(file.inside), is_hidden) ||
           (!file.inside.empty() && is_paperwork(file.url, exists))) {
         passed_over_.emplace(file.url, file.location.path);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/quoting.h"
+#include "formats/cuts.h"
 #include "formats/detect.h"
 #include "formats/encoding.h"
 #include "formats/host.h"
@@ -152,6 +153,22 @@ InputFile given_input(Location location, const ReadOptions& options) {
   });
   if (is_table) check_columns(input.path, *options.host->open_given_table(), options);
   return input;
+}
+
+std::vector<std::uint64_t> cuts_in(const InputFile& input, std::uint64_t size,
+                                   const ReadOptions& options) {
+  std::vector<std::uint64_t> cuts{0};
+  if (!input.divisible || input.bytes <= size) return cuts;
+  if (input.decoding->content == Content::kTable) {
+    const auto table = open_table(input, input.location->open(), *options.host);
+    for (const std::uint64_t start : table->group_starts()) {
+      if (start - cuts.back() >= size) cuts.push_back(start);
+    }
+  } else {
+    const std::uint64_t step = even_step(input.bytes, size);
+    while (cuts.back() + step < input.bytes) cuts.push_back(cuts.back() + step);
+  }
+  return cuts;
 }
 
 std::unique_ptr<Source> open_source(const InputFile& input, std::uint64_t begin, std::uint64_t end,

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from prepared import jsonl, origins_in, prepare, random_texts, texts_in
+from stream_data import one_a_row, texts_of
 
 import tokenmill
 from tokenmill import _remote
@@ -43,6 +44,14 @@ def test_files_folders_and_globs(put, bucket, tmp_path):
     for path, message in [("in/*.csv", "no file matches"), ("missing", "doesn't exist")]:
         with pytest.raises(tokenmill.Error, match=message):
             prepare(f"s3://{bucket}/{path}", out)
+
+
+def test_a_stream_shares_objects_out_among_ranks(put, bucket):
+    put("in/a.jsonl", jsonl(TEXTS[:300]))
+    put("in/b.jsonl.gz", gzip.compress(jsonl(TEXTS[300:400])))
+    options = {"world_size": 3, "steps": 400, "shard_size": "50K", "threads": 2}
+    shares = [{*texts_of(one_a_row(f"s3://{bucket}/in", rank=r, **options))} for r in range(3)]
+    assert sorted(text for share in shares for text in share) == sorted(TEXTS[:400])
 
 
 def test_failed_requests_are_repeated_and_a_change_is_noticed(put, bucket, tmp_path, monkeypatch):

@@ -136,30 +136,39 @@ class ParquetFile(_TableFile):
     def schema(self) -> Any:
         return self._file.schema_arrow
 
-    def batches(self, columns: Columns, begin: int, end: int) -> Batches:
-        names = None if columns is None else self._outermost(columns)
+    def _groups(self) -> Iterator[tuple[int, int, int]]:
+        """Each row group's rows, and the bytes that it counts as starting at and as having."""
         metadata = self._file.metadata
         groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
         if sum(group.num_rows for group in groups) < metadata.num_rows:
             raise pa.ArrowInvalid(f"its row groups lack some of its {metadata.num_rows} rows")
         # Row groups share out the file by their sizes, since some writers' offsets are wrong.
         weights = [max(group.total_byte_size, 1) for group in groups]
-        size, total, before, rows = self._size or 0, sum(weights), 0, _FIRST_ROWS
-        for number, (group, weight) in enumerate(zip(groups, weights, strict=True)):
-            start = before * size // total
+        size, total, before = self._size or 0, sum(weights), 0
+        for group, weight in zip(groups, weights, strict=True):
+            yield group.num_rows, before * size // total, weight * size // total
             before += weight
-            if not begin <= start < end or group.num_rows == 0:
+
+    def group_starts(self) -> list[int]:
+        with self._blaming_the_file():
+            return [start for _, start, _ in self._groups()]
+
+    def batches(self, columns: Columns, begin: int, end: int) -> Batches:
+        names = None if columns is None else self._outermost(columns)
+        rows = _FIRST_ROWS
+        for number, (group_rows, start, size) in enumerate(self._groups()):
+            if not begin <= start < end or group_rows == 0:
                 continue
             done = 0
             for batch in self._file.iter_batches(rows, [number], names, use_threads=False):
                 done += batch.num_rows
-                yield batch, start - begin + weight * size * done // (total * group.num_rows)
+                yield batch, start - begin + size * done // group_rows
                 # Only decoding tells how large rows are: a dictionary can hide any size.
                 fitting = batch.num_rows * _CHUNK_BYTES // (batch.get_total_buffer_size() + 1)
                 rows = max(1, min(fitting, 2 * rows, _MOST_ROWS))
                 self._file.reader.set_batch_size(rows)
-            if done != group.num_rows:
-                raise pa.ArrowInvalid(f"a row group has {done} of its {group.num_rows} rows")
+            if done != group_rows:
+                raise pa.ArrowInvalid(f"a row group has {done} of its {group_rows} rows")
 
     @staticmethod
     def _outermost(columns: list[list[str]]) -> list[str]:

@@ -10,6 +10,11 @@
 
 namespace tokenmill::loader {
 
+// The warning for TrainingBatch::truncated_tokens.
+inline constexpr const char* kPadTruncates =
+    "packing=\"pad\" drops the ends of documents longer than seq_len, and this data has some; "
+    "raise seq_len, or keep every token with packing=\"best_fit\"";
+
 // The int64 values of a batch with so many rows.
 std::size_t batch_values(const LoaderOptions& options, std::uint64_t rows);
 

@@ -1,0 +1,169 @@
+#include "stream/stream.h"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <atomic>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "batch_arrays.h"
+#include "bindings.h"
+#include "engine/stored_json.h"
+#include "gil.h"
+#include "lent_parts.h"
+#include "loader/per_process.h"
+
+namespace nb = nanobind;
+using nb::literals::operator""_a;
+
+namespace tokenmill {
+namespace {
+
+using stream::Stream;
+
+// Python runs signal handlers only when asked: this is where Ctrl-C ends a wait.
+void check_signals() {
+  const WithGil locked;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+// Python's threads take turns with the Stream, and none holds the GIL meanwhile.
+class GuardedStream {
+ public:
+  GuardedStream(const std::vector<std::filesystem::path>& inputs, const Tokenizer& tokenizer,
+                const stream::Options& options, LentParts& lent, nb::callable on_warning)
+      : lent_(&lent), on_warning_(std::move(on_warning)), arrays_(options.batches.seq_len) {
+    const stream::Warn warn = [this](const std::string& message) {
+      const WithGil locked;
+      on_warning_(message);
+    };
+    const WithoutGil unlocked;
+    auto course =
+        std::make_unique<stream::Course>(std::vector<std::string>(inputs.begin(), inputs.end()),
+                                         tokenizer, options, lent.parts(), check_signals, warn);
+    stream_.reset(std::make_unique<Stream>(std::move(course), warn));
+  }
+  GuardedStream(const GuardedStream&) = delete;
+  GuardedStream& operator=(const GuardedStream&) = delete;
+  ~GuardedStream() { close(); }
+
+  // A signal handler runs in the middle of next(), and may ask for the state to save it.
+  template <typename Look>
+  auto look(const Look& look) {
+    if (stream_.get() == nullptr) throw gone();
+    const WithoutGil unlocked;
+    const std::scoped_lock lock(mutex_);
+    if (stream_.get() == nullptr) throw gone();
+    return look(*stream_.get());
+  }
+
+  template <typename Change>
+  auto change(const Change& change) {
+    return look([&](Stream& stream) {
+      if (is_changing_) throw Error("a stream can't be moved or read while it waits for a batch");
+      const Raised raised(is_changing_);
+      return change(stream);
+    });
+  }
+
+  std::optional<nb::dict> next() {
+    const stream::Poll poll = [this] {
+      check_signals();
+      if (is_closing_) throw gone();
+    };
+    std::optional<TrainingBatch> batch = change([&](Stream& stream) { return stream.next(poll); });
+    if (!batch) return std::nullopt;
+    return arrays_.of(std::move(*batch));
+  }
+
+  // Returns whether its threads have ended: not in a forked child, or in the middle of a call.
+  bool close() {
+    if (depth_ != loader::fork_depth()) return false;
+    is_closing_ = true;
+    lent_->stop();
+    const WithoutGil unlocked;
+    const std::scoped_lock lock(mutex_);
+    if (!is_changing_) stream_.reset();
+    return !is_changing_;
+  }
+
+ private:
+  class Raised {
+   public:
+    explicit Raised(bool& flag) : flag_(&flag) { flag = true; }
+    Raised(const Raised&) = delete;
+    Raised& operator=(const Raised&) = delete;
+    ~Raised() { *flag_ = false; }
+
+   private:
+    bool* flag_;
+  };
+
+  [[nodiscard]] Error gone() const {
+    if (depth_ == loader::fork_depth()) return Error{"the stream is closed"};
+    return Error{"a stream's threads don't survive a fork; make it in the process that reads it"};
+  }
+
+  LentParts* lent_;
+  nb::callable on_warning_;
+  BatchArrays arrays_;
+  std::uint64_t depth_ = loader::fork_depth();
+  std::atomic<bool> is_closing_ = false;
+  std::recursive_mutex mutex_;
+  bool is_changing_ = false;
+  loader::PerProcess<Stream> stream_;
+};
+
+std::string stats_of(const Stream& stream) {
+  JsonWriter json;
+  json.number("batches", stream.stats().batches);
+  json.exact("wait_seconds", stream.stats().wait_seconds);
+  json.exact("elapsed_seconds", stream.stats().elapsed_seconds);
+  json.number("epochs_read", stream.reached().epoch);
+  json.number("bad_files", stream.course().job->skipped.size());
+  json.number("bad_shards", stream.reached().bad_shards);
+  write_counts(stream.reached().counts, json);
+  return json.finish();
+}
+
+template <typename Result>
+auto looking(Result (Stream::*method)() const) {
+  return [method](GuardedStream& self) { return self.look(std::mem_fn(method)); };
+}
+
+template <typename Argument>
+auto changing(void (Stream::*method)(Argument)) {
+  return [method](GuardedStream& self, Argument argument) {
+    self.change([&](Stream& stream) { (stream.*method)(argument); });
+  };
+}
+
+}  // namespace
+
+void bind_stream(nb::module_& module) {
+  nb::class_<stream::Options>(module, "StreamOptions")
+      .def(nb::init<const PrepareOptions&, const LoaderOptions&, std::uint64_t, bool>(),
+           "documents"_a, "batches"_a, "buffer_tokens"_a, "held_out"_a)
+      .def("check", [](const stream::Options& self) { stream::check_options(self); });
+  nb::class_<GuardedStream>(module, "Stream")
+      .def(nb::init<const std::vector<std::filesystem::path>&, const Tokenizer&,
+                    const stream::Options&, LentParts&, nb::callable>(),
+           "inputs"_a, "tokenizer"_a, "options"_a, "lent"_a, "on_warning"_a, nb::keep_alive<1, 3>(),
+           nb::keep_alive<1, 5>())
+      .def("next", &GuardedStream::next)
+      .def("steps", looking(&Stream::steps))
+      .def("step", looking(&Stream::step))
+      .def("skip", changing(&Stream::skip), "steps"_a)
+      .def("start_lap", changing(&Stream::start_lap), "lap"_a)
+      .def("lap", looking(&Stream::lap))
+      .def("state", looking(&Stream::state))
+      .def("load_state", changing(&Stream::load_state), "state"_a)
+      .def("stats", [](GuardedStream& self) { return self.look(stats_of); })
+      .def("close", &GuardedStream::close);
+}
+
+}  // namespace tokenmill

@@ -1,0 +1,148 @@
+"""Training batches straight from raw files. docs/stream.md is the manual."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
+
+from tokenmill import Tokenizer, UsageError, _native
+from tokenmill._inputs import Readers
+from tokenmill._prepare import OptionValue, Path, as_flags, sort_out, warn_caller
+from tokenmill._recipe import Recipe
+from tokenmill._stages import StageFunction, user_stages
+from tokenmill._stream.batches import Stream
+from tokenmill.loader import _torch
+from tokenmill.loader._arguments import FIELDS, batch_fields, choice, whole
+
+# Small enough to be read again in a moment, which resuming does.
+_SHARD_SIZE = "32M"
+_USE_PREPARE = "use tokenmill.prepare and a Loader"
+
+
+def stream(
+    inputs: Path | Iterable[Path],
+    seq_len: int,
+    batch_size: int,
+    *,
+    tokenizer: Path | Tokenizer | None = None,
+    recipe: Path | None = None,
+    stages: Sequence[StageFunction] | None = None,
+    split: Literal["train", "val"] = "train",
+    seed: int = 0,
+    rank: int | None = None,
+    world_size: int | None = None,
+    process_group: Any = None,
+    shuffle: Literal["block", "none"] = "block",
+    window: int = 8,
+    buffer_tokens: int = 2**22,
+    packing: Literal["concat", "best_fit", "pad"] | None = None,
+    shift_labels: bool = False,
+    fields: Iterable[str] = FIELDS[:3],
+    epochs: int | None = None,
+    steps: int | None = None,
+    tokens: float | None = None,
+    stop: Literal["repeat"] | None = None,
+    drop_last: bool = True,
+    return_tensors: Literal["np", "pt"] = "np",
+    device: Any = None,
+    threads: int = 1,
+    **options: OptionValue,
+) -> Stream:
+    """Batches like a `Loader`'s, made from raw files as they are needed.
+
+    `inputs` is a file, folder, glob or URL, or a list of them. `tokenizer`, `recipe`, `stages` and
+    `options` are those of `prepare` that act on one document at a time, such as `text_field="body"`
+    or `filter="gopher"`. The other keywords are the `Loader`'s, but for two: `buffer_tokens` is the
+    size of the shuffle buffer, and `split="val"` takes what `val_fraction` holds out.
+
+    With no `epochs`, `steps`, `tokens` or `stop`, the run is one epoch on one rank, and has no end
+    on several.
+    """
+    if split not in ("train", "val"):
+        raise UsageError(f'split must be "train" or "val", not {split!r}')
+    if stop not in (None, "repeat"):
+        raise UsageError(f'a stream has one source, so stop can only be "repeat", not {stop!r}')
+    batches = _native.LoaderOptions()
+    batches.rank, batches.world_size = _place(rank, world_size, process_group)
+    counts: dict[str, Any] = {"epochs": epochs, "steps": steps, "tokens": tokens}
+    counts = {name: count for name, count in counts.items() if count is not None}
+    counts.update(seq_len=seq_len, batch_size=batch_size, seed=seed, window=window, threads=threads)
+    for name, count in counts.items():
+        setattr(batches, name, whole(name, count))
+    batches.shuffle = choice("shuffle", shuffle, _native.Shuffle)
+    if packing is not None:
+        batches.packing = choice("packing", packing, _native.Packing)
+    if stop is not None:
+        batches.stop = _native.Stop.REPEAT
+    batches.shift_labels, batches.drop_last = bool(shift_labels), bool(drop_last)
+    batches.fields = batch_fields((fields,) if isinstance(fields, str) else tuple(fields))
+    to_tensors = _torch.tensor_maker(return_tensors, device)
+
+    # The keyword `shuffle` wins over a recipe's, as any other does.
+    chosen = Recipe(recipe, {"tokenizer": tokenizer, **options, "shuffle": False})
+    own_stages = [] if stages is None else user_stages(stages)
+    paths = _paths(inputs)
+    if shuffle != "none":
+        paths.sort()  # Ranks must agree on the order, which two listings of a folder may not.
+    readers = Readers()
+    try:
+        flags = as_flags({"shard_size": _SHARD_SIZE} | chosen.options)
+        parsed = _native.StreamOptions(
+            _native.PrepareOptions.parse(flags),
+            batches,
+            whole("buffer_tokens", buffer_tokens),
+            split == "val",
+        )
+        parsed.check()  # Before the tokenizer, which may need a download.
+        loaded = _loaded(chosen.tokenizer)
+        lent = _native.LentParts(loaded._library, readers, own_stages)
+        warn = chosen.without_idle_warnings(warn_caller)
+        native = _native.Stream(paths, loaded._native, parsed, lent, warn)
+    except BaseException as error:
+        readers.close()
+        if isinstance(error, UsageError):
+            chosen.locate(error)
+        raise
+    assumed_alone = rank is None and process_group is None and batches.world_size == 1
+    return Stream(native, readers, to_tensors, assumed_alone)
+
+
+def _place(rank: int | None, world_size: int | None, process_group: Any) -> tuple[int, int]:
+    if rank is None and world_size is None:
+        if (worker := _torch.worker_place()) and worker[1] > 1:
+            raise UsageError(
+                "each DataLoader worker would get the same batches; use num_workers=0 and threads=, "
+                "or give each worker a rank and world_size of its own"
+            )
+        return _torch.distributed_place(process_group)
+    if rank is None or world_size is None or process_group is not None:
+        raise UsageError("give both rank and world_size, or process_group, or none of them")
+    return whole("rank", rank), whole("world_size", world_size)
+
+
+def _loaded(tokenizer: Path | Tokenizer) -> Tokenizer:
+    if tokenizer == "none":
+        raise UsageError('a stream gives tokens, so its tokenizer can\'t be "none"')
+    return tokenizer if isinstance(tokenizer, Tokenizer) else Tokenizer.load(tokenizer)
+
+
+def _paths(inputs: object) -> list[str]:
+    if isinstance(inputs, Mapping):
+        raise UsageError(f"a stream mixes its inputs by size; for weights, {_USE_PREPARE}")
+    found = sort_out(inputs, {})
+    if not isinstance(found, list):
+        raise UsageError(
+            f"a stream reads files and URLs, which it can open again; for documents or a table in "
+            f"memory, {_USE_PREPARE}"
+        )
+    return [_anchored(os.fsdecode(path)) for path in found]
+
+
+def _anchored(path: str) -> str:
+    """Files are opened all through the run, by when the program may be in another folder."""
+    if path in ("", "-") or re.match(r"/|[\w+]+:/", path):
+        return path
+    return os.path.join(os.getcwd() if os.path.exists(path) else glob.escape(os.getcwd()), path)

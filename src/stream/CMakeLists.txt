@@ -1,0 +1,1 @@
+tokenmill_layer(stream USES tokenmill_loader)
