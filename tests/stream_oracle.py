@@ -74,7 +74,10 @@ def samples(
     lap,
 ):
     """Without end."""
-    mixed = shuffled if shuffle == "block" else lambda _, items: items
+
+    def mixed(key, items):
+        return shuffled(key, items) if shuffle == "block" and len(items) > 1 else items
+
     capacity = seq_len + shift_labels
     shards = [shard for content in contents for shard in shards_of(content, shard_size)]
     if packing == "pad":

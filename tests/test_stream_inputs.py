@@ -84,7 +84,7 @@ def test_unshuffled_batches_are_the_loaders(packing, shift_labels, source, out, 
 )
 def test_conversations_are_masked_and_packed_as_by_the_loader(pairs, packing, tmp_path, out, cache):
     def pair(n):
-        sides = {"chosen": "yes" * (n % 50), "rejected": "no" * (n % 7)}
+        sides = {"chosen": "yes" * n, "rejected": "no" * (n % 7)}
         return {name: chat("ua", f"Q{n}", f"A{answer}") for name, answer in sides.items()}
 
     rows = map(pair, range(80)) if pairs else ({"messages": m} for m in random_chats(80, 0))

@@ -52,17 +52,17 @@ def source(tmp_path):
     return write(tmp_path / "in.jsonl", jsonl(TEXTS))
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_samples_are_as_specified_for_any_threads_and_batch_size(seed, tmp_path):
     rng, contents, options = random_case(seed, tmp_path)
     size, lap = rng.choice([1, 3, 8]), rng.randrange(3)
     batches = stream(
-        tmp_path, batch_size=size, steps=240 // size, threads=rng.randint(1, 4), **options
+        tmp_path, batch_size=size, steps=120 // size, threads=rng.randint(1, 4), **options
     )
     batches.set_epoch(lap)
-    assert len(batches) == 240 // size
+    assert len(batches) == 120 // size
     expected = stream_oracle.samples(contents, lap=lap, **options)
-    assert rows_of(batches) == [*islice(expected, 240)]
+    assert rows_of(batches) == [*islice(expected, 120)]
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -20,7 +20,7 @@ from tokenmill.bench.result import Metric
 
 LEAD = 50
 FILES = 8
-PEER_BYTES = 16e6  # Enough for seconds of work.
+PEER_BYTES = 12e6  # Enough for seconds of work.
 
 
 @dataclass

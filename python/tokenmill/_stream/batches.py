@@ -6,6 +6,7 @@ import json
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from tokenmill import Error, UsageError, _native
@@ -131,4 +132,5 @@ def _close_from_any_thread(native: _native.Stream, readers: Readers) -> None:
     if threading.get_ident() == threading.main_thread().ident:
         _close(native, readers)
     else:
-        threading.Thread(target=_close, args=(native, readers), daemon=False).start()
+        with suppress(KeyboardInterrupt):  # Which is how closing ends a stage that is at work.
+            threading.Thread(target=_close, args=(native, readers), daemon=False).start()
