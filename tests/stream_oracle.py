@@ -9,14 +9,13 @@ from loader_oracle import H, fields_of, shuffled, text_rows
 
 
 def shards_of(content, shard_size):
-    """Each is its weight and its documents. An empty text gives an empty one."""
+    """Each is its weight and its texts."""
     pieces = -(-len(content) // shard_size)
     step = -(-len(content) // pieces)
     shards = [(min(step, len(content) - at), []) for at in range(0, len(content), step)]
     at = 0
     for line in content.splitlines(keepends=True):
-        text = json.loads(line)["text"].encode()
-        shards[at // step][1].append([*text, EOS] if text else [])
+        shards[at // step][1].append(json.loads(line)["text"].encode())
         at += len(line)
     return shards
 
@@ -80,13 +79,13 @@ def samples(
 
     capacity = seq_len + shift_labels
     shards = [shard for content in contents for shard in shards_of(content, shard_size)]
-    if packing == "pad":
-        shards = [(weight, [d[:capacity] for d in documents]) for weight, documents in shards]
+    longest = capacity if packing == "pad" else None
     shares = [*shares_of(mixed(H(0, seed, 0), shards), rank, world_size)]
     rest, chunks = [], count()
     for epoch in count():
         key = H(0, seed, 1, rank, lap, epoch)
-        documents = in_turns(mixed(H(key, 0), shares), window if shuffle == "block" else 1)
+        texts = in_turns(mixed(H(key, 0), shares), window if shuffle == "block" else 1)
+        documents = ([*text, EOS][:longest] for text in texts)
         for buffer in fillings(documents, buffer_tokens):
             chunk, rows = next(chunks), []
             ordered = mixed(H(key, 1, chunk), buffer)

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 from itertools import islice
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,6 +20,7 @@ from tokenizer_families import expected_ids, family
 import tokenmill
 
 TEXTS = random_texts(400)
+AWKWARD = Path(__file__).parent / "data/inputs"
 COUNTS = ("records_read", "documents", "tokens", "dropped", "rejected", "repaired")
 
 
@@ -84,7 +86,7 @@ def test_unshuffled_batches_are_the_loaders(packing, shift_labels, source, out, 
 )
 def test_conversations_are_masked_and_packed_as_by_the_loader(pairs, packing, tmp_path, out, cache):
     def pair(n):
-        sides = {"chosen": "yes" * n, "rejected": "no" * (n % 7)}
+        sides = {"chosen": "yes, " * n, "rejected": "no" * (n % 7)}
         return {name: chat("ua", f"Q{n}", f"A{answer}") for name, answer in sides.items()}
 
     rows = map(pair, range(80)) if pairs else ({"messages": m} for m in random_chats(80, 0))
@@ -116,6 +118,20 @@ def test_formats_on_disk_and_at_a_url(name, tmp_path, monkeypatch):
         with one_a_row(f"{server.url}/{name}", **options) as second:
             second.load_state_dict(state)
             assert texts + texts_of(second) == expected
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", sorted(path.name for path in AWKWARD.glob("[!.]*")))
+def test_awkward_files_fare_as_in_prepare(name, out):
+    try:
+        report = prepare(AWKWARD / name, out)
+    except tokenmill.Error as error:
+        with pytest.raises(tokenmill.Error) as caught:
+            ids_of(stream(AWKWARD / name))
+        assert str(caught.value) == str(error)
+    else:
+        batches = one_a_row(AWKWARD / name, shuffle="none")
+        assert (texts_of(batches), counts_in(batches.stats())) == (texts_in(out), counts_in(report))
 
 
 def test_stages_and_counts_are_those_of_prepare(source, tmp_path, out):

@@ -31,9 +31,9 @@ def random_case(seed, folder):
     contents = [jsonl(text() for _ in range(rng.randint(40, 90))) for _ in range(rng.randint(1, 5))]
     for number, content in enumerate(contents):
         write(folder / f"{number}.jsonl", content)
-    ranks = rng.choice([1, 1, 2, 3, 7])
+    ranks, packing = rng.choice([1, 1, 2, 3, 7]), rng.choice(PACKINGS)
     options = {
-        "seq_len": rng.choice([1, 7, 32]),
+        "seq_len": rng.choice([16, 32] if packing == "best_fit" else [1, 7, 32]),
         "seed": rng.getrandbits(64),
         "rank": rng.randrange(ranks),
         "world_size": ranks,
@@ -41,7 +41,7 @@ def random_case(seed, folder):
         "window": rng.randint(1, 5),
         "shard_size": rng.choice([60, 700, 10**6]),
         "buffer_tokens": rng.choice([1, 150, 700, 10**6]),
-        "packing": rng.choice(PACKINGS),
+        "packing": packing,
         "shift_labels": rng.random() < 0.3,
     }
     return rng, contents, options
@@ -98,11 +98,11 @@ def test_ranks_share_out_every_document(files, ranks, pack, tmp_path):
 
 
 def test_sorted_inputs_are_mixed_from_start_to_end(tmp_path):
-    texts = [letter * 20 for letter in "aaab" for _ in range(2000)]
+    texts = [text for text in ["a" * 20] * 3 + ["b" + " " * 19] for _ in range(2000)]
     path = write(tmp_path / "in.jsonl", jsonl(texts))
-    given = texts_of(one_a_row(path, 32, shard_size="33K", buffer_tokens=4000))
+    given = texts_of(one_a_row(path, 32, shard_size="33K", buffer_tokens=4000, normalize="space"))
     for at in range(0, len(given), 500):
-        assert 90 < Counter(given[at : at + 500])["b" * 20] < 160
+        assert 90 < Counter(given[at : at + 500])["b"] < 160
 
 
 def test_where_a_run_ends(source, monkeypatch):

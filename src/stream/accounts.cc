@@ -44,9 +44,8 @@ void account_for(const Course& course, const ShareReader& reader, const Record& 
   lane.records = reader.position();
   if (!record.row.rejected) {
     count_row(record.row, counts);
-    const std::uint64_t tokens = record.row.dropped == nullptr ? record.tokens.length : 0;
-    counts.tokens += tokens;
-    tally.counts.tokens += tokens;
+    if (record.row.dropped == nullptr) counts.tokens += record.tokens.length;
+    lane.text_bytes += record.text_bytes;
     ++tally.counts.records_read;
     if (record.row.repaired && counts.repaired == 1) {
       chunk.warnings.push_back(

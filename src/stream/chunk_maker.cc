@@ -83,9 +83,10 @@ class ChunkMaker final : public ChunkSource {
   };
 
   // Lanes go at speeds that suit their sizes, so that they end together and the mix stays the same.
+  // Tokens would be no measure of that: languages and filters change how many a byte gives.
   static bool is_behind(const Turn& one, const Turn& other) {
     const auto progress = [](const Turn& turn) {
-      return turn.lane->tally.counts.records_read + turn.lane->tally.counts.tokens;
+      return turn.lane->tally.counts.records_read + turn.lane->text_bytes;
     };
     return progress(one) * other.weight < progress(other) * one.weight;
   }

@@ -11,7 +11,7 @@ void write_lane(const Lane& lane, JsonWriter& json) {
   json.number("records", lane.records);
   json.boolean("ended", lane.ended);
   json.number("read", tally.counts.records_read);
-  json.number("tokens", tally.counts.tokens);
+  json.number("text_bytes", lane.text_bytes);
   if (tally.counts.rejected > 0) {
     json.number("rejected", tally.counts.rejected);
     json.number("leading", tally.leading_rejects);
@@ -25,7 +25,7 @@ Lane read_lane(Json stored) {
   Lane lane{.records = number_in(stored, "records"), .ended = stored["ended"].get_bool()};
   Tally& tally = lane.tally;
   tally.counts.records_read = number_in(stored, "read");
-  tally.counts.tokens = number_in(stored, "tokens");
+  lane.text_bytes = number_in(stored, "text_bytes");
   if (stored["rejected"].error() == simdjson::SUCCESS) {
     tally.counts.rejected = number_in(stored, "rejected");
     tally.leading_rejects = number_in(stored, "leading");

@@ -14,7 +14,8 @@ namespace tokenmill::stream {
 struct Lane {
   std::uint64_t records = 0;  // Other ranks' too.
   bool ended = false;
-  Tally tally{};  // Only its records, tokens and rejects.
+  std::uint64_t text_bytes = 0;
+  Tally tally{};  // Only its records and rejects.
 };
 
 // A place between two chunks: all that it takes to make the next.

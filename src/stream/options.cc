@@ -29,9 +29,8 @@ void check_length(const LoaderOptions& options) {
 void check_options(const Options& options) {
   for (const OptionSpec& spec : option_specs()) {
     if (spec.reach == Reach::kDocument || !spec.is_given(options.documents)) continue;
-    const std::string name(spec.name);
-    throw UsageError(name + ' ' + why_not(spec.reach) + " (" + name +
-                     "=False takes it out of a recipe)");
+    throw UsageError(std::string(spec.name) + ' ' + why_not(spec.reach) + " (" +
+                     std::string(spec.name) + "=False takes it out of a recipe)");
   }
   loader::check_options({{.path = "stream"}}, options.batches);
   check_length(options.batches);

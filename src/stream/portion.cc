@@ -70,7 +70,8 @@ std::vector<std::uint64_t> pass_over(const Share& share, std::uint64_t first,
   return kept;
 }
 
-void fill_portion(const Course& course, const Batch& batch, const std::vector<std::uint64_t>* kept,
+void fill_portion(const Course& course, const Batch& batch,
+                  const std::vector<std::uint64_t>& offsets, const std::vector<std::uint64_t>* kept,
                   Portion& portion) {
   portion.all_records = records_in(batch);
   portion.lines = batch.lines;
@@ -90,6 +91,7 @@ void fill_portion(const Course& course, const Batch& batch, const std::vector<st
       return;
     }
     record.row = batch.rows[row];
+    record.text_bytes = offsets.at(row + 1) - offsets[row];
     if (record.row.dropped != nullptr) return;
     if (record.row.held_out != course.options.held_out) {
       record.row.dropped = "other_split";

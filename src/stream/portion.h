@@ -19,6 +19,7 @@ struct Record {
   std::uint64_t number = 0;  // In its portion, among all ranks' records.
   Row row{};                 // If that says `rejected`, the portion has a Reject for it.
   std::size_t reject = 0;
+  std::uint64_t text_bytes = 0;  // Before the stages.
   Extent tokens{};
   std::uint64_t first_side = 0;  // As in ShuffleBuffer::add().
 };
@@ -46,7 +47,9 @@ std::vector<std::uint64_t> pass_over(const Share& share, std::uint64_t first,
                                      std::uint64_t wanted_from, Batch& batch);
 
 // Takes the records `kept`, or all if that is null, from a batch that has been through the stages.
-void fill_portion(const Course& course, const Batch& batch, const std::vector<std::uint64_t>* kept,
+// `offsets` are those that its text had before them.
+void fill_portion(const Course& course, const Batch& batch,
+                  const std::vector<std::uint64_t>& offsets, const std::vector<std::uint64_t>* kept,
                   Portion& portion);
 
 }  // namespace tokenmill::stream

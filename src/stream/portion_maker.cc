@@ -43,8 +43,9 @@ void PortionMaker::process(const Share& share, Portion& portion) {
     if (is_sound()) {
       const std::vector<StageSpec>& specs = course_->job->stages;
       while (stages_.size() < specs.size()) stages_.push_back(specs[stages_.size()].make());
+      const std::vector<std::uint64_t> offsets = batch_.text.offsets;
       for (const auto& stage : stages_) stage->run(batch_);
-      fill_portion(*course_, batch_, kept_ ? &*kept_ : nullptr, portion);
+      fill_portion(*course_, batch_, offsets, kept_ ? &*kept_ : nullptr, portion);
     }
   } catch (...) {
     portion.error = std::current_exception();

@@ -114,8 +114,8 @@ def _place(rank: int | None, world_size: int | None, process_group: Any) -> tupl
     if rank is None and world_size is None:
         if (worker := _torch.worker_place()) and worker[1] > 1:
             raise UsageError(
-                "each DataLoader worker would get the same batches; use num_workers=0 and threads=, "
-                "or give each worker a rank and world_size of its own"
+                "each DataLoader worker would get the same batches; use num_workers=0 and "
+                "threads=, or give each worker a rank and world_size of its own"
             )
         return _torch.distributed_place(process_group)
     if rank is None or world_size is None or process_group is not None:
