@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <initializer_list>
 #include <stdexcept>
+#include <utility>
 
 #include "bindings.h"
 #include "gil.h"
@@ -21,7 +22,7 @@ using Array = nb::ndarray<Value, nb::c_contig, nb::device::cpu>;
 
 template <typename Value>
 Value* data_of(const Array<Value>& array, std::initializer_list<std::size_t> shape) {
-  const auto same = [](std::size_t a, std::int64_t b) { return a == static_cast<std::size_t>(b); };
+  const auto same = [](std::size_t a, std::int64_t b) { return std::cmp_equal(a, b); };
   if (!std::ranges::equal(shape, std::span(array.shape_ptr(), array.ndim()), same)) {
     throw std::invalid_argument("the core's arrays don't agree in shape");
   }
