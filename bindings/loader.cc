@@ -12,7 +12,9 @@
 #include <utility>
 
 #include "bindings.h"
+#include "engine/options.h"
 #include "gil.h"
+#include "loader/io/random_reads.h"
 #include "loader/per_process.h"
 
 namespace nb = nanobind;
@@ -26,6 +28,15 @@ namespace fs = std::filesystem;
 using SourceFields =
     std::tuple<fs::path, std::string, std::optional<std::string>, std::optional<std::uint64_t>>;
 
+void check_signals() {
+  const WithGil locked;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+void warn(const std::string& message) {
+  if (PyErr_WarnEx(PyExc_UserWarning, message.c_str(), 2) != 0) throw nb::python_error();
+}
+
 Loader open_loader(const std::vector<SourceFields>& given, const LoaderOptions& options) {
   std::vector<LoaderSource> sources;
   sources.reserve(given.size());
@@ -33,10 +44,7 @@ Loader open_loader(const std::vector<SourceFields>& given, const LoaderOptions& 
     sources.push_back({path, {split, domain}, resample});
   }
   const WithoutGil unlocked;
-  return {sources, options, [] {
-            const WithGil locked;
-            if (PyErr_CheckSignals() != 0) throw nb::python_error();
-          }};
+  return {sources, options, check_signals};
 }
 
 // Python's threads take turns with the Loader, and none holds the GIL meanwhile.
@@ -45,18 +53,32 @@ class GuardedLoader {
   GuardedLoader(const std::vector<SourceFields>& sources, const LoaderOptions& options)
       : loader_(open_loader(sources, options)), seq_len_(options.seq_len) {}
 
+  // A signal's handler runs while the Loader waits for S3, and may look at it, as to save its
+  // state.
   template <typename Use>
-  auto with(const Use& use) {
-    if (mutex_.get() == nullptr) mutex_.reset(std::make_unique<std::mutex>());
+  auto with(const Use& use, bool only_looks) {
+    if (turn_.get() == nullptr) turn_.reset(std::make_unique<Turn>());
+    Turn& turn = *turn_.get();
     const WithoutGil unlocked;
-    const std::scoped_lock lock(*mutex_.get());
+    const std::scoped_lock lock(turn.mutex);
+    if (only_looks) return use(loader_);
+    if (std::exchange(turn.is_busy, true)) {
+      throw UsageError(
+          "this Loader is waiting for a shard, so a signal's handler can't move or read it");
+    }
+    const std::unique_ptr<Turn, void (*)(Turn*)> busy(&turn,
+                                                      [](Turn* over) { over->is_busy = false; });
     return use(loader_);
   }
+
+  // The Loader lets any thread take these.
+  std::vector<std::string> take_warnings() { return loader_.take_warnings(); }
 
   // The arrays share the batch's memory, which goes back for reuse when the last of them is gone.
   [[nodiscard]] nb::dict to_arrays(TrainingBatch batch, bool one_sample) {
     const bool one_row = one_sample && batch.rows == 1;
     if (batch.truncated_tokens != 0) warn_of_truncation();
+    for (const std::string& message : take_warnings()) warn(message);
     const nb::capsule owner(
         new std::shared_ptr<void>(std::move(batch.memory)),
         [](void* held) noexcept { delete static_cast<std::shared_ptr<void>*>(held); });
@@ -79,20 +101,22 @@ class GuardedLoader {
   }
 
  private:
+  struct Turn {
+    std::recursive_mutex mutex;
+    bool is_busy = false;
+  };
+
   void warn_of_truncation() {
     if (std::exchange(has_warned_, true)) return;
-    if (PyErr_WarnEx(PyExc_UserWarning,
-                     "packing=\"pad\" drops the ends of documents longer than seq_len, and this "
-                     "data has some; raise seq_len, or keep every token with packing=\"best_fit\"",
-                     2) != 0) {
-      throw nb::python_error();
-    }
+    warn(
+        "packing=\"pad\" drops the ends of documents longer than seq_len, and this "
+        "data has some; raise seq_len, or keep every token with packing=\"best_fit\"");
   }
 
   Loader loader_;
   bool has_warned_ = false;
   std::uint64_t seq_len_;
-  loader::PerProcess<std::mutex> mutex_;
+  loader::PerProcess<Turn> turn_;
   nb::str input_ids_{"input_ids"};
   nb::str labels_{"labels"};
   nb::str position_ids_{"position_ids"};
@@ -101,14 +125,14 @@ class GuardedLoader {
 template <typename Result, typename... Arguments>
 auto guarded(Result (Loader::*method)(Arguments...)) {
   return [method](GuardedLoader& self, Arguments... arguments) {
-    return self.with([&](Loader& loader) { return (loader.*method)(arguments...); });
+    return self.with([&](Loader& loader) { return (loader.*method)(arguments...); }, false);
   };
 }
 
 template <typename Result, typename... Arguments>
 auto guarded(Result (Loader::*method)(Arguments...) const) {
   return [method](GuardedLoader& self, Arguments... arguments) {
-    return self.with([&](Loader& loader) { return (loader.*method)(arguments...); });
+    return self.with([&](Loader& loader) { return (loader.*method)(arguments...); }, true);
   };
 }
 
@@ -120,12 +144,15 @@ std::optional<nb::dict> next_batch(GuardedLoader& self) {
 
 nb::list trace(GuardedLoader& self, std::uint64_t step) {
   nb::list spans;
-  for (const TracedSpan& span : guarded (&Loader::trace)(self, step)) {
+  const auto read = [step](Loader& loader) { return loader.trace(step); };
+  for (const TracedSpan& span : self.with(read, false)) {
+    // As a str, since pathlib would make one slash of a URL's two.
+    const nb::object shard = nb::steal(PyUnicode_DecodeFSDefault(span.shard.c_str()));
     const nb::object origin =
         span.origin ? nb::make_tuple(span.origin->file, span.origin->line, span.origin->id)
                     : nb::object(nb::none());
-    spans.append(nb::make_tuple(span.row, span.start, span.length, span.source, span.shard,
-                                span.token, span.document, origin));
+    spans.append(nb::make_tuple(span.row, span.start, span.length, span.source, shard, span.token,
+                                span.document, origin));
   }
   return spans;
 }
@@ -156,6 +183,11 @@ void bind_options(nb::module_& module) {
       .value("FIRST", Stop::kFirst)
       .value("LAST", Stop::kLast)
       .value("REPEAT", Stop::kRepeat);
+  nb::enum_<Io>(module, "Io")
+      .value("AUTO", Io::kAuto)
+      .value("MMAP", Io::kMmap)
+      .value("PREAD", Io::kPread)
+      .value("IO_URING", Io::kIoUring);
   nb::class_<BatchFields>(module, "BatchFields")
       .def(nb::init<bool, bool, bool>(), "labels"_a, "position_ids"_a, "cu_seqlens"_a);
   nb::class_<LoaderOptions>(module, "LoaderOptions")
@@ -182,13 +214,56 @@ void bind_options(nb::module_& module) {
       .def_rw("bos_id", &LoaderOptions::bos_id)
       .def_rw("prefetch", &LoaderOptions::prefetch)
       .def_rw("threads", &LoaderOptions::threads)
-      .def_rw("cache_dir", &LoaderOptions::cache_dir);
+      .def_rw("cache_dir", &LoaderOptions::cache_dir)
+      .def_rw("cache_size", &LoaderOptions::cache_size)
+      .def_rw("io", &LoaderOptions::io)
+      .def_prop_rw(
+          "fetch_command", [](const LoaderOptions& options) { return options.fetch_command; },
+          // As paths, so that they need not be UTF-8.
+          [](LoaderOptions& options, const std::vector<fs::path>& words) {
+            options.fetch_command.assign(words.begin(), words.end());
+          });
+}
+
+// As `prepare` reads sizes, such as 500M.
+std::optional<std::uint64_t> parse_size(const std::string& text) {
+  PrepareOptions options;
+  try {
+    set_option(options, "shard_size", text);
+  } catch (const UsageError&) {
+    return std::nullopt;
+  }
+  return options.shard_size;
+}
+
+void bind_random_reads(nb::module_& module) {
+  using loader::ReadFigures;
+  nb::class_<ReadFigures>(module, "ReadFigures")
+      .def_ro("reads", &ReadFigures::reads)
+      .def_ro("threads", &ReadFigures::threads)
+      .def_ro("seconds", &ReadFigures::seconds)
+      .def_ro("cpu_seconds", &ReadFigures::cpu_seconds)
+      .def_ro("device_bytes", &ReadFigures::device_bytes)
+      .def_ro("median_latency", &ReadFigures::median_latency)
+      .def_ro("p99_latency", &ReadFigures::p99_latency)
+      .def_ro("fallbacks", &ReadFigures::fallbacks);
+  module.def(
+      "time_random_reads",
+      [](std::vector<fs::path> files, Io io, std::uint64_t block_bytes, std::uint64_t depth,
+         std::uint64_t warm_bytes, double seconds, std::uint64_t seed) {
+        const WithoutGil unlocked;
+        return loader::time_random_reads(
+            {std::move(files), io, block_bytes, depth, warm_bytes, seconds, seed}, check_signals);
+      },
+      "files"_a, "io"_a, "block_bytes"_a, "depth"_a, "warm_bytes"_a, "seconds"_a, "seed"_a);
 }
 
 }  // namespace
 
 void bind_loader(nb::module_& module) {
   bind_options(module);
+  bind_random_reads(module);
+  module.def("parse_size", &parse_size, "text"_a);
   nb::class_<GuardedLoader>(module, "Loader")
       .def(nb::init<const std::vector<SourceFields>&, const LoaderOptions&>(), "sources"_a,
            "options"_a)
@@ -211,6 +286,7 @@ void bind_loader(nb::module_& module) {
       .def("load_state", guarded(&Loader::load_state), "state"_a, "new_weights"_a)
       .def("trace", &trace, "step"_a)
       .def("plan", &plan)
+      .def("take_warnings", &GuardedLoader::take_warnings)
       .def("stats", [](GuardedLoader& self) {
         const LoaderStats stats = guarded(&Loader::stats)(self);
         return nb::make_tuple(stats.batches, stats.wait_seconds, stats.elapsed_seconds);

@@ -5,7 +5,7 @@ set -euo pipefail
 packages=(
   ca-certificates ccache cmake fasttext g++ git iproute2 make ninja-build python3-dev python3-venv
   libbz2-dev libcld2-dev libfasttext-dev libgmock-dev libgtest-dev libisal-dev liblzma-dev
-  libpcre2-dev libsimdjson-dev libutf8proc-dev libxxhash-dev libzstd-dev zstd
+  libpcre2-dev libsimdjson-dev liburing-dev libutf8proc-dev libxxhash-dev libzstd-dev zstd
   "$@"
 )
 

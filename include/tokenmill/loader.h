@@ -18,6 +18,7 @@ namespace tokenmill {
 
 struct LoaderSource {
   // A prepared folder; or other tools' Megatron or llm.c files, as a file, prefix, folder or glob.
+  // A folder on s3:// needs the Python package.
   std::filesystem::path path;
   Selection selection{};
   std::optional<std::uint64_t> resample{};  // Samples an epoch, if not as many as it has.
@@ -27,6 +28,8 @@ enum class Shuffle : std::uint8_t { kGlobal, kBlock, kNone };
 enum class Packing : std::uint8_t { kConcat, kBestFit, kPad };
 enum class Mix : std::uint8_t { kWeights, kInterleave, kConcat };
 enum class Stop : std::uint8_t { kFirst, kLast, kRepeat };
+// How shards are read. docs/storage.md compares them.
+enum class Io : std::uint8_t { kAuto, kMmap, kPread, kIoUring };
 
 // What a batch holds besides input_ids.
 struct BatchFields {
@@ -64,7 +67,11 @@ struct LoaderOptions {
   std::optional<TokenId> bos_id{};  // What starts a document in other tools' llm.c files.
   std::uint64_t prefetch = 4;       // Batches made ahead; with 0, no thread is started.
   std::uint64_t threads = 1;
-  std::filesystem::path cache_dir{};  // For packing indexes; by default, in the user's cache.
+  // For packing indexes and remote shards; by default, in the user's cache.
+  std::filesystem::path cache_dir{};
+  std::uint64_t cache_size = std::uint64_t{64} << 30;  // The most bytes of remote shards there.
+  Io io = Io::kAuto;
+  std::vector<std::string> fetch_command{};  // Private: the Python package's client for s3://.
 };
 
 // Rows of seq_len values, end to end. The spans are the holder's to change, and stay valid while
@@ -117,7 +124,8 @@ struct LoaderStats {
 // throw UsageError, and damaged or changed files Error.
 class Loader {
  public:
-  // While a packing index is being built, `poll` is called often, and may throw to stop it.
+  // While a packing index is being built or a remote file awaited, the calling thread calls `poll`
+  // often, which may throw to stop it.
   Loader(const std::vector<LoaderSource>& sources, const LoaderOptions& options,
          const std::function<void()>& poll = {});
   Loader(Loader&&) noexcept;
@@ -154,6 +162,8 @@ class Loader {
   [[nodiscard]] std::vector<TracedSpan> trace(std::uint64_t step) const;
   [[nodiscard]] std::vector<PlannedSource> plan() const;
   [[nodiscard]] LoaderStats stats() const;
+  // Those since the last call: a way of reading that the system refused, or too small a cache.
+  std::vector<std::string> take_warnings();
 
  private:
   struct Parts;

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple, SupportsIndex
 
@@ -12,6 +13,8 @@ from tokenmill import _native
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+    from tokenmill._native import Dataset as NativeDataset
 
 _IGNORED = -100
 # As in <tokenmill/training.h>.
@@ -39,6 +42,20 @@ class Pair(NamedTuple):
     rejected: Conversation
 
 
+def folder_url(path: str) -> str | None:
+    """None if the path is a local one."""
+    if "://" not in path or os.path.exists(path):
+        return None
+    if re.fullmatch(r"s3://[\w.-]+(/[^?\0]*)?", path):
+        return path.rstrip("/")
+    from tokenmill._remote import shown
+
+    raise _native.UsageError(
+        f"{shown(path).partition('?')[0]}: a prepared folder is local or s3://BUCKET/FOLDER, with "
+        "no credentials or query in it; copy or mount any other first"
+    )
+
+
 class Dataset:
     """The documents of a prepared folder. Threads can share it, and it pickles.
 
@@ -47,15 +64,27 @@ class Dataset:
 
     It reads the formats megatron and llmc; `tokenmill.convert` makes those of the others.
     A damaged folder raises `tokenmill.Error`, on opening or on reading the document affected.
+
+    One on s3:// only names a split or a domain for a `Loader`.
     """
 
     def __init__(
         self, folder: str | os.PathLike[str], split: str = "train", domain: str | None = None
     ) -> None:
-        self._native = _native.Dataset(folder, split, domain)
-        self._folder = os.path.realpath(folder)
+        url = folder_url(os.fsdecode(folder))
+        self._local = None if url else _native.Dataset(folder, split, domain)
+        self._folder = url or os.path.realpath(folder)
         self._split = split
         self._domain = domain
+
+    @property
+    def _native(self) -> NativeDataset:
+        if self._local is None:
+            raise _native.UsageError(
+                f"{self._folder}: only a Loader reads a Dataset on S3; to read its documents, copy "
+                "the folder to a disk"
+            )
+        return self._local
 
     @property
     def domains(self) -> list[str]:
@@ -114,4 +143,6 @@ class Dataset:
         return Dataset, (self._folder, self._split, self._domain)
 
     def __repr__(self) -> str:
+        if self._local is None:
+            return f"<Dataset {self._folder!r}>"
         return f"<Dataset {self._folder!r}: {len(self)} documents, {self.num_tokens} tokens>"

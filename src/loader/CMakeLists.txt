@@ -1,1 +1,1 @@
-tokenmill_layer(loader USES tokenmill_engine)
+tokenmill_layer(loader USES tokenmill_engine deps::uring)

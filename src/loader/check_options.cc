@@ -40,6 +40,7 @@ void check_options(const std::vector<LoaderSource>& sources, const LoaderOptions
   check_range("window", options.window, 1, kMostInt32);
   check_range("prefetch", options.prefetch, 0, 4096);
   check_range("threads", options.threads, 1, 256);
+  check_range("cache_size", options.cache_size, 1, kEndless - 1);
   check_range("epochs", options.epochs, 1, kEndless - 1);
   check_range("tokens", options.tokens, options.seq_len, kEndless - 1);
   const std::uint64_t most_steps = (kEndless - 1) / (options.batch_size * options.world_size);

@@ -4,8 +4,12 @@
 #include <utility>
 
 #include "base/quoting.h"
+#include "engine/remote_storage.h"
 #include "loader/check_options.h"
+#include "loader/io/read_queue.h"
 #include "loader/order/permutation.h"
+#include "loader/remote/remote_shard.h"
+#include "loader/remote/waiting.h"
 
 namespace tokenmill::loader {
 namespace {
@@ -45,14 +49,24 @@ Corpus::Corpus(const std::vector<LoaderSource>& given, LoaderOptions chosen,
                const std::function<void()>& poll)
     : options(std::move(chosen)) {
   check_options(given, options);
-  std::vector<Source> opened = open_sources(given, options);
+  const Waiting waiting(poll);
+  mode = usable_mode({options.io, &warnings});
+  if (!options.fetch_command.empty() &&
+      std::ranges::any_of(given, is_remote, &LoaderSource::path)) {
+    cache = std::make_unique<FileCache>(options, warnings);
+  }
+  std::vector<Source> opened = open_sources(given, options, mode, cache.get());
+  // Otherwise a shard would also be fetched for the last row of the one before it.
+  const bool reads_heads =
+      !check_cache_size(opened, options, warnings) && options.shuffle == Shuffle::kBlock;
   vocabulary = common_vocabulary(opened);
   rows_a_sample = common_rows_a_sample(opened);
   check_sample_size(options, rows_a_sample);
   options.packing = common_packing(opened, options);
   sources.reserve(opened.size());
   for (std::size_t i = 0; i < opened.size(); ++i) {
-    const PackedSource& packed = sources.emplace_back(std::move(opened[i]), options, poll);
+    const PackedSource& packed =
+        sources.emplace_back(std::move(opened[i]), options, reads_heads, poll);
     if (packed.rows() == 0 && (given[i].resample || must_give_samples(options, i))) {
       throw_too_small(packed, options);
     }

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "loader/data/packed_source.h"
+#include "loader/remote/file_cache.h"
 #include "tokenmill/loader.h"
 
 namespace tokenmill::loader {
@@ -15,6 +17,9 @@ struct Corpus {
          const std::function<void()>& poll);
 
   LoaderOptions options;  // `packing` is unset only if the sources have different ones.
+  mutable Warnings warnings;
+  ReadMode mode;
+  std::unique_ptr<FileCache> cache;  // Null unless a source is remote.
   Vocabulary vocabulary;
   std::uint64_t rows_a_sample = 1;
   std::vector<PackedSource> sources;

@@ -6,9 +6,11 @@
 #include <utility>
 
 #include "loader/batches/batch_builder.h"
-#include "loader/batches/prefetcher.h"
+#include "loader/batches/batch_line.h"
 #include "loader/order/permutation.h"
 #include "loader/per_process.h"
+#include "loader/remote/fetch_ahead.h"
+#include "loader/remote/waiting.h"
 #include "loader/state.h"
 #include "loader/trace.h"
 #include "tokenmill/error.h"
@@ -27,12 +29,16 @@ double seconds(Clock::duration time) { return std::chrono::duration<double>(time
 
 struct Loader::Parts {
   Parts(const std::vector<LoaderSource>& sources, const LoaderOptions& options,
-        const std::function<void()>& poll)
-      : corpus(sources, options, poll), run(std::make_unique<Run>(corpus, new_course(corpus))) {}
+        std::function<void()> given_poll)
+      : poll(std::move(given_poll)),
+        corpus(sources, options, poll),
+        run(std::make_unique<Run>(corpus, new_course(corpus))) {}
 
   void follow(Course course, std::uint64_t from_step) {
     auto next_run = std::make_unique<Run>(corpus, std::move(course));
     prefetcher.reset();
+    fetch_ahead.reset();
+    row_reads.reset();
     row_builder.reset();
     run = std::move(next_run);
     step = from_step;
@@ -42,24 +48,13 @@ struct Loader::Parts {
     return run->steps() - std::min(step, run->steps());
   }
 
-  [[nodiscard]] std::unique_ptr<Prefetcher> start_prefetching() const {
-    const LoaderOptions& options = corpus.options;
-    // A pool for each thread, so that memory stays in the cache of the CPU that writes it.
-    const auto new_maker = [&] {
-      return [&options, &course = run->course(), first = step, each = stride,
-              pool = std::make_shared<BatchPool>(
-                  batch_values(options, corpus.rows_a_sample * options.batch_size),
-                  (options.prefetch / options.threads) + 2),
-              builder = std::make_shared<BatchBuilder>(*run)](std::uint64_t number) {
-        const std::uint64_t sample =
-            course.sample_at(first + (number * each)) + (options.rank * options.batch_size);
-        return builder->build(sample, options.batch_size, pool->take());
-      };
-    };
-    return std::make_unique<Prefetcher>(new_maker, divide_up(steps_left(), stride),
-                                        options.prefetch, options.threads);
+  void fetch_from(std::uint64_t sample) {
+    if (!corpus.cache) return;
+    if (fetch_ahead.get() == nullptr) fetch_ahead.reset(std::make_unique<FetchAhead>(*run));
+    fetch_ahead.get()->move_to(sample);
   }
 
+  std::function<void()> poll;
   Corpus corpus;
   std::unique_ptr<const Run> run;
   std::uint64_t step = 0;
@@ -67,7 +62,10 @@ struct Loader::Parts {
   LoaderStats stats;
   Clock::time_point first_call;
   std::unique_ptr<BatchBuilder> row_builder;
-  PerProcess<Prefetcher> prefetcher;  // Last, since its threads use the rest.
+  // Last, since their threads and reads use the rest.
+  PerProcess<ReadAhead> row_reads;
+  PerProcess<FetchAhead> fetch_ahead;
+  PerProcess<BatchLine> prefetcher;
 };
 
 Loader::Loader(const std::vector<LoaderSource>& sources, const LoaderOptions& options,
@@ -82,11 +80,17 @@ std::optional<TrainingBatch> Loader::next() {
   Parts& parts = *parts_;
   if (parts.steps_left() == 0) {
     parts.prefetcher.reset();
+    parts.fetch_ahead.reset();
     return std::nullopt;
   }
   const Clock::time_point called = Clock::now();
   if (parts.stats.batches == 0) parts.first_call = called;
-  if (parts.prefetcher.get() == nullptr) parts.prefetcher.reset(parts.start_prefetching());
+  parts.fetch_from(parts.run->delivered(parts.step));
+  if (parts.prefetcher.get() == nullptr) {
+    parts.prefetcher.reset(std::make_unique<BatchLine>(*parts.run, parts.step, parts.stride,
+                                                       divide_up(parts.steps_left(), parts.stride),
+                                                       parts.poll));
+  }
   std::optional<TrainingBatch> batch;
   try {
     batch = parts.prefetcher.get()->next();
@@ -104,9 +108,16 @@ std::optional<TrainingBatch> Loader::next() {
 
 TrainingBatch Loader::sample(std::uint64_t n) {
   if (n >= parts_->run->samples()) throw std::out_of_range("no sample " + std::to_string(n));
-  if (!parts_->row_builder) parts_->row_builder = std::make_unique<BatchBuilder>(*parts_->run);
-  return parts_->row_builder->build(
-      n, 1, std::make_shared<BatchMemory>(batch_values(parts_->corpus.options, rows_a_sample())));
+  Parts& parts = *parts_;
+  const Waiting waiting(parts.poll);
+  parts.fetch_from(n);
+  if (!parts.row_builder) parts.row_builder = std::make_unique<BatchBuilder>(*parts.run);
+  auto memory = std::make_shared<BatchMemory>(batch_values(parts.corpus.options, rows_a_sample()));
+  if (!parts.corpus.mode.is_queued()) return parts.row_builder->build(n, 1, std::move(memory));
+  if (parts.row_reads.get() == nullptr) {
+    parts.row_reads.reset(std::make_unique<ReadAhead>(*parts.run, std::identity{}, 1, 0));
+  }
+  return parts.row_builder->build(parts.row_reads.get()->take(n), std::move(memory));
 }
 
 std::uint64_t Loader::rows_a_sample() const { return parts_->corpus.rows_a_sample; }
@@ -154,6 +165,7 @@ std::vector<TracedSpan> Loader::trace(std::uint64_t step) const {
     throw std::out_of_range("no step " + std::to_string(step) + ": there are " +
                             std::to_string(parts_->run->steps()) + ", counted from 0");
   }
+  const Waiting waiting(parts_->poll);
   return trace_step(*parts_->run, step);
 }
 
@@ -173,5 +185,7 @@ std::vector<PlannedSource> Loader::plan() const {
 }
 
 LoaderStats Loader::stats() const { return parts_->stats; }
+
+std::vector<std::string> Loader::take_warnings() { return parts_->corpus.warnings.take(); }
 
 }  // namespace tokenmill

@@ -16,6 +16,21 @@ inline std::uint64_t fork_depth() {
   return depth;
 }
 
+// The process's one T. A forked child gets a new one. None is ever destroyed, since threads may
+// outlive main().
+template <typename T>
+T& of_this_process() {
+  struct Dated {
+    std::uint64_t depth = fork_depth();
+    T object;
+  };
+  static std::atomic<Dated*> current = nullptr;
+  Dated* known = current;
+  if (known != nullptr && known->depth == fork_depth()) return known->object;
+  auto fresh = std::make_unique<Dated>();
+  return (current.compare_exchange_strong(known, fresh.get()) ? fresh.release() : known)->object;
+}
+
 // Owns an object with threads or locks. A forked child finds it empty: there the threads are gone
 // and the locks may be held for good, so the object is neither used nor destroyed.
 template <typename T>

@@ -101,6 +101,16 @@ std::uint64_t Run::delivered(std::uint64_t step) const {
   return std::min(course_.sample_at(step), samples_);
 }
 
+SourceOrder Run::order_of(std::size_t source) const {
+  return {corpus_->options, source, course_.lap, corpus_->sources[source].first_rows(),
+          corpus_->epoch_samples[source]};
+}
+
+std::uint64_t Run::sample_of(std::size_t source, std::uint64_t number) const {
+  return first_where(
+      [&](std::uint64_t sample) { return mixture_->counts(sample + 1)[source] > number; });
+}
+
 std::uint64_t Run::end_of_epochs() const {
   const LoaderOptions& options = corpus_->options;
   const bool is_measured = (options.steps || options.tokens) && !options.epochs;
@@ -133,11 +143,7 @@ std::uint64_t Run::end_of_epochs() const {
 }
 
 Sampler::Sampler(const Run& run) : run_(&run) {
-  const Corpus& corpus = run.corpus();
-  for (std::size_t i = 0; i < corpus.sources.size(); ++i) {
-    orders_.emplace_back(corpus.options, i, run.course().lap, corpus.sources[i].first_rows(),
-                         corpus.epoch_samples[i]);
-  }
+  for (std::size_t i = 0; i < run.corpus().sources.size(); ++i) orders_.push_back(run.order_of(i));
 }
 
 std::size_t Sampler::locate(std::uint64_t sample, std::size_t side, std::vector<Piece>& pieces) {

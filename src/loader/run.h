@@ -64,6 +64,9 @@ class Run {
   [[nodiscard]] std::uint64_t steps() const { return steps_; }
   // How many samples the steps before `step` hold.
   [[nodiscard]] std::uint64_t delivered(std::uint64_t step) const;
+  [[nodiscard]] SourceOrder order_of(std::size_t source) const;
+  // The sample that is this source's `number`th, or kEndless.
+  [[nodiscard]] std::uint64_t sample_of(std::size_t source, std::uint64_t number) const;
 
  private:
   [[nodiscard]] std::uint64_t end_of_epochs() const;
@@ -83,6 +86,12 @@ class Sampler {
   // Replaces `pieces`, and returns the source. Samples past the run's end have no pieces.
   // `side` is the row within the sample.
   std::size_t locate(std::uint64_t sample, std::size_t side, std::vector<Piece>& pieces);
+  // The same for a row of a batch, in which all the chosen rows come before the rejected ones.
+  void locate_row(std::uint64_t first_sample, std::uint64_t samples, std::uint64_t row,
+                  std::vector<Piece>& pieces) {
+    const bool is_rejected = row >= samples;
+    locate(first_sample + row - (is_rejected ? samples : 0), is_rejected ? 1 : 0, pieces);
+  }
 
  private:
   const Run* run_;

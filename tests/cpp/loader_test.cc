@@ -12,12 +12,10 @@
 #include "loader/order/best_fit.h"
 #include "loader/order/mixture.h"
 #include "loader/order/permutation.h"
-#include "prepare_fixture.h"
+#include "loader_fixture.h"
 
 namespace tokenmill::loader {
 namespace {
-
-using Values = std::vector<std::int64_t>;
 
 TEST(Permutation, HashIsSplitMix64) {
   EXPECT_EQ(hash(0, 0), 0xE220A8397B1DCDAF);
@@ -96,36 +94,6 @@ TEST(RowWriter, MasksLabelsShiftedOrNot) {
   EXPECT_EQ(labels(false), (Values{-100, 8, -100, -100, -100, 9}));
   EXPECT_EQ(labels(true), (Values{8, -100, -100, -100, 9}));
 }
-
-class LoaderTest : public PrepareFixture {
- protected:
-  void SetUp() override {
-    PrepareFixture::SetUp();
-    run(1, 1 << 20);
-    chosen.seq_len = 13;
-    chosen.batch_size = 3;
-    chosen.epochs = 3;
-    chosen.drop_last = false;
-    chosen.fields.cu_seqlens = true;
-    chosen.cache_dir = out().parent_path() / "cache";
-  }
-
-  [[nodiscard]] Loader loader() const { return {{{out()}, {out() / "train"}}, chosen}; }
-
-  static void append(const TrainingBatch& batch, Values& values) {
-    for (const auto field : {batch.input_ids, batch.labels, batch.position_ids}) {
-      values.insert(values.end(), field.begin(), field.end());
-    }
-    values.insert(values.end(), batch.cu_seqlens.begin(), batch.cu_seqlens.end());
-  }
-
-  static Values rest_of(Loader loader, Values values = {}) {
-    while (const auto batch = loader.next()) append(*batch, values);
-    return values;
-  }
-
-  LoaderOptions chosen;
-};
 
 TEST_F(LoaderTest, ThreadsDontChangeTheBatches) {
   for (const Packing packing : {Packing::kConcat, Packing::kBestFit, Packing::kPad}) {

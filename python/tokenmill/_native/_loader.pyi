@@ -1,6 +1,5 @@
 from collections.abc import Sequence
 from enum import Enum
-from pathlib import Path
 from typing import Any
 
 from _typeshed import StrPath
@@ -24,6 +23,12 @@ class Stop(Enum):
     FIRST = 0
     LAST = 1
     REPEAT = 2
+
+class Io(Enum):
+    AUTO = 0
+    MMAP = 1
+    PREAD = 2
+    IO_URING = 3
 
 class BatchFields:
     def __init__(self, labels: bool, position_ids: bool, cu_seqlens: bool) -> None: ...
@@ -52,6 +57,30 @@ class LoaderOptions:
     prefetch: int
     threads: int
     cache_dir: StrPath
+    cache_size: int
+    io: Io
+    fetch_command: list[str]
+
+class ReadFigures:
+    reads: int
+    threads: int
+    seconds: float
+    cpu_seconds: float
+    device_bytes: int
+    median_latency: float
+    p99_latency: float
+    fallbacks: list[str]
+
+def parse_size(text: str) -> int | None: ...
+def time_random_reads(
+    files: Sequence[StrPath],
+    io: Io,
+    block_bytes: int,
+    depth: int,
+    warm_bytes: int,
+    seconds: float,
+    seed: int,
+) -> ReadFigures: ...
 
 class Loader:
     def __init__(
@@ -71,6 +100,7 @@ class Loader:
     def load_state(self, state: str, new_weights: bool) -> None: ...
     def trace(
         self, step: int
-    ) -> list[tuple[int, int, int, int, Path, int, int | None, tuple[str, int, str] | None]]: ...
+    ) -> list[tuple[int, int, int, int, str, int, int | None, tuple[str, int, str] | None]]: ...
     def plan(self) -> list[tuple[int, float, int | None, int, int]]: ...
+    def take_warnings(self) -> list[str]: ...
     def stats(self) -> tuple[int, float, float]: ...

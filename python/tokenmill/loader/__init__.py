@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import operator
 import os
+import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, SupportsIndex
@@ -20,6 +21,7 @@ from tokenmill.loader._arguments import (
     batch_fields,
     choice,
     real,
+    size,
     whole,
 )
 from tokenmill.loader._reports import Plan, PlannedSource, Span, too_long_warning
@@ -28,13 +30,15 @@ from tokenmill.loader._workers import WorkerBoard
 
 __all__ = ["Loader", "Plan", "PlannedSource", "Samples", "Span"]
 
+_FETCH_MAIN = "import sys; sys.path[:] = sys.argv[1:]; import tokenmill._s3_fetch as f; f.serve()"
+
 
 class Loader:
     """Batches in which sample n depends only on the data, the settings and n.
 
-    `sources` is a prepared folder, a `Dataset` or other tools' Megatron or llm.c files; a list of
-    those, mixed by size; or a dict of them with their weights. `batch_size` is one rank's. With no
-    `epochs`, `steps`, `tokens` or `stop`, the run is one epoch.
+    `sources` is a prepared folder (local or on s3://), a `Dataset` or other tools' Megatron or
+    llm.c files; a list of those, mixed by size; or a dict of them with their weights. `batch_size`
+    is one rank's. With no `epochs`, `steps`, `tokens` or `stop`, the run is one epoch.
 
     On fine-tuning folders, `labels` follow the masks, and conversations stay whole unless `packing`
     is "concat". A batch of preference pairs has `batch_size` chosen rows, then the rejected ones.
@@ -72,7 +76,9 @@ class Loader:
         prefetch: int = 4,
         threads: int = 1,
         bos_id: int | None = None,
+        io: Literal["auto", "mmap", "pread", "io_uring"] = "auto",
         cache_dir: str | os.PathLike[str] | None = None,
+        cache_size: int | str = "64G",
     ) -> None:
         if (rank is None) != (world_size is None) or not (rank is None or process_group is None):
             raise UsageError("give both rank and world_size, or process_group, or none of them")
@@ -99,6 +105,8 @@ class Loader:
             "temperature": real("temperature", temperature),
             "bos_id": None if bos_id is None else whole("bos_id", bos_id, bits=32),
             "cache_dir": "" if cache_dir is None else os.path.abspath(cache_dir),
+            "cache_size": size("cache_size", cache_size),
+            "io": choice("io", io, _native.Io),
         }
         self._sources = listed.resampled(resample)
         self._names = listed.names
@@ -111,6 +119,8 @@ class Loader:
         self._just_resumed = False  # From load_state_dict() to the next loop or move.
         self._board = WorkerBoard()
         self._open()
+        for message in self._native.take_warnings():
+            warnings.warn(message, stacklevel=2)
         for source in self.plan().sources:
             if source.too_long:
                 warnings.warn(printable(too_long_warning(source)), stacklevel=2)
@@ -119,6 +129,7 @@ class Loader:
         self._to_tensors = _torch.tensor_maker(*self._tensors)
         options = _native.LoaderOptions()
         options.fields = batch_fields(self._fields)
+        options.fetch_command = [sys.executable, "-c", _FETCH_MAIN, *map(str, sys.path)]
         for name, value in self._options.items():
             if value is not None:
                 setattr(options, name, value)
@@ -299,7 +310,7 @@ class Loader:
         for found in self._native.trace(whole("step", step)):
             row, start, length, source, shard, token, document, origin = found
             file, line, given_id = origin or (None, None, None)
-            where = (self._names[source], str(shard), token, document)
+            where = (self._names[source], shard, token, document)
             spans.append(Span(row, start, length, *where, file, line, given_id or None))
         return spans
 

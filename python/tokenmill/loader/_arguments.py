@@ -9,7 +9,7 @@ from enum import Enum
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from tokenmill import UsageError, _native
-from tokenmill.dataset import Dataset
+from tokenmill.dataset import Dataset, folder_url
 
 Source: TypeAlias = str | os.PathLike[str] | Dataset
 Sources: TypeAlias = Source | Sequence[Source] | Mapping[Any, float]
@@ -33,6 +33,14 @@ def whole(name: str, value: Any, bits: int = 64) -> int:
         if 0 <= number < 2**bits and number == int(number):
             return int(number)
     raise UsageError(f"{name} must be a whole number from 0 to 2**{bits} - 1, not {value!r}")
+
+
+def size(name: str, value: Any) -> int:
+    if not isinstance(value, str):
+        return whole(name, value)
+    if value.isascii() and (parsed := _native.parse_size(value)):
+        return parsed
+    raise UsageError(f'{name} must be a number of bytes, or a size such as "64G", not {value!r}')
 
 
 def real(name: str, value: Any) -> float:
@@ -109,8 +117,8 @@ def _spec(source: Any) -> SourceSpec:
     path = os.fsdecode(source)
     if not path or "\0" in path:
         raise UsageError(f"a source's path must not be empty or hold a NUL, as {path!r} does")
-    if "://" in path and not os.path.exists(path):
-        raise UsageError(f"{path}: the Loader reads local files; copy or mount it first")
+    if url := folder_url(path):
+        return SourceSpec(url)
     return SourceSpec(os.path.realpath(path) if os.path.isdir(path) else os.path.abspath(path))
 
 

@@ -23,59 +23,81 @@ BatchBuilder::BatchBuilder(const Run& run)
 TrainingBatch BatchBuilder::build(std::uint64_t first_sample, std::uint64_t samples,
                                   std::shared_ptr<BatchMemory> memory) {
   const std::uint64_t rows = corpus_->rows_a_sample * samples;
-  // All the chosen rows come before the rejected ones.
-  const auto locate = [&](std::uint64_t row) {
-    const bool is_rejected = row >= samples;
-    sampler_.locate(first_sample + row - (is_rejected ? samples : 0), is_rejected ? 1 : 0,
-                    next_pieces_);
-  };
-  RowWriter writer(corpus_->options, rows, corpus_->vocabulary.padding, std::move(memory));
-  read_.clear();
+  RowWriter writer = begin(rows, std::move(memory));
   const MappedReads mapped_reads;
-  std::uint64_t truncated_tokens = 0;
-  locate(0);
+  sampler_.locate_row(first_sample, samples, 0, next_pieces_);
   for (std::uint64_t row = 0; row < rows; ++row) {
     pieces_.swap(next_pieces_);
     // The next row comes from memory while this one is written.
     if (row + 1 < rows) {
-      locate(row + 1);
-      if (!next_pieces_.empty())
-        open_shard(*next_pieces_[0].shard)->prefetch(next_pieces_[0].tokens);
+      sampler_.locate_row(first_sample, samples, row + 1, next_pieces_);
+      if (!next_pieces_.empty()) {
+        const Piece& next = next_pieces_[0];
+        open_shard(*next.shard, next.part)->prefetch(next.tokens);
+      }
     }
     starts_.clear();
     for (const Piece& piece : pieces_) {
-      add_piece(piece, writer);
-      truncated_tokens += piece.truncated_tokens;
+      const OpenShard& shard = open(piece);
+      shard.read(piece.tokens, stored_.data());
+      add_piece(piece, shard, stored_.data(), nullptr, writer);
     }
     writer.end_row(starts_);
   }
+  return finish(writer);
+}
+
+TrainingBatch BatchBuilder::build(const StoredBatch& stored, std::shared_ptr<BatchMemory> memory) {
+  RowWriter writer = begin(stored.rows.size(), std::move(memory));
+  const char* const bytes = stored.bytes.data();
+  for (const std::vector<StoredBatch::Part>& row : stored.rows) {
+    starts_.clear();
+    for (const auto& [piece, tokens_at, marks_at] : row) {
+      add_piece(piece, open(piece), bytes + tokens_at, bytes + marks_at, writer);
+    }
+    writer.end_row(starts_);
+  }
+  return finish(writer);
+}
+
+RowWriter BatchBuilder::begin(std::uint64_t rows, std::shared_ptr<BatchMemory> memory) {
+  read_.clear();
+  truncated_tokens_ = 0;
+  return {corpus_->options, rows, corpus_->vocabulary.padding, std::move(memory)};
+}
+
+TrainingBatch BatchBuilder::finish(RowWriter& writer) {
   check_shards_read();
   TrainingBatch batch = writer.finish();
-  batch.truncated_tokens = truncated_tokens;
+  batch.truncated_tokens = truncated_tokens_;
   return batch;
 }
 
-void BatchBuilder::add_piece(const Piece& piece, RowWriter& writer) {
-  std::shared_ptr<const OpenShard> opened = open_shard(*piece.shard);
+const OpenShard& BatchBuilder::open(const Piece& piece) {
+  std::shared_ptr<const OpenShard> opened = open_shard(*piece.shard, piece.part);
   const OpenShard& shard = *opened;
   if (std::ranges::find(read_, opened) == read_.end()) {
     if (read_.size() == kMostUnchecked) check_shards_read();
     read_.push_back(std::move(opened));
   }
-  shard.read(piece.tokens, stored_.data());
+  return shard;
+}
 
+void BatchBuilder::add_piece(const Piece& piece, const OpenShard& shard, const void* tokens,
+                             const char* marks, RowWriter& writer) {
+  truncated_tokens_ += piece.truncated_tokens;
   const std::uint64_t at = writer.filled();
   starts_.push_back(at);
   const auto [labels, position_ids, cu_seqlens] = corpus_->options.fields;
   if (!piece.one_document && (labels || position_ids || cu_seqlens)) {
     const std::size_t known = starts_.size();
-    shard.find(piece.tokens, stored_.data(), starts_, scratch_);
+    shard.find(piece.tokens, tokens, starts_, scratch_);
     for (std::uint64_t& start : std::span(starts_).subspan(known)) start += at - piece.tokens.begin;
   }
 
   const std::uint64_t largest =
-      writer.add_tokens(stored_.data(), piece.shard->layout.type, piece.tokens.length);
-  if (labels && shard.mask() != nullptr) add_marks(piece, *shard.mask(), writer);
+      writer.add_tokens(tokens, piece.shard->layout.type, piece.tokens.length);
+  if (labels && shard.mask() != nullptr) add_marks(piece, *shard.mask(), marks, writer);
   if (largest < corpus_->vocabulary.size) return;
   shard.bin().check_unchanged();
   const std::string problem =
@@ -86,9 +108,14 @@ void BatchBuilder::add_piece(const Piece& piece, RowWriter& writer) {
                    problem + ", so it is damaged or from another tokenizer; write it again");
 }
 
-void BatchBuilder::add_marks(const Piece& piece, const RangeReader& mask, RowWriter& writer) {
-  marks_.resize(piece.tokens.length);
-  mask.read_values(piece.tokens.begin, std::span(marks_));
+void BatchBuilder::add_marks(const Piece& piece, const RangeReader& mask, const char* marks,
+                             RowWriter& writer) {
+  if (marks != nullptr) {
+    marks_.assign(marks, marks + piece.tokens.length);
+  } else {
+    marks_.resize(piece.tokens.length);
+    mask.read_values(piece.tokens.begin, std::span(marks_));
+  }
   if (corpus_->rows_a_sample == 2 && marks_[0] == kStartsRejected) marks_[0] = kUntrained;
   if (std::reduce(marks_.begin(), marks_.end(), std::uint8_t{0}, std::bit_or<std::uint8_t>{}) >
       kTrained) {

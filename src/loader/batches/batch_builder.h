@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "loader/batches/read_ahead.h"
 #include "loader/batches/row_writer.h"
 #include "loader/data/open_shard.h"
 #include "loader/run.h"
@@ -20,15 +21,24 @@ class BatchBuilder {
   // samples' rows.
   TrainingBatch build(std::uint64_t first_sample, std::uint64_t samples,
                       std::shared_ptr<BatchMemory> memory);
+  // The same, of samples that have been read.
+  TrainingBatch build(const StoredBatch& stored, std::shared_ptr<BatchMemory> memory);
 
  private:
-  void add_piece(const Piece& piece, RowWriter& writer);
-  void add_marks(const Piece& piece, const RangeReader& mask, RowWriter& writer);
+  RowWriter begin(std::uint64_t rows, std::shared_ptr<BatchMemory> memory);
+  TrainingBatch finish(RowWriter& writer);
+  // The result is checked for changes later, and is valid until the next call.
+  const OpenShard& open(const Piece& piece);
+  // If `marks` is null, it reads them.
+  void add_piece(const Piece& piece, const OpenShard& shard, const void* tokens, const char* marks,
+                 RowWriter& writer);
+  void add_marks(const Piece& piece, const RangeReader& mask, const char* marks, RowWriter& writer);
   void check_shards_read();
 
   const Corpus* corpus_;
   Sampler sampler_;
   std::vector<std::shared_ptr<const OpenShard>> read_;  // Not yet checked for changes.
+  std::uint64_t truncated_tokens_ = 0;
   std::vector<Piece> pieces_;
   std::vector<Piece> next_pieces_;
   std::vector<std::uint64_t> stored_;

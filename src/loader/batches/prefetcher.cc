@@ -1,6 +1,7 @@
 #include "loader/batches/prefetcher.h"
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 namespace tokenmill::loader {
@@ -31,14 +32,19 @@ void Prefetcher::stop() {
 
 // Putting a thread to sleep and waking it costs about as much as a batch. So a caller that would
 // wait makes a batch instead, and threads are woken only once half of the slots are free.
-TrainingBatch Prefetcher::next() {
+TrainingBatch Prefetcher::next(const std::function<void()>& poll) {
   std::unique_lock lock(mutex_);
   Slot& slot = slots_[taken_ % slots_.size()];
   while (!slot.batch && !slot.failure) {
     if (room() != 0) {
       make_one(own_maker_, lock);
-    } else {
+    } else if (!poll) {
       has_batch_.wait(lock);
+    } else if (has_batch_.wait_for(lock, std::chrono::milliseconds(50)) ==
+               std::cv_status::timeout) {
+      lock.unlock();
+      poll();
+      lock.lock();
     }
   }
   Slot taken = std::exchange(slot, {});

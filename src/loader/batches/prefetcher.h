@@ -25,8 +25,9 @@ class Prefetcher {
   Prefetcher& operator=(const Prefetcher&) = delete;
   ~Prefetcher();
 
-  // Throws what making this batch threw. May be called `count` times.
-  TrainingBatch next();
+  // Throws what making this batch threw. May be called `count` times. While it waits, it calls
+  // `poll` often, if there is one.
+  TrainingBatch next(const std::function<void()>& poll = {});
 
  private:
   struct Slot {

@@ -116,7 +116,7 @@ TooLong conversation_rows(const Source& source, Packing packing, std::uint64_t c
   const bool has_pairs = source.training() == Training::kDpo;
   RowMaker maker(packing, capacity, has_pairs ? 2 : 1, add_rows);
   for (const ShardInfo& info : source.shards) {
-    const std::shared_ptr<const OpenShard> shard = open_shard(info);
+    const std::shared_ptr<const OpenShard> shard = open_shard(info, ShardPart::kDocuments);
     PairSplitter splitter(*shard, poll);
     const auto add = [&](std::span<const Extent> documents) {
       for (const Extent document : documents) {

@@ -13,6 +13,8 @@ namespace {
 constexpr std::uint64_t kFileWindow = 256;
 constexpr std::uint64_t kTableWindow = 16;
 constexpr std::uint64_t kDocumentsAMark = 4;
+// About as far as a guess by the mean length is off, in a shard of a gigabyte.
+constexpr std::uint64_t kLikelyError = 1024;
 
 }  // namespace
 
@@ -35,6 +37,24 @@ std::int64_t DocumentIndex::table_bytes() const {
 
 void DocumentIndex::prefetch(std::uint64_t begin) const {
   if (has_table_) __builtin_prefetch(&table_[marks_[begin >> mark_bits_]]);
+}
+
+void DocumentIndex::request(std::uint64_t begin) const {
+  if (has_table_) return;
+  const auto around = [&](std::uint64_t table_at, std::uint64_t entries, std::uint64_t width) {
+    const std::uint64_t guess = scaled(begin, entries, layout_.tokens);
+    file_->request(table_at + (width * (guess - std::min(guess, kLikelyError))),
+                   width * 2 * kLikelyError);
+  };
+  if (layout_.division == Division::kEnds) {
+    around(0, layout_.documents, 8);
+    return;
+  }
+  around(kIdxHeaderBytes, layout_.sequences, 4);
+  around(kIdxHeaderBytes + (4 * layout_.sequences), layout_.sequences, 8);
+  if (layout_.division == Division::kBoundaries) {
+    around(kIdxHeaderBytes + (12 * layout_.sequences), layout_.documents, 8);
+  }
 }
 
 std::span<const std::uint64_t> DocumentIndex::starts(std::uint64_t first, std::uint64_t count,

@@ -34,6 +34,8 @@ class DocumentIndex {
                      std::vector<std::uint64_t>& scratch) const;
   // A hint that find() comes next.
   void prefetch(std::uint64_t begin) const;
+  // A hint that find() comes soon, which gives the disk time for what it is likely to read.
+  void request(std::uint64_t begin) const;
 
  private:
   [[nodiscard]] std::int64_t table_bytes() const;

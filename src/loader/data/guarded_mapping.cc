@@ -1,5 +1,6 @@
 #include "loader/data/guarded_mapping.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 #include <csetjmp>
 #include <csignal>
 #include <cstring>
+#include <optional>
 
 namespace tokenmill::loader {
 namespace {
@@ -21,10 +23,10 @@ struct Copy {
 };
 
 std::atomic<std::uint64_t> mapped_bytes = 0;
-std::atomic<bool> handler_installed = false;
+pthread_once_t handler_installed = PTHREAD_ONCE_INIT;
 struct sigaction earlier_action;
 thread_local bool wanted = false;
-thread_local bool may_copy = false;
+thread_local std::optional<bool> may_copy = false;  // Empty until it matters.
 thread_local std::atomic<Copy*> running_copy = nullptr;
 
 void on_bus_error(int signal, siginfo_t* info, void* context) {
@@ -46,7 +48,6 @@ void on_bus_error(int signal, siginfo_t* info, void* context) {
 }
 
 void install_handler() {
-  if (handler_installed.exchange(true)) return;
   struct sigaction action{};
   action.sa_sigaction = on_bus_error;
   // With SA_NODEFER, the jump out of the handler has no signal mask to restore.
@@ -65,32 +66,50 @@ bool faults_reach_handler() {
 
 MappedReads::MappedReads() {
   wanted = true;
-  may_copy = mapped_bytes != 0 && faults_reach_handler();
+  may_copy.reset();
 }
 
-MappedReads::~MappedReads() { wanted = may_copy = false; }
+MappedReads::~MappedReads() { may_copy = wanted = false; }
 
 bool MappedReads::are_wanted() { return wanted; }
 
+bool MappedReads::are_safe() {
+  if (!may_copy.has_value()) may_copy = faults_reach_handler();
+  return *may_copy;
+}
+
 std::unique_ptr<GuardedMapping> GuardedMapping::of(int descriptor, std::uint64_t size) {
-  void* const start = (mapped_bytes += size) > kMostMappedBytes
-                          ? MAP_FAILED
-                          : ::mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
-  if (start == MAP_FAILED) {
+  auto mapping = (mapped_bytes += size) > kMostMappedBytes ? nullptr : map(descriptor, size);
+  if (mapping) {
+    mapping->counted_bytes_ = size;
+  } else {
     mapped_bytes -= size;
-    return nullptr;
   }
-  install_handler();
+  return mapping;
+}
+
+std::unique_ptr<GuardedMapping> GuardedMapping::for_random_reads(int descriptor,
+                                                                 std::uint64_t size) {
+  auto mapping = map(descriptor, size);
+  if (mapping) ::madvise(mapping->bytes_.data(), size, MADV_RANDOM);
+  return mapping;
+}
+
+std::unique_ptr<GuardedMapping> GuardedMapping::map(int descriptor, std::uint64_t size) {
+  void* const start = ::mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
+  if (start == MAP_FAILED) return nullptr;
+  ::pthread_once(&handler_installed, install_handler);
   return std::unique_ptr<GuardedMapping>(new GuardedMapping({static_cast<char*>(start), size}));
 }
 
 GuardedMapping::~GuardedMapping() {
   ::munmap(bytes_.data(), bytes_.size());
-  mapped_bytes -= bytes_.size();
+  mapped_bytes -= counted_bytes_;
 }
 
 bool GuardedMapping::copy(std::uint64_t offset, std::span<char> out) const {
-  if (!may_copy || offset > bytes_.size() || out.size() > bytes_.size() - offset) return false;
+  if (!MappedReads::are_safe() || offset > bytes_.size() || out.size() > bytes_.size() - offset)
+    return false;
   Copy copy;
   copy.begin = bytes_.data();
   copy.end = bytes_.data() + bytes_.size();

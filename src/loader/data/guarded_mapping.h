@@ -17,6 +17,8 @@ class MappedReads {
 
   // Whether this thread has one.
   static bool are_wanted();
+  // Whether it has one, and may copy. Call it only once there is a mapping.
+  static bool are_safe();
 };
 
 // A mapped file whose lost pages (it was cut short, or the disk failed) fail a copy, and don't end
@@ -25,6 +27,8 @@ class GuardedMapping {
  public:
   // Null if the system refuses, or if the process has mapped its share.
   static std::unique_ptr<GuardedMapping> of(int descriptor, std::uint64_t size);
+  // One that is not part of that share, and whose faults read no more than their own page.
+  static std::unique_ptr<GuardedMapping> for_random_reads(int descriptor, std::uint64_t size);
 
   GuardedMapping(const GuardedMapping&) = delete;
   GuardedMapping& operator=(const GuardedMapping&) = delete;
@@ -37,7 +41,10 @@ class GuardedMapping {
  private:
   explicit GuardedMapping(std::span<char> bytes) : bytes_(bytes) {}
 
+  static std::unique_ptr<GuardedMapping> map(int descriptor, std::uint64_t size);
+
   std::span<char> bytes_;
+  std::uint64_t counted_bytes_ = 0;
 };
 
 }  // namespace tokenmill::loader

@@ -7,6 +7,7 @@
 #include "base/quoting.h"
 #include "engine/output_folder.h"
 #include "formats/shards/marks.h"
+#include "loader/remote/remote_shard.h"
 
 namespace tokenmill::loader {
 namespace {
@@ -36,10 +37,12 @@ void check_listed(const RangeReader& file, const FileSummary& listed,
 }
 
 std::unique_ptr<RangeReader> open_checked(const ShardInfo& info, std::string_view extension,
-                                          std::uint64_t& first_modified_ns) {
+                                          std::uint64_t& first_modified_ns, ShardPart part) {
+  const ReadMode mode = extension == info.index_extension() ? info.mode.for_index() : info.mode;
+  if (info.is_remote()) return info.folder->cache->open(remote_file(info, extension, part), mode);
   std::unique_ptr<RangeReader> file;
   try {
-    file = open_file(info.stem + std::string(extension));
+    file = open_file(info.stem + std::string(extension), mode);
   } catch (const Error&) {
     if (info.folder != nullptr) check_not_rewritten(*info.folder);
     throw;
@@ -75,22 +78,38 @@ void check_not_rewritten(const PreparedFolder& folder) {
   }
 }
 
-OpenShard::OpenShard(const ShardInfo& info, TableBudget& budget)
-    : info_(&info), bin_(open_checked(info, ".bin", info.bin_modified_ns)) {
+OpenShard::OpenShard(const ShardInfo& info, TableBudget& budget, ShardPart part) : info_(&info) {
+  const bool has_tokens = part != ShardPart::kDocuments;
+  if (has_tokens) bin_ = open_checked(info, ".bin", info.bin_modified_ns, part);
   if (info.layout.division != Division::kMarker) {
-    index_file_ = open_checked(info, info.index_extension(), info.index_modified_ns);
-    index_ = std::make_unique<DocumentIndex>(*index_file_, info.layout, budget);
+    index_file_ = open_checked(info, info.index_extension(), info.index_modified_ns, part);
+    if (part == ShardPart::kHead) {
+      head_ends_ = head_ends(info, *index_file_);
+    } else {
+      index_ = std::make_unique<DocumentIndex>(*index_file_, info.layout, budget);
+    }
   }
-  if (info.has_mask()) mask_ = open_checked(info, kMaskExtension, info.mask_modified_ns);
-  if (has_layout(info.layout, *bin_, index_file_.get())) return;
+  if (info.has_mask() && (has_tokens || info.folder->training == Training::kDpo)) {
+    mask_ = open_checked(info, kMaskExtension, info.mask_modified_ns, part);
+  }
+  if (part != ShardPart::kWhole || has_layout(info.layout, *bin_, index_file_.get())) return;
   if (info.folder == nullptr) throw_changed(bin_->path());
   throw damaged(info.stem, "its header is not what the manifest says");
 }
 
-void OpenShard::read(Extent tokens, void* out) const {
+bool OpenShard::is_evicted() const {
+  return info_->is_remote() &&
+         (bin_->is_removed() || index_file_->is_removed() || (mask_ && mask_->is_removed()));
+}
+
+Extent OpenShard::bytes_of(Extent tokens) const {
   const std::uint64_t width = info_->layout.token_bytes();
-  bin_->read_at(info_->layout.header_bytes() + (tokens.begin * width),
-                {static_cast<char*>(out), tokens.length * width});
+  return {info_->layout.header_bytes() + (tokens.begin * width), tokens.length * width};
+}
+
+void OpenShard::read(Extent tokens, void* out) const {
+  const Extent bytes = bytes_of(tokens);
+  bin_->read_at(bytes.begin, {static_cast<char*>(out), bytes.length});
 }
 
 void OpenShard::check_unchanged() const {
@@ -99,16 +118,22 @@ void OpenShard::check_unchanged() const {
 }
 
 void OpenShard::prefetch(Extent tokens) const {
-  const std::uint64_t width = info_->layout.token_bytes();
   if (index_) index_->prefetch(tokens.begin);
   if (mask_) mask_->prefetch(tokens.begin, tokens.length);
-  bin_->prefetch(info_->layout.header_bytes() + (tokens.begin * width), tokens.length * width);
+  const Extent bytes = bytes_of(tokens);
+  bin_->prefetch(bytes.begin, bytes.length);
 }
 
 std::optional<std::uint64_t> OpenShard::find(Extent tokens, const void* stored,
                                              std::vector<std::uint64_t>& later,
                                              std::vector<std::uint64_t>& scratch) const {
   if (index_) return index_->find(tokens.begin, tokens.begin + tokens.length, later, scratch);
+  if (!head_ends_.empty()) {
+    const auto first = std::ranges::upper_bound(head_ends_, tokens.begin);
+    later.insert(later.end(), first,
+                 std::ranges::lower_bound(head_ends_, tokens.begin + tokens.length));
+    return first - head_ends_.begin();
+  }
   with_token_type(info_->layout.type, [&]<typename T>(T) {
     const T* const ids = static_cast<const T*>(stored);
     const T* const end = ids + tokens.length;

@@ -17,16 +17,26 @@ namespace tokenmill::loader {
 // one. Failures throw Error.
 class OpenShard {
  public:
-  // Both must outlive this.
-  OpenShard(const ShardInfo& info, TableBudget& budget);
+  static constexpr std::size_t kMostFileHandles = 5;
+
+  // `info` and `budget` must outlive this. With ShardPart::kDocuments, only for_documents() and a
+  // pair's mask() may be used.
+  OpenShard(const ShardInfo& info, TableBudget& budget, ShardPart part);
 
   [[nodiscard]] const RangeReader& bin() const { return *bin_; }
-  // Null with Division::kMarker.
+  // Null with Division::kMarker, and ShardPart::kHead.
   [[nodiscard]] const DocumentIndex* index() const { return index_.get(); }
 
   // Null unless it is for fine-tuning.
   [[nodiscard]] const RangeReader* mask() const { return mask_.get(); }
-  [[nodiscard]] std::size_t file_handles() const { return mask_ ? 3 : 2; }
+  [[nodiscard]] std::size_t file_handles() const {
+    return 1 + ((mask_ ? 2 : 1) * (info_->mode.is_queued() ? 2 : 1));
+  }
+  // Whether it is remote, and the cache has evicted a file of it.
+  [[nodiscard]] bool is_evicted() const;
+
+  // Where these tokens lie in bin().
+  [[nodiscard]] Extent bytes_of(Extent tokens) const;
 
   // The tokens as stored. Call check_unchanged() before trusting them, or what mask() gave.
   void read(Extent tokens, void* out) const;
@@ -49,6 +59,7 @@ class OpenShard {
   std::unique_ptr<RangeReader> mask_;
   std::unique_ptr<RangeReader> index_file_;
   std::unique_ptr<DocumentIndex> index_;
+  std::vector<std::uint64_t> head_ends_;
 };
 
 // Throws Error if `prepare` has run there again.

@@ -25,13 +25,16 @@ Packing packing_of(const Source& source, const LoaderOptions& options) {
 
 PackedSource::Closing::~Closing() { close_shards(source.shards); }
 
-PackedSource::PackedSource(Source source, const LoaderOptions& options,
+PackedSource::PackedSource(Source source, const LoaderOptions& options, bool reads_heads,
                            const std::function<void()>& poll)
     : source_(std::move(source)),
       packing_(packing_of(source_.source, options)),
       seq_len_(options.seq_len),
       capacity_(row_capacity(options)),
-      keeps_tail_(options.shuffle == Shuffle::kNone && !options.drop_last) {
+      keeps_tail_(options.shuffle == Shuffle::kNone && !options.drop_last),
+      wraps_(options.shuffle != Shuffle::kNone),
+      next_shards_part_(reads_heads && source_.source.is_remote() ? ShardPart::kHead
+                                                                  : ShardPart::kWhole) {
   const std::vector<ShardInfo>& shards = source_.source.shards;
   for (const ShardInfo& shard : shards) {
     if (shard.layout.tokens >= kEndless - tokens()) {
@@ -83,6 +86,27 @@ void PackedSource::pieces(Pick pick, std::size_t side, std::vector<Piece>& out) 
   add({starts[0], starts[1] - starts[0]});
 }
 
+std::vector<ShardUse> PackedSource::shards_read_by(std::size_t shard) const {
+  const std::vector<ShardInfo>& shards = source().shards;
+  if (first_rows_[shard] == first_rows_[shard + 1]) return {};
+  std::vector<ShardUse> uses{{&shards[shard]}};
+  if (packing_ == Packing::kConcat) {
+    std::uint64_t reached = 0;
+    const std::size_t ahead = wraps_ ? shards.size() : shards.size() - shard;
+    for (std::size_t i = 1; i < ahead && reached < 2 * seq_len_; ++i) {
+      uses.push_back({&shards[(shard + i) % shards.size()], next_shards_part_});
+      reached += uses.back().shard->layout.tokens;
+    }
+  } else if (packing_ == Packing::kBestFit && source().training() != Training::kPretrain) {
+    // Its conversations were packed with those up to where the next group starts.
+    for (std::size_t next = shard + 1; next < shards.size(); ++next) {
+      uses.push_back({&shards[next]});
+      if (first_rows_[next] != first_rows_[next + 1]) break;
+    }
+  }
+  return uses;
+}
+
 void PackedSource::conversations(std::span<const Extent> extents, std::size_t side,
                                  std::vector<Piece>& out) const {
   const std::size_t sides = source().training() == Training::kDpo ? 2 : 1;
@@ -103,6 +127,10 @@ void PackedSource::cut(Pick pick, std::vector<Piece>& out) const {
     const std::size_t shard = shard_holding(first_tokens_, at);
     const std::uint64_t length = std::min(wanted, first_tokens_[shard + 1] - at);
     out.push_back({&source().shards[shard], {at - first_tokens_[shard], length}, false});
+    // The row belongs to the shard that it starts in before the cut moves it.
+    if (next_shards_part_ != ShardPart::kWhole && shard != shard_holding(first_rows_, pick.row)) {
+      out.back().part = next_shards_part_;
+    }
     at += length;
     wanted -= length;
   }

@@ -18,6 +18,12 @@ struct Piece {
   Extent tokens;
   bool one_document = false;  // If not, the shard's index tells where they start.
   std::uint64_t truncated_tokens = 0;
+  ShardPart part = ShardPart::kWhole;  // What must be open to read it.
+};
+
+struct ShardUse {
+  const ShardInfo* shard = nullptr;
+  ShardPart part = ShardPart::kWhole;
 };
 
 // The tokens that a row reads.
@@ -31,7 +37,9 @@ Packing packing_of(const Source& source, const LoaderOptions& options);
 // A source as numbered rows, each of two sides if it has pairs. Any number of threads may use one.
 class PackedSource {
  public:
-  PackedSource(Source source, const LoaderOptions& options, const std::function<void()>& poll);
+  // With `reads_heads`, a row that runs on into the next shard needs only ShardPart::kHead of it.
+  PackedSource(Source source, const LoaderOptions& options, bool reads_heads,
+               const std::function<void()>& poll);
 
   [[nodiscard]] const Source& source() const { return source_.source; }
   [[nodiscard]] std::uint64_t tokens() const { return first_tokens_.back(); }
@@ -44,6 +52,8 @@ class PackedSource {
   // Appends them. They hold row_capacity() tokens at most. `side` is 1 for the rejected one, else
   // 0.
   void pieces(Pick pick, std::size_t side, std::vector<Piece>& out) const;
+  // What the rows that belong to this shard read.
+  [[nodiscard]] std::vector<ShardUse> shards_read_by(std::size_t shard) const;
 
  private:
   // Closes the shards even if the constructor throws.
@@ -64,6 +74,8 @@ class PackedSource {
   std::uint64_t seq_len_;
   std::uint64_t capacity_;
   bool keeps_tail_;  // Whether the last tokens get a padded row, though they don't fill one.
+  bool wraps_;       // Whether the last row can run on into the first shard.
+  ShardPart next_shards_part_;
   std::vector<std::uint64_t> first_tokens_{0};
   std::vector<std::uint64_t> first_rows_{0};
   std::optional<RowIndex> index_;

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 
 #include <atomic>
+#include <optional>
+#include <system_error>
 
 #include "base/file.h"
 #include "base/quoting.h"
@@ -15,8 +17,14 @@ namespace {
 class FileReader final : public RangeReader {
  public:
   // Without O_NONBLOCK, a pipe in a shard's place would hang the open.
-  explicit FileReader(const std::filesystem::path& path)
-      : file_(path, O_RDONLY | O_NONBLOCK), opened_(stamp()) {}
+  FileReader(const std::filesystem::path& path, ReadMode mode)
+      : file_(path, O_RDONLY | O_NONBLOCK), opened_(stamp()), mode_(mode) {
+    if (mode.io == Io::kIoUring) open_direct();
+    if (mode.io != Io::kMmap || size() == 0) return;
+    mapping_ = GuardedMapping::for_random_reads(file_.descriptor(), size());
+    is_mapped_ = mapping_ != nullptr;
+    if (!is_mapped_) warn_of_no_mapping(std::generic_category().message(errno));
+  }
 
   [[nodiscard]] const std::filesystem::path& path() const override { return file_.path(); }
   [[nodiscard]] std::uint64_t size() const override { return opened_.size; }
@@ -30,8 +38,12 @@ class FileReader final : public RangeReader {
       check_unchanged();
       throw;
     }
+    if (!MappedReads::are_wanted()) return;
+    if (mode_.io == Io::kMmap && is_mapped_ && !MappedReads::are_safe()) {
+      warn_of_no_mapping("SIGBUS is blocked, or another handler has replaced the loader's");
+    }
     // Building an index, or summing a small file, is no sign that more reads follow.
-    if (!MappedReads::are_wanted() || out.size() == size()) return;
+    if (mode_.io != Io::kAuto || out.size() == size()) return;
     const std::uint64_t before = bytes_read_.fetch_add(out.size());
     // One call alone gets past the size.
     if (before <= size() && before + out.size() > size()) {
@@ -42,6 +54,20 @@ class FileReader final : public RangeReader {
 
   void prefetch(std::uint64_t offset, std::uint64_t size) const override {
     if (is_mapped_) mapping_->prefetch(offset, size);
+  }
+
+  void request(std::uint64_t offset, std::uint64_t size) const override {
+    ::posix_fadvise(file_.descriptor(), static_cast<off_t>(offset), static_cast<off_t>(size),
+                    POSIX_FADV_WILLNEED);
+  }
+
+  [[nodiscard]] int queue_descriptor() const override {
+    return direct_ ? direct_->descriptor() : file_.descriptor();
+  }
+
+  [[nodiscard]] bool is_removed() const override {
+    struct stat status{};
+    return ::fstat(file_.descriptor(), &status) == 0 && status.st_nlink == 0;
   }
 
   void check_unchanged() const override {
@@ -65,8 +91,34 @@ class FileReader final : public RangeReader {
             (seconds * 1'000'000'000) + status.st_mtim.tv_nsec};
   }
 
+  // O_DIRECT belongs to an open file, and read_at() goes on using the page cache.
+  void open_direct() {
+    int code = 0;
+    try {
+      // By now its path may lead to another file.
+      direct_.emplace("/proc/self/fd/" + std::to_string(file_.descriptor()), O_RDONLY);
+      if (::fcntl(direct_->descriptor(), F_SETFL, O_DIRECT) == 0) return;
+      code = errno;
+    } catch (const SystemError&) {
+      code = errno;
+    }
+    mode_.warnings->raise(Warnings::kNoDirect,
+                          path().native() + ": O_DIRECT is refused for it (" +
+                              std::generic_category().message(code) +
+                              "), so io_uring reads such files through the page cache");
+  }
+
+  void warn_of_no_mapping(std::string_view cause) const {
+    if (mode_.warnings->has(Warnings::kNoMapping)) return;
+    mode_.warnings->raise(Warnings::kNoMapping, path().native() + ": it can't be read by mmap (" +
+                                                    std::string(cause) +
+                                                    "), so such files are read with pread");
+  }
+
   File file_;
   Stamp opened_;
+  ReadMode mode_;
+  std::optional<File> direct_;
   mutable std::atomic<std::uint64_t> bytes_read_ = 0;
   mutable std::atomic<bool> is_mapped_ = false;
   mutable std::unique_ptr<GuardedMapping> mapping_;
@@ -74,8 +126,8 @@ class FileReader final : public RangeReader {
 
 }  // namespace
 
-std::unique_ptr<RangeReader> open_file(const std::filesystem::path& path) {
-  return std::make_unique<FileReader>(path);
+std::unique_ptr<RangeReader> open_file(const std::filesystem::path& path, ReadMode mode) {
+  return std::make_unique<FileReader>(path, mode);
 }
 
 void throw_changed(const std::filesystem::path& path) {

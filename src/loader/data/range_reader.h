@@ -5,7 +5,20 @@
 #include <memory>
 #include <span>
 
+#include "loader/warnings.h"
+#include "tokenmill/loader.h"
+
 namespace tokenmill::loader {
+
+struct ReadMode {
+  Io io = Io::kAuto;
+  Warnings* warnings = nullptr;  // Of fall-backs. Io::kAuto and Io::kPread need none.
+
+  // Whether a ReadQueue has many reads in flight, so that it pays to read ahead.
+  [[nodiscard]] bool is_queued() const { return io == Io::kIoUring; }
+  // Indexes are small and are searched, so they always go through the page cache.
+  [[nodiscard]] ReadMode for_index() const { return is_queued() ? ReadMode{Io::kPread} : *this; }
+};
 
 // Every byte that the loader reads of a shard comes through here. Any number of threads may use
 // one. Failures throw an Error that names the file.
@@ -22,6 +35,12 @@ class RangeReader {
   virtual void read_at(std::uint64_t offset, std::span<char> out) const = 0;
   // A hint that these bytes are read next.
   virtual void prefetch(std::uint64_t /*offset*/, std::uint64_t /*size*/) const {}
+  // A hint that these bytes are read soon, which starts them on their way into the page cache.
+  virtual void request(std::uint64_t /*offset*/, std::uint64_t /*size*/) const {}
+  // What a ReadQueue reads from. It may have O_DIRECT.
+  [[nodiscard]] virtual int queue_descriptor() const { return -1; }
+  // Whether the file has lost its last name.
+  [[nodiscard]] virtual bool is_removed() const { return false; }
   // Throws unless all that was read so far is what the file held on opening.
   virtual void check_unchanged() const = 0;
 
@@ -31,9 +50,10 @@ class RangeReader {
   }
 };
 
-// Reads with pread, since a mapping would cost a page fault for each sample of a large corpus. A
-// file that has been read through is being repeated, and is then mapped for use in MappedReads.
-std::unique_ptr<RangeReader> open_file(const std::filesystem::path& path);
+// Io::kAuto reads with pread, since a mapping would cost a page fault for each sample of a large
+// corpus. A file that has been read through is being repeated, and is then mapped. Io::kMmap maps
+// it at once. Mappings are used only in MappedReads.
+std::unique_ptr<RangeReader> open_file(const std::filesystem::path& path, ReadMode mode = {});
 
 [[noreturn]] void throw_changed(const std::filesystem::path& path);
 

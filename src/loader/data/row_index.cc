@@ -5,13 +5,13 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
 #include <thread>
 
 #include "base/bytes.h"
 #include "base/file.h"
 #include "base/quoting.h"
 #include "base/staged_file.h"
+#include "loader/data/cache_dir.h"
 #include "loader/data/conversation_rows.h"
 #include "loader/data/shard_cache.h"
 #include "loader/order/permutation.h"
@@ -54,14 +54,6 @@ std::uint64_t footer_check(std::uint64_t key, const TooLong& too_long, std::stri
   return check_of(check_of(key, bytes_of(&too_long)), sections);
 }
 
-fs::path default_cache_dir() {
-  const char* const cache = std::getenv("XDG_CACHE_HOME");
-  if (cache != nullptr && *cache != '\0') return fs::path(cache) / "tokenmill";
-  const char* const home = std::getenv("HOME");
-  if (home != nullptr && *home != '\0') return fs::path(home) / ".cache/tokenmill";
-  throw UsageError("HOME is not set, so give cache_dir, a folder for the packing index");
-}
-
 void text_rows(const Source& source, Packing packing, std::uint64_t capacity,
                const AddRows& add_rows, const std::function<void()>& poll) {
   for (std::uint64_t shard = 0; shard < source.shards.size(); ++shard) {
@@ -69,7 +61,7 @@ void text_rows(const Source& source, Packing packing, std::uint64_t capacity,
       add_rows(shard,
                packing == Packing::kPad ? unpacked(documents) : best_fit(documents, capacity));
     };
-    open_shard(source.shards[shard])->for_documents(add, poll);
+    open_shard(source.shards[shard], ShardPart::kDocuments)->for_documents(add, poll);
   }
 }
 
@@ -77,7 +69,7 @@ void text_rows(const Source& source, Packing packing, std::uint64_t capacity,
 
 RowIndex::RowIndex(const Source& source, Packing packing, std::uint64_t capacity,
                    const fs::path& cache_dir, const std::function<void()>& poll)
-    : shards_(source.shards.size()), capacity_(capacity) {
+    : shards_(source.shards.size()), capacity_(capacity), mode_(source.mode.for_index()) {
   key_ =
       check_of(hash(hash(capacity, kOrderVersion), packing == Packing::kPad), source.fingerprint);
   // The fingerprint of other tools' files is from a sample of them, so their times count too.
@@ -85,7 +77,7 @@ RowIndex::RowIndex(const Source& source, Packing packing, std::uint64_t capacity
     if (!source.folder) key_ = hash(hash(key_, shard.bin_modified_ns), shard.index_modified_ns);
   }
   key_ = hash(key_, kFileVersion);
-  const fs::path folder = fs::absolute(cache_dir.empty() ? default_cache_dir() : cache_dir);
+  const fs::path folder = cache_dir_or_default(cache_dir);
   const fs::path path = folder / (Checksum::of(bytes_of(&key_)) + ".rows");
   if (open(path)) return;
 
@@ -110,7 +102,7 @@ RowIndex::RowIndex(const Source& source, Packing packing, std::uint64_t capacity
 
 bool RowIndex::open(const fs::path& path) {
   if (std::error_code missing; !fs::exists(path, missing)) return false;
-  file_ = open_file(path);
+  file_ = open_file(path, mode_);
   Footer footer{};
   if (file_->size() < sizeof(Footer)) return false;
   const std::uint64_t footer_at = file_->size() - sizeof(Footer);

@@ -41,6 +41,7 @@ class RowIndex {
 
   std::size_t shards_;
   std::uint64_t capacity_;
+  ReadMode mode_;
   std::uint64_t key_;
   std::unique_ptr<RangeReader> file_;
   std::vector<Section> sections_;

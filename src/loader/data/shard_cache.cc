@@ -14,24 +14,9 @@ namespace {
 
 constexpr std::int64_t kTableBytes = std::int64_t{32} << 20;
 
-std::size_t most_file_handles() {
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  return std::clamp<rlim_t>(limit.rlim_cur / 4, 3, 32768);
-}
-
 class ShardCache {
  public:
-  // A forked child gets a new one. None is ever destroyed, since threads may outlive main().
-  static ShardCache& of_this_process() {
-    static std::atomic<ShardCache*> current = nullptr;
-    ShardCache* cache = current;
-    if (cache != nullptr && cache->depth_ == fork_depth()) return *cache;
-    auto fresh = std::make_unique<ShardCache>();
-    return current.compare_exchange_strong(cache, fresh.get()) ? *fresh.release() : *cache;
-  }
-
-  std::shared_ptr<const OpenShard> open(const ShardInfo& info) {
+  std::shared_ptr<const OpenShard> open(const ShardInfo& info, ShardPart part) {
     {
       const std::scoped_lock lock(mutex_);
       if (const auto found = places_.find(&info); found != places_.end()) {
@@ -39,8 +24,11 @@ class ShardCache {
         return found->second->shard;
       }
     }
+    if (info.is_remote() && part != ShardPart::kWhole) {
+      return std::make_shared<const OpenShard>(info, budget_, part);
+    }
     // Slow storage must not hold up the other threads, so files open and close outside the lock.
-    auto shard = std::make_shared<const OpenShard>(info, budget_);
+    auto shard = std::make_shared<const OpenShard>(info, budget_, ShardPart::kWhole);
     const std::size_t most = most_file_handles();
     std::list<Entry> closing;
     const std::scoped_lock lock(mutex_);
@@ -48,21 +36,25 @@ class ShardCache {
     recent_.push_front({&info, shard});
     places_[&info] = recent_.begin();
     file_handles_ += shard->file_handles();
-    while (file_handles_ > most) {
-      file_handles_ -= recent_.back().shard->file_handles();
-      places_.erase(recent_.back().info);
-      closing.splice(closing.end(), recent_, std::prev(recent_.end()));
-    }
+    while (file_handles_ > most) move_out(std::prev(recent_.end()), closing);
     return shard;
   }
 
   void close(std::span<const ShardInfo> infos) {
+    std::list<Entry> closing;
     const std::scoped_lock lock(mutex_);
     for (const ShardInfo& info : infos) {
-      const auto place = places_.extract(&info);
-      if (!place) continue;
-      file_handles_ -= place.mapped()->shard->file_handles();
-      recent_.erase(place.mapped());
+      if (const auto found = places_.find(&info); found != places_.end())
+        move_out(found->second, closing);
+    }
+  }
+
+  void close_evicted() {
+    std::list<Entry> closing;
+    const std::scoped_lock lock(mutex_);
+    for (auto at = recent_.begin(); at != recent_.end();) {
+      const auto entry = at++;
+      if (entry->shard->is_evicted()) move_out(entry, closing);
     }
   }
 
@@ -72,7 +64,12 @@ class ShardCache {
     std::shared_ptr<const OpenShard> shard;
   };
 
-  std::uint64_t depth_ = fork_depth();
+  void move_out(std::list<Entry>::iterator entry, std::list<Entry>& closing) {
+    file_handles_ -= entry->shard->file_handles();
+    places_.erase(entry->info);
+    closing.splice(closing.end(), recent_, entry);
+  }
+
   TableBudget budget_ = kTableBytes;
   std::mutex mutex_;
   std::list<Entry> recent_;
@@ -82,10 +79,18 @@ class ShardCache {
 
 }  // namespace
 
-std::shared_ptr<const OpenShard> open_shard(const ShardInfo& info) {
-  return ShardCache::of_this_process().open(info);
+std::size_t most_file_handles() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return std::clamp<rlim_t>(limit.rlim_cur / 4, OpenShard::kMostFileHandles, 32768);
 }
 
-void close_shards(std::span<const ShardInfo> infos) { ShardCache::of_this_process().close(infos); }
+std::shared_ptr<const OpenShard> open_shard(const ShardInfo& info, ShardPart part) {
+  return of_this_process<ShardCache>().open(info, part);
+}
+
+void close_shards(std::span<const ShardInfo> infos) { of_this_process<ShardCache>().close(infos); }
+
+void close_evicted_shards() { of_this_process<ShardCache>().close_evicted(); }
 
 }  // namespace tokenmill::loader

@@ -7,10 +7,12 @@
 #include "base/checksum.h"
 #include "base/quoting.h"
 #include "engine/output_folder.h"
+#include "engine/remote_storage.h"
 #include "engine/selection.h"
 #include "engine/stored_checks.h"
 #include "formats/shards/marks.h"
 #include "loader/data/foreign_source.h"
+#include "loader/remote/file_cache.h"
 
 namespace tokenmill::loader {
 namespace {
@@ -20,17 +22,43 @@ namespace fs = std::filesystem;
 bool is_prepared(const fs::path& path) {
   std::error_code missing;
   const Layout layout{path};
-  return fs::exists(layout.manifest(), missing) || fs::exists(layout.unfinished(), missing);
+  return is_remote(path) || fs::exists(layout.manifest(), missing) ||
+         fs::exists(layout.unfinished(), missing);
 }
 
-std::shared_ptr<const PreparedFolder> open_folder(const fs::path& path) {
-  auto folder = std::make_shared<PreparedFolder>();
-  folder->path = fs::absolute(path);
+void read_local(const fs::path& path, PreparedFolder& folder) {
+  folder.path = fs::absolute(path);
   std::error_code missing;
-  folder->written = fs::last_write_time(Layout{path}.manifest(), missing);
-  folder->opened_ns =
+  folder.written = fs::last_write_time(Layout{path}.manifest(), missing);
+  folder.opened_ns =
       std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
-  folder->manifest = open_manifest(path);
+  folder.manifest = open_manifest(path);
+}
+
+void read_remote(const fs::path& url, const LoaderOptions& options, FileCache* cache,
+                 PreparedFolder& folder) {
+  if (cache == nullptr) {
+    throw UsageError(printable(url.native()) +
+                     ": only the Python package reads a URL; copy the folder to a local disk");
+  }
+  const fs::path manifest = Layout{url}.manifest();
+  const std::string json = cache->read(manifest);
+  folder.path = url;
+  folder.manifest = parse_manifest(json, manifest);
+  folder.cache = cache;
+  folder.manifest_start = json.substr(0, std::size_t{1} << 16);
+  // A row's cut moves it by less than seq_len, and it has one token more at most.
+  folder.head_tokens = 2 * options.seq_len;
+}
+
+std::shared_ptr<const PreparedFolder> open_folder(const fs::path& path,
+                                                  const LoaderOptions& options, FileCache* cache) {
+  auto folder = std::make_shared<PreparedFolder>();
+  if (is_remote(path)) {
+    read_remote(path, options, cache, *folder);
+  } else {
+    read_local(path, *folder);
+  }
   require_flat(folder->manifest, path);
   folder->training = folder->manifest.training();
   return folder;
@@ -98,13 +126,15 @@ void check_foreign(const Source& source, const Source* prepared, const Source*& 
 }  // namespace
 
 std::vector<Source> open_sources(const std::vector<LoaderSource>& sources,
-                                 const LoaderOptions& options) {
+                                 const LoaderOptions& options, ReadMode mode, FileCache* cache) {
   std::map<std::string, std::shared_ptr<const PreparedFolder>> folders;
   std::vector<Source> opened;
   for (const LoaderSource& given : sources) {
     std::shared_ptr<const PreparedFolder>& folder = folders[given.path];
-    if (!folder && is_prepared(given.path)) folder = open_folder(given.path);
+    if (!folder && is_prepared(given.path)) folder = open_folder(given.path, options, cache);
     opened.push_back(folder ? prepared_source(given, folder) : foreign_source(given, options));
+    opened.back().mode = mode;
+    for (ShardInfo& shard : opened.back().shards) shard.mode = mode;
   }
   return opened;
 }

@@ -14,6 +14,13 @@ struct Pick {
   std::uint64_t cut = 0;  // How many tokens later than usual concatenated rows are cut.
 };
 
+// A source's samples `begin` to end - 1, whose rows belong to these shards.
+struct Stretch {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  std::vector<std::size_t> shards;
+};
+
 // The order in which a source gives its rows, epoch after epoch. It remembers one epoch's order of
 // shards, so each thread needs its own.
 class SourceOrder {
@@ -23,8 +30,26 @@ class SourceOrder {
               std::span<const std::uint64_t> first_rows, std::uint64_t epoch_samples);
 
   Pick pick(std::uint64_t number);
+  // The one that holds this sample: a pass if the shuffle is global, a window, or else a shard.
+  Stretch stretch_at(std::uint64_t number);
 
  private:
+  struct InPass {
+    std::uint64_t key;
+    std::uint64_t size;
+    std::uint64_t index;
+  };
+  struct Window {
+    std::uint64_t number;
+    std::uint64_t first_block;
+    std::uint64_t end_block;
+  };
+
+  [[nodiscard]] InPass in_pass(std::uint64_t number) const;
+  void order_blocks(std::uint64_t key, std::uint64_t size);
+  [[nodiscard]] std::uint64_t shard_of_block(std::uint64_t key, std::uint64_t block) const;
+  [[nodiscard]] std::uint64_t block_of(std::uint64_t index) const;
+  [[nodiscard]] Window window_of(std::uint64_t index) const;
   std::uint64_t shuffle_blocks(std::uint64_t key, std::uint64_t size, std::uint64_t index);
 
   Shuffle shuffle_;

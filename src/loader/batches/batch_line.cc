@@ -1,0 +1,65 @@
+#include "loader/batches/batch_line.h"
+
+#include "loader/batches/batch_builder.h"
+#include "loader/remote/waiting.h"
+#include "tokenmill/error.h"
+
+namespace tokenmill::loader {
+
+BatchLine::BatchLine(const Run& run, std::uint64_t first_step, std::uint64_t stride,
+                     std::uint64_t count, const std::function<void()>& poll)
+    : run_(&run),
+      poll_(&poll),
+      first_sample_([&run, first_step, stride](std::uint64_t number) {
+        const LoaderOptions& options = run.corpus().options;
+        return run.course().sample_at(first_step + (number * stride)) +
+               (options.rank * options.batch_size);
+      }),
+      while_waiting_([this] {
+        if (caller_ == std::this_thread::get_id()) poll_as_caller();
+        if (stopping_) throw Error("stopped");
+      }),
+      read_ahead_(run.corpus().mode.is_queued()
+                      ? std::make_unique<ReadAhead>(run, first_sample_,
+                                                    run.corpus().options.batch_size, count)
+                      : nullptr),
+      prefetcher_([this] { return new_maker(); }, count, run.corpus().options.prefetch,
+                  run.corpus().options.threads) {}
+
+TrainingBatch BatchLine::next() {
+  if (!run_->corpus().cache) return prefetcher_.next();
+  caller_ = std::this_thread::get_id();
+  try {
+    TrainingBatch batch = prefetcher_.next([this] { poll_as_caller(); });
+    if (!interruption_) return batch;
+  } catch (...) {
+    if (!interruption_) throw;
+  }
+  std::rethrow_exception(interruption_);
+}
+
+// The caller may be making a later batch, whose failure would not come out until then.
+void BatchLine::poll_as_caller() {
+  try {
+    if (!interruption_) (*poll_)();
+  } catch (...) {
+    interruption_ = std::current_exception();
+    stopping_ = true;
+  }
+}
+
+// A pool for each thread, so that memory stays in the cache of the CPU that writes it.
+Prefetcher::Maker BatchLine::new_maker() {
+  const LoaderOptions& options = run_->corpus().options;
+  return [this, samples = options.batch_size,
+          pool = std::make_shared<BatchPool>(
+              batch_values(options, run_->corpus().rows_a_sample * options.batch_size),
+              (options.prefetch / options.threads) + 2),
+          builder = std::make_shared<BatchBuilder>(*run_)](std::uint64_t number) {
+    const Waiting waiting(while_waiting_);
+    if (read_ahead_) return builder->build(read_ahead_->take(number), pool->take());
+    return builder->build(first_sample_(number), samples, pool->take());
+  };
+}
+
+}  // namespace tokenmill::loader
