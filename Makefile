@@ -17,7 +17,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: build packages demo test test-cpp test-python test-offline test-asan test-tsan test-arm fuzz \
         lint format wheel check-wheel check-pip check-cpp bench bench-curation \
-        bench-finetune bench-grid bench-loader bench-pipeline bench-stream bench-train clean
+        bench-finetune bench-grid bench-io bench-loader bench-pipeline bench-stream bench-train clean
 .NOTPARALLEL:
 
 build: build/release/build.ninja
@@ -133,6 +133,7 @@ bench: build
 	$(BIN)/python -m benchmarks $(ARGS)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.curation)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.loader)
+	$(if $(ARGS),,$(MAKE) bench-io)
 	$(if $(ARGS),,$(MAKE) bench-pipeline bench-finetune)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.stream)
 
@@ -145,6 +146,10 @@ bench-finetune: build $(VENV)/installed-test
 
 bench-grid: build
 	$(BIN)/python -m benchmarks grid zstd families loading batch stages $(ARGS)
+
+bench-io: build
+	@tools/install_packages.sh fio
+	$(BIN)/python -m benchmarks.io $(ARGS)
 
 bench-loader: build
 	$(BIN)/python -m benchmarks.loader $(ARGS)

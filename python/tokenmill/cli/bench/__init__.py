@@ -6,7 +6,17 @@ import argparse
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from tokenmill.cli.bench import compare, datasets, formats, loader, micro, pile, pipeline, plot
+    from tokenmill.cli.bench import (
+        compare,
+        datasets,
+        formats,
+        io,
+        loader,
+        micro,
+        pile,
+        pipeline,
+        plot,
+    )
 
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, module in {
@@ -15,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "datasets": datasets,
         "micro": micro,
         "loader": loader,
+        "io": io,
         "pile": pile,
         "plot": plot,
         "compare": compare,

@@ -12,7 +12,7 @@ from tokenmill.cli.text import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from pathlib import Path
 
     from tokenmill.bench.result import Result
@@ -69,6 +69,17 @@ def publish(
     finally:
         print(result.to_json() if arguments.json else summary)
     tell(f"Saved {saved}")
+
+
+def save_plot(path: Path, draw: Callable[[Path], None]) -> None:
+    from tokenmill.bench import _plots
+
+    if _plots.available():
+        draw(path)
+        tell(f"Saved {path}")
+    else:
+        stale = f" ({path} is from an earlier run)" if path.exists() else ""
+        tell(f"For a plot, run `{_plots.INSTALL}`{stale}")
 
 
 def tell(message: str) -> None:

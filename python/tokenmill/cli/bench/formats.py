@@ -6,7 +6,13 @@ import argparse
 
 from tokenmill import UsageError
 from tokenmill._recipe import flag_of
-from tokenmill.cli.bench._shared import folder_flags, output_folder, prepare_flags, publish, tell
+from tokenmill.cli.bench._shared import (
+    folder_flags,
+    output_folder,
+    prepare_flags,
+    publish,
+    save_plot,
+)
 
 READING_OPTIONS = (
     "eos",
@@ -45,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise UsageError("--input needs a tokenizer, such as --tokenizer gpt2")
     if arguments.repeats < 1:
         raise UsageError("--repeats takes a whole number from 1")
-    from tokenmill.bench import _plots, formats
+    from tokenmill.bench import formats
 
     folder = output_folder(arguments)
     result = formats.run(
@@ -59,10 +65,4 @@ def run(arguments: argparse.Namespace) -> None:
         )
     )
     publish(arguments, result, formats.summary(result), folder)
-    plot = folder / "formats.png"
-    if _plots.available():
-        formats.plot(result, plot)
-        tell(f"Saved {plot}")
-    else:
-        stale = f" ({plot} is from an earlier run)" if plot.exists() else ""
-        tell(f"For a plot, run `{_plots.INSTALL}`{stale}")
+    save_plot(folder / "formats.png", lambda path: formats.plot(result, path))

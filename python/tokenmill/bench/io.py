@@ -1,0 +1,232 @@
+"""Times random reads on each of the Loader's paths. docs/storage.md has the method."""
+
+from __future__ import annotations
+
+import os
+import random
+import stat
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tokenmill import Error, _native
+from tokenmill.bench import _machine, _plots
+from tokenmill.bench._text import figure, one_line, table, with_spread
+from tokenmill.bench.result import Metric, Result
+
+STATES = {"cold": "Cold: from the disk", "warm": "Warm: from the page cache"}
+MOST_FILES = 64  # All are open at once.
+WARM_BYTES = 256 << 20  # More than a processor's caches hold.
+NEARLY_AS_FAST = 0.9
+
+
+class Measure(NamedTuple):
+    heading: str
+    unit: str
+    higher_is_better: bool
+    scale: float  # From the unit to the heading's.
+
+
+MEASURES = {
+    "bandwidth": Measure("MB/s", "bytes/s", True, 1e-6),
+    "iops": Measure("IOPS", "reads/s", True, 1),
+    "latency_p50": Measure("Median latency, µs", "s", False, 1e6),
+    "latency_p99": Measure("p99 latency, µs", "s", False, 1e6),
+    "cpu_cores": Measure("CPU cores", "cores", False, 1),
+}
+
+
+class Settings(NamedTuple):
+    paths: Sequence[str]
+    block_sizes: Sequence[int]
+    depths: Sequence[int]
+    seconds: float
+    repeats: int
+
+
+class Cell(NamedTuple):
+    state: str
+    block: int
+    depth: int
+    path: str
+
+    def metric(self, measure: str) -> str:
+        return f"{self.state}.{self.path}.{spelled(self.block)}.depth_{self.depth}.{measure}"
+
+
+@dataclass
+class IoResult(Result):
+    recommended: dict[str, dict[str, Any]] = field(default_factory=dict)  # Loader's options.
+    refused: dict[str, str] = field(default_factory=dict)  # Why a path has no figures.
+    cold_share_from_device: float = 0
+
+    def cells(self, state: str) -> list[Cell]:
+        """Those that were measured."""
+        grid = product(*(self.settings[name] for name in ("block_sizes", "depths", "paths")))
+        return [Cell(state, *place) for place in grid if place[2] not in self.refused]
+
+    def of(self, cell: Cell, measure: str) -> Metric:
+        return self.metrics[cell.metric(measure)]
+
+
+def spelled(size: int) -> str:
+    return f"{size >> 20}M" if size % (1 << 20) == 0 else f"{size >> 10}K"
+
+
+def make_file(path: Path, size: int) -> Path:
+    """Random bytes, which no disk can compress; synced, or they could not leave the page cache."""
+    try:
+        with path.open("xb") as file:
+            while left := size - file.tell():
+                file.write(os.urandom(min(left, 1 << 20)))
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise Error(
+            f"{path}: cannot write it: {error.strerror}; lower --size, or name another --tmp-dir"
+        ) from None
+    return path
+
+
+def largest_files(inputs: Sequence[str], least_bytes: int) -> list[Path]:
+    sizes: dict[Path, int] = {}
+    try:
+        for given in map(Path, inputs):
+            files = given.rglob("*") if stat.S_ISDIR(given.stat().st_mode) else [given]
+            sizes |= {file.resolve(): file.stat().st_size for file in files if file.is_file()}
+    except OSError as error:
+        raise Error(
+            f"{error.filename}: cannot read it: {error.strerror}; name local files or folders"
+        ) from None
+    found = [file for file in sorted(sizes) if sizes[file] >= least_bytes]
+    if not found:
+        raise Error(
+            f"{inputs[0]}: no file given holds a block of {spelled(least_bytes)}; name larger "
+            "files, or smaller --block-sizes"
+        )
+    return sorted(found, key=lambda file: -sizes[file])[:MOST_FILES]
+
+
+def time_cell(files: Sequence[Path], cell: Cell, seconds: float) -> _native.ReadFigures:
+    # With a fixed seed, a disk's own cache would have the blocks of the trial before.
+    seed = random.getrandbits(64)
+    warm_bytes = WARM_BYTES if cell.state == "warm" else 0
+    path = _native.Io[cell.path.upper()]
+    return _native.time_random_reads(files, path, cell.block, cell.depth, warm_bytes, seconds, seed)
+
+
+def run(files: Sequence[Path], settings: Settings, tell: Callable[[str], None]) -> IoResult:
+    data = {"files": len(files), "bytes": sum(file.stat().st_size for file in files)}
+    result = IoResult(
+        "io", settings._asdict() | data, _machine.hardware(files[0]), _machine.versions()
+    )
+    cold_bytes = device_bytes = 0
+    for repeat, state in product(range(settings.repeats), STATES):
+        tell(f"Reading {state}, {repeat + 1} of {settings.repeats}")
+        for cell in result.cells(state):
+            if cell.path in result.refused:
+                continue
+            figures = time_cell(files, cell, settings.seconds)
+            if figures.fallbacks:
+                result.refused[cell.path] = figures.fallbacks[0]
+                continue
+            _add(result, cell, figures)
+            if state == "cold":
+                cold_bytes += figures.reads * cell.block
+                device_bytes += min(figures.device_bytes, figures.reads * cell.block)
+    if not result.cells("cold"):
+        raise Error("; ".join(result.refused.values()))
+    result.cold_share_from_device = device_bytes / cold_bytes
+    result.recommended = {state: recommend(result, state) for state in STATES}
+    return result
+
+
+def _add(result: Result, cell: Cell, figures: _native.ReadFigures) -> None:
+    values = {
+        "bandwidth": figures.reads * cell.block / figures.seconds,
+        "iops": figures.reads / figures.seconds,
+        "latency_p50": figures.median_latency,
+        "latency_p99": figures.p99_latency,
+        "cpu_cores": figures.cpu_seconds / figures.seconds,
+    }
+    for name, (_, unit, higher, _) in MEASURES.items():
+        result.add(cell.metric(name), values[name], unit=unit, higher_is_better=higher)
+
+
+def recommend(result: IoResult, state: str) -> dict[str, Any]:
+    """Of the ways that are nearly the fastest at the smallest block, the one with the least CPU."""
+    smallest = min(result.settings["block_sizes"])
+    cells = [cell for cell in result.cells(state) if cell.block == smallest]
+    iops = {cell: result.of(cell, "iops").median for cell in cells}
+    fast = [cell for cell in cells if iops[cell] >= NEARLY_AS_FAST * max(iops.values())]
+    best = min(fast, key=lambda cell: result.of(cell, "cpu_cores").median / iops[cell])
+    # From memory, the loader's one thread is never what training waits for.
+    if state == "warm" or best.path == "io_uring" or best.depth == 1:
+        return {"io": best.path}
+    return {"io": best.path, "threads": best.depth, "prefetch": 2 * best.depth}
+
+
+def summary(result: IoResult) -> str:
+    parts = [_note(result)]
+    for state, title in STATES.items():
+        rows = [["Block", "Depth", "Path", *(measure.heading for measure in MEASURES.values())]]
+        for cell in result.cells(state):
+            bandwidth = with_spread(result.of(cell, "bandwidth"), MEASURES["bandwidth"].scale)
+            rest = [figure(_shown(result, cell, name)) for name in list(MEASURES)[1:]]
+            rows.append([spelled(cell.block), str(cell.depth), cell.path, bandwidth, *rest])
+        parts += [title, table(rows, ">><>>>>>")]
+    if "io_uring" in result.settings["paths"] and "io_uring" not in result.refused:
+        parts.append("io_uring bypasses the page cache, so it reads from the disk in both tables.")
+    parts += [f"{path} was not measured: {one_line(why)}" for path, why in result.refused.items()]
+    if result.cold_share_from_device < 0.9:
+        parts.append(
+            f"Only {result.cold_share_from_device:.0%} of the cold reads are known to have reached "
+            "a disk: the files may be in memory, sparse, in use, or on a network."
+        )
+    for state, data in {"cold": "is larger than memory", "warm": "fits in memory"}.items():
+        options = ", ".join(f"{k}={v!r}" for k, v in result.recommended[state].items())
+        parts.append(f"Recommended for data that {data}: Loader(..., {options})".replace("'", '"'))
+    return "\n\n".join(parts)
+
+
+def plot(result: IoResult, path: Path) -> None:
+    block, depth = min(result.settings["block_sizes"]), max(result.settings["depths"])
+    page = _plots.new_page("Random reads", _note(result), 11)
+    panels = product(("bandwidth", "iops", "latency_p99", "cpu_cores"), STATES)
+    for number, (measure, state) in enumerate(panels, 1):
+        axes = page.add_subplot(4, 2, number)
+        by_block = measure == "bandwidth"
+        cells = result.cells(state)
+        cells = [c for c in cells if (c.depth == depth if by_block else c.block == block)]
+        for name in dict.fromkeys(cell.path for cell in cells):
+            line = [cell for cell in cells if cell.path == name]
+            places = [cell.block if by_block else cell.depth for cell in line]
+            axes.plot(places, [_shown(result, cell, measure) for cell in line], "o-", label=name)
+        axes.set_xscale("log")
+        axes.set_xticks(places, list(map(spelled if by_block else str, places)))
+        axes.set_xticks([], minor=True)
+        axes.set_xlabel(f"Block, at depth {depth}" if by_block else f"Depth, at {spelled(block)}")
+        axes.set_ylabel(MEASURES[measure].heading)
+        if measure == "cpu_cores":
+            axes.set_ylim(bottom=0)
+        else:
+            axes.set_yscale("log")
+        axes.spines[["top", "right"]].set_visible(False)
+        if by_block:
+            axes.set_title(STATES[state], loc="left")
+            axes.legend()
+    _plots.save_page(page, path)
+
+
+def _shown(result: IoResult, cell: Cell, measure: str) -> float:
+    return result.of(cell, measure).median * MEASURES[measure].scale
+
+
+def _note(result: Result) -> str:
+    settings, hardware = result.settings, result.hardware
+    return (
+        f"{figure(settings['bytes'] / 2**30)} GiB on {one_line(hardware['file_system'])}, "
+        f"{hardware['cpus']} CPUs; medians of {settings['repeats']} x {settings['seconds']} s"
+    )
