@@ -13,7 +13,7 @@ from benchmarks.targets import Target
 from tokenmill.bench import io
 
 FILE_BYTES = 4 << 30
-SECONDS = 0.8
+SECONDS = 0.4
 BLOCKS = (4 << 10, 64 << 10, 1 << 20)
 DEPTHS = (1, 32, 128)
 

@@ -15,6 +15,7 @@ namespace {
 
 // A request's length has 32 bits. A longer read comes back short, and is then done in place.
 constexpr std::size_t kMostBytes = std::size_t{1} << 30;
+constexpr std::size_t kBytesASubmit = std::size_t{16} << 10;
 
 // ECANCELED is for the reads of a thread that has ended since.
 bool may_pass(int code) {
@@ -34,6 +35,11 @@ class Ring {
   io_uring_sqe* next_request() { return io_uring_get_sqe(&ring_); }
   // Any that it can't take now stay for the next call.
   void submit() { check(io_uring_submit(&ring_)); }
+  // Small reads share a system call, but the device shouldn't idle while many are gathered. A
+  // failure shows in the next call.
+  void submit_if_worth_it(std::size_t bytes_each) {
+    if (io_uring_sq_ready(&ring_) * bytes_each >= kBytesASubmit) io_uring_submit(&ring_);
+  }
 
   // Its tag, and the bytes read or minus errno.
   std::pair<std::uint64_t, int> next_result() {
@@ -90,6 +96,7 @@ class UringQueue final : public ReadQueue {
                        std::min(bytes, kMostBytes), offset - lead);
     request->user_data = free_.back();
     free_.pop_back();
+    ring_.submit_if_worth_it(bytes);
   }
 
   void submit() override { ring_.submit(); }
