@@ -57,8 +57,9 @@ def test_it_passes_gradcheck(core, seed):
 
 @pytest.mark.parametrize("seed", [0, 1])
 def test_the_two_sweeps_agree(seed):
-    a, eta, starts, active = random_case(seed, 45)
+    a, eta, starts, active = random_case(seed, 45, channels=37)  # Each width of the C++ loops.
     g = AnalyticCore.apply(a, eta, starts, active)
+    torch.testing.assert_close(g, tensor_core.scan(a, eta, starts, active))
     outer = torch.randn(g.shape, dtype=g.dtype, generator=torch.Generator().manual_seed(seed))
     in_tensors = tensor_core.sweep(g.detach(), outer, starts, active)
     torch.testing.assert_close(in_tensors, torch.autograd.grad(g, (a, eta), outer))

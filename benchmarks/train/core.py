@@ -18,11 +18,12 @@ _SECONDS = 0.3
 
 def loop(a: Tensor, eta: Tensor, *_: Tensor) -> Tensor:
     """All rows and channels at once. It is spared the masks that the others apply."""
-    g, steps = 0, []
+    g, steps = torch.zeros(()), []
     for diagonal in torch.complex(a, -eta.expand_as(a)).unbind(1):
         g = (diagonal - g).reciprocal()
         steps.append(g)
-    return torch.view_as_real(torch.stack(steps, 1)).transpose(2, 3)
+    whole = torch.stack(steps, 1)
+    return torch.stack([whole.real, whole.imag], 2)
 
 
 WAYS: dict[str, Callable[..., Tensor]] = {

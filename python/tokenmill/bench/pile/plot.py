@@ -50,7 +50,7 @@ def save(trained: Trained, rows: Sequence[Row], path: Path) -> None:
         axes[key].spines[["top", "right"]].set_visible(False)
         if unit == "epoch":
             axes[key].locator_params(axis="x", integer=True, min_n_ticks=1)
-    axes["loss"].legend(frameon=False, fontsize="small")
+    axes["loss"].legend(frameon=False, fontsize="small", ncols=2)
     axes["perplexity"].set_ylim(bottom=0)
     axes["sets"].set_yticks(range(len(rows)), [label[:32] for label, _ in rows], parse_math=False)
     axes["sets"].set_ylim(len(rows) - 0.5, -0.5)

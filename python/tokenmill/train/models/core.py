@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -43,23 +44,30 @@ class AnalyticCore(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, a: Tensor, eta: Tensor, starts: Tensor, active: Tensor) -> Tensor:
         if a.is_cpu:
-            g = a.new_empty(*a.shape[:2], 2, a.shape[2])
-            _native.scan_core(*map(_array, (starts, active, a, eta, g)))
+            # Calls into torch take as long as the scan, so the rest is left to NumPy.
+            values, ctx.masks = _array(a), (_array(starts), _array(active))
+            array = np.empty((*values.shape[:2], 2, values.shape[2]), values.dtype)
+            _native.scan_core(*ctx.masks, values, _array(eta), array)
+            g = torch.from_numpy(array)
         else:
-            g = tensor_core.scan(a, eta, starts, active)
-        ctx.save_for_backward(g, starts, active)
+            g, ctx.masks = tensor_core.scan(a, eta, starts, active), (starts, active)
+        ctx.save_for_backward(g)
         return g
 
     @staticmethod
     def backward(ctx: Any, g_gradient: Tensor) -> tuple[Tensor | None, ...]:
-        g, starts, active = ctx.saved_tensors
+        (g,) = ctx.saved_tensors
         if not g.is_cpu:
-            return *tensor_core.sweep(g, g_gradient, starts, active), None, None
-        rows, length, _, channels = g.shape
-        gradients = g.new_empty(rows, length, channels), g.new_empty(channels)
-        _native.sweep_core(*map(_array, (starts, active, g, g_gradient, *gradients)))
-        return *gradients, None, None
+            return *tensor_core.sweep(g, g_gradient, *ctx.masks), None, None
+        array = _array(g)
+        rows, length, _, channels = array.shape
+        for_a, for_eta = (
+            np.empty((rows, length, channels), array.dtype),
+            np.empty(channels, array.dtype),
+        )
+        _native.sweep_core(*ctx.masks, array, _array(g_gradient), for_a, for_eta)
+        return torch.from_numpy(for_a), torch.from_numpy(for_eta), None, None
 
 
 def _array(tensor: Tensor) -> Any:
-    return tensor.detach().contiguous().numpy()
+    return np.ascontiguousarray(tensor.numpy())
