@@ -2,6 +2,8 @@
 
 import json
 import os
+import signal
+import subprocess
 import sys
 
 import pytest
@@ -38,6 +40,18 @@ def test_its_own_file_gives_tables_a_result_and_a_plot(bench, tmp_path):
         # Half of the reads took that long, and no more than `depth` were under way at once.
         assert 0 < p50 * iops / 2 < int(cell[-1]) * 1.02
         assert p50 <= p99
+
+
+def test_sigterm_removes_its_own_file(tmp_path):
+    (tmp_path / "tmp").mkdir()
+    flags = ["--size=1M", "--tmp-dir=tmp", "--repeats=1000"]
+    command = [sys.executable, "-m", "tokenmill", "bench", "io", *BRIEF, *flags]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE) as process:
+        assert b"Reading cold" in process.stderr.readline()
+        process.terminate()
+        process.communicate()
+    assert process.returncode == 128 + signal.SIGTERM
+    assert not list((tmp_path / "tmp").iterdir())
 
 
 def test_a_users_files_are_only_read_and_a_refused_path_has_no_figures(

@@ -14,12 +14,15 @@ from tokenmill.bench import io
 
 FILE_BYTES = 4 << 30
 SECONDS = 0.4
+# Both read for this share longer first, untimed: fio faults its buffers in with its first reads.
+RAMP = 0.5
 BLOCKS = (4 << 10, 64 << 10, 1 << 20)
 DEPTHS = (1, 32, 128)
 
 
 def ours(file: Path, cell: io.Cell, seconds: float) -> tuple[float, float]:
     """Reads a second, and CPU cores."""
+    io.time_cell([file], cell, RAMP * seconds)
     figures = io.time_cell([file], cell, seconds)
     if figures.fallbacks:
         raise SystemExit(figures.fallbacks[0])
@@ -35,6 +38,7 @@ def fio(file: Path, cell: io.Cell, seconds: float, batched: bool) -> tuple[float
         "direct": 1,
         "bs": cell.block,
         "iodepth": cell.depth,
+        "ramp_time": f"{round(1000 * RAMP * seconds)}ms",
         "runtime": f"{round(1000 * seconds)}ms",
         "randrepeat": 0,
         "randseed": random.getrandbits(31),

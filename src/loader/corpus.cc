@@ -56,9 +56,9 @@ Corpus::Corpus(const std::vector<LoaderSource>& given, LoaderOptions chosen,
     cache = std::make_unique<FileCache>(options, warnings);
   }
   std::vector<Source> opened = open_sources(given, options, mode, cache.get());
+  const bool cache_holds_all = check_cache_size(opened, options);
   // Otherwise a shard would also be fetched for the last row of the one before it.
-  const bool reads_heads =
-      !check_cache_size(opened, options, warnings) && options.shuffle == Shuffle::kBlock;
+  const bool reads_heads = !cache_holds_all && options.shuffle == Shuffle::kBlock;
   vocabulary = common_vocabulary(opened);
   rows_a_sample = common_rows_a_sample(opened);
   check_sample_size(options, rows_a_sample);
@@ -75,6 +75,7 @@ Corpus::Corpus(const std::vector<LoaderSource>& given, LoaderOptions chosen,
     if (total_samples >= kEndless) throw UsageError("an epoch must have under 2^62 samples");
   }
   if (total_samples == 0) throw_too_small(sources[0], options);
+  if (!cache_holds_all) warn_of_small_cache(sources, epoch_samples, options, warnings);
 }
 
 }  // namespace tokenmill::loader

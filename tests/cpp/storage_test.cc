@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <gmock/gmock.h>
 
 #include <fstream>
@@ -9,6 +10,8 @@
 #include "loader/io/latencies.h"
 #include "loader/io/random_reads.h"
 #include "loader/io/read_queue.h"
+#include "loader/remote/cache_folder.h"
+#include "loader/remote/waiting.h"
 #include "loader_fixture.h"
 
 namespace tokenmill::loader {
@@ -48,6 +51,11 @@ class StorageTest : public LoaderTest {
   }
 };
 
+bool is_ring_refused(Loader& loader) {
+  return testing::Value(loader.take_warnings(),
+                        testing::Contains(testing::HasSubstr("io_uring is refused")));
+}
+
 TEST(Latencies, GivesQuantilesToWithinTwoPercent) {
   Latencies latencies;
   for (std::uint64_t i = 1; i <= 1000; ++i) latencies.add(i * 1000);
@@ -65,6 +73,7 @@ TEST_F(StorageTest, EveryQueueReadsAnyRangeAndFailsPastTheEnd) {
     const auto file = open_file(path, {io, &warnings});
     std::vector<std::pair<std::uint64_t, std::string>> reads(7);
     const auto queue = new_read_queue({io, &warnings}, reads.size());
+    ASSERT_EQ(queue->depth(), io == Io::kIoUring ? reads.size() : 1) << "io_uring is refused";
     for (int round = 0; round < 40; ++round) {
       for (std::size_t tag = 0; tag < queue->depth(); ++tag) {
         auto& [offset, bytes] = reads[tag];
@@ -91,6 +100,7 @@ TEST_F(StorageTest, EveryPathGivesTheSameBatchesOnThreadsThatAreCutOff) {
     for (const Io io : kPaths) {
       chosen.io = io;
       Loader reader = loader();
+      ASSERT_FALSE(is_ring_refused(reader));
       Values values;
       for (int step = 0; step < 9; ++step) {
         if (const auto batch = reader.next()) append(*batch, values);
@@ -136,6 +146,26 @@ TEST_F(StorageTest, AWaitForAShardCanBeStopped) {
   }
 }
 
+TEST_F(StorageTest, AFileIsNotRenamedWhileAnotherProcessCountsTheCache) {
+  const fs::path named = chosen.cache_dir / "0123456789abcdef.file";
+  Admission admission(chosen.cache_dir, named.filename());
+  ASSERT_EQ(admission.reserve(10, 100, false), Admission::Room::kFree);
+  const File locks(chosen.cache_dir / "locks", O_RDWR);
+  struct flock room{};
+  room.l_type = F_WRLCK;
+  room.l_len = 1;
+  ASSERT_EQ(::fcntl(locks.descriptor(), F_OFD_SETLK, &room), 0);
+  const std::function<void()> end_count = [&] {
+    EXPECT_FALSE(fs::exists(named));
+    room.l_type = F_UNLCK;
+    ::fcntl(locks.descriptor(), F_OFD_SETLK, &room);
+  };
+  const Waiting waiting(end_count);
+  admission.finish();
+  EXPECT_EQ(room.l_type, F_UNLCK);
+  EXPECT_TRUE(fs::exists(named));
+}
+
 TEST_F(StorageTest, AColdTrialReadsEachBlockOnce) {
   ReadTrial trial{
       .files = {noise((50 * 4096) + 1)}, .block_bytes = 4096, .depth = 4, .seconds = 60};
@@ -143,7 +173,7 @@ TEST_F(StorageTest, AColdTrialReadsEachBlockOnce) {
     trial.io = io;
     const ReadFigures figures = time_random_reads(trial, [] {});
     EXPECT_EQ(figures.reads, 50);
-    EXPECT_EQ(figures.threads, io == Io::kIoUring && figures.fallbacks.empty() ? 1 : 4);
+    EXPECT_EQ(figures.threads, io == Io::kIoUring ? 1 : 4);
     EXPECT_LE(figures.median_latency, figures.p99_latency);
   }
 }

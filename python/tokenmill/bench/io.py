@@ -1,4 +1,4 @@
-"""Times random reads on each of the Loader's paths. docs/storage.md has the method."""
+"""Times random reads on each of the Loader's paths. docs/bench.md has the method."""
 
 from __future__ import annotations
 

@@ -97,7 +97,7 @@ std::vector<ShardUse> PackedSource::shards_read_by(std::size_t shard) const {
       uses.push_back({&shards[(shard + i) % shards.size()], next_shards_part_});
       reached += uses.back().shard->layout.tokens;
     }
-  } else if (packing_ == Packing::kBestFit && source().training() != Training::kPretrain) {
+  } else if (packs_across_shards()) {
     // Its conversations were packed with those up to where the next group starts.
     for (std::size_t next = shard + 1; next < shards.size(); ++next) {
       uses.push_back({&shards[next]});

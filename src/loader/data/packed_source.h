@@ -47,6 +47,11 @@ class PackedSource {
   // Each shard's, and then rows().
   [[nodiscard]] std::span<const std::uint64_t> first_rows() const { return first_rows_; }
 
+  // Whether a row's conversations may come from any of several shards.
+  [[nodiscard]] bool packs_across_shards() const {
+    return packing_ == Packing::kBestFit && source().training() != Training::kPretrain;
+  }
+
   [[nodiscard]] TooLong too_long() const { return index_ ? index_->too_long() : TooLong{}; }
 
   // Appends them. They hold row_capacity() tokens at most. `side` is 1 for the rejected one, else

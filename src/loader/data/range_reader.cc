@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <atomic>
 #include <optional>
 #include <system_error>
 
+#include "base/checksum.h"
 #include "base/file.h"
 #include "base/quoting.h"
 #include "loader/data/guarded_mapping.h"
@@ -14,7 +16,7 @@
 namespace tokenmill::loader {
 namespace {
 
-class FileReader final : public RangeReader {
+class FileReader : public RangeReader {
  public:
   // Without O_NONBLOCK, a pipe in a shard's place would hang the open.
   FileReader(const std::filesystem::path& path, ReadMode mode)
@@ -74,7 +76,7 @@ class FileReader final : public RangeReader {
     if (stamp() != opened_) throw_changed(path());
   }
 
- private:
+ protected:
   struct Stamp {
     std::uint64_t size;
     std::uint64_t modified_ns;
@@ -91,6 +93,18 @@ class FileReader final : public RangeReader {
             (seconds * 1'000'000'000) + status.st_mtim.tv_nsec};
   }
 
+  [[nodiscard]] std::string checksum() const {
+    Checksum sum;
+    std::string chunk;
+    for (std::uint64_t at = 0; at < size(); at += chunk.size()) {
+      chunk.resize(std::min(size() - at, std::uint64_t{1} << 20));
+      file_.read_at(at, chunk);
+      sum.add(chunk);
+    }
+    return sum.hex();
+  }
+
+ private:
   // O_DIRECT belongs to an open file, and read_at() goes on using the page cache.
   void open_direct() {
     int code = 0;
@@ -124,7 +138,43 @@ class FileReader final : public RangeReader {
   mutable std::unique_ptr<GuardedMapping> mapping_;
 };
 
+class CopyReader final : public FileReader {
+ public:
+  CopyReader(const std::filesystem::path& path, ReadMode mode, std::string checksum,
+             void (*on_damage)())
+      : FileReader(path, mode), checksum_(std::move(checksum)), on_damage_(on_damage) {}
+
+  [[nodiscard]] bool is_removed() const override { return is_damaged_ || FileReader::is_removed(); }
+
+  void check_unchanged() const override {
+    const Stamp now = stamp();
+    if (!is_damaged_ && now.size == size()) {
+      if (now.modified_ns == checked_ns_) return;
+      if (checksum() == checksum_) {
+        checked_ns_ = now.modified_ns;
+        return;
+      }
+    }
+    is_damaged_ = true;
+    on_damage_();
+    throw file_error(path(),
+                     "this copy in the cache was changed while it was being read; read on "
+                     "from the same Loader, which fetches it again");
+  }
+
+ private:
+  std::string checksum_;
+  void (*on_damage_)();
+  mutable std::atomic<std::uint64_t> checked_ns_ = modified_ns();
+  mutable std::atomic<bool> is_damaged_ = false;
+};
+
 }  // namespace
+
+std::unique_ptr<RangeReader> open_copy(const std::filesystem::path& path, ReadMode mode,
+                                       std::string checksum, void (*on_damage)()) {
+  return std::make_unique<CopyReader>(path, mode, std::move(checksum), on_damage);
+}
 
 std::unique_ptr<RangeReader> open_file(const std::filesystem::path& path, ReadMode mode) {
   return std::make_unique<FileReader>(path, mode);

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "loader/warnings.h"
 #include "tokenmill/loader.h"
@@ -39,7 +40,7 @@ class RangeReader {
   virtual void request(std::uint64_t /*offset*/, std::uint64_t /*size*/) const {}
   // What a ReadQueue reads from. It may have O_DIRECT.
   [[nodiscard]] virtual int queue_descriptor() const { return -1; }
-  // Whether the file has lost its last name.
+  // Whether the file has lost its last name, or is a copy that was found damaged.
   [[nodiscard]] virtual bool is_removed() const { return false; }
   // Throws unless all that was read so far is what the file held on opening.
   virtual void check_unchanged() const = 0;
@@ -54,6 +55,11 @@ class RangeReader {
 // corpus. A file that has been read through is being repeated, and is then mapped. Io::kMmap maps
 // it at once. Mappings are used only in MappedReads.
 std::unique_ptr<RangeReader> open_file(const std::filesystem::path& path, ReadMode mode = {});
+
+// The same for a copy that can be made again. Its time may change, as long as `checksum` is still
+// that of its bytes. If not, `on_damage` is called before the Error is thrown.
+std::unique_ptr<RangeReader> open_copy(const std::filesystem::path& path, ReadMode mode,
+                                       std::string checksum, void (*on_damage)());
 
 [[noreturn]] void throw_changed(const std::filesystem::path& path);
 

@@ -1,8 +1,10 @@
 #include "loader/data/shard_cache.h"
 
+#include <pthread.h>
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <atomic>
 #include <list>
 #include <mutex>
 #include <unordered_map>
@@ -27,6 +29,7 @@ class ShardCache {
     if (info.is_remote() && part != ShardPart::kWhole) {
       return std::make_shared<const OpenShard>(info, budget_, part);
     }
+    if (info.is_remote()) watch_forks();
     // Slow storage must not hold up the other threads, so files open and close outside the lock.
     auto shard = std::make_shared<const OpenShard>(info, budget_, ShardPart::kWhole);
     const std::size_t most = most_file_handles();
@@ -63,6 +66,24 @@ class ShardCache {
     const ShardInfo* info;
     std::shared_ptr<const OpenShard> shard;
   };
+
+  // A forked child makes a cache of its own, and would keep evicted files on the disk with this
+  // one.
+  static void watch_forks() {
+    static std::atomic<bool> is_watching = false;
+    static thread_local ShardCache* forking = nullptr;
+    if (is_watching.exchange(true)) return;
+    ::pthread_atfork(
+        [] {
+          forking = &of_this_process<ShardCache>();
+          forking->mutex_.lock();
+        },
+        [] { forking->mutex_.unlock(); },
+        [] {
+          forking->recent_.remove_if([](const Entry& entry) { return entry.info->is_remote(); });
+          forking->mutex_.unlock();
+        });
+  }
 
   void move_out(std::list<Entry>::iterator entry, std::list<Entry>& closing) {
     file_handles_ -= entry->shard->file_handles();

@@ -8,7 +8,7 @@
 
 #include "tokenmill/loader.h"
 
-// The measurement of `tokenmill bench io`. docs/storage.md has the method.
+// The measurement of `tokenmill bench io`. docs/bench.md has the method.
 
 namespace tokenmill::loader {
 

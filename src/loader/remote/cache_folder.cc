@@ -11,6 +11,7 @@
 
 #include "base/checksum.h"
 #include "base/quoting.h"
+#include "base/storage.h"
 #include "loader/remote/waiting.h"
 
 namespace tokenmill::loader {
@@ -19,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kPartial = ".partial";
-constexpr off_t kRoomByte = 0;  // Its lock is for counting and evicting.
+constexpr off_t kRoomByte = 0;  // Its lock is for counting, evicting and renaming.
 
 off_t byte_of(const std::string& name) {
   return static_cast<off_t>(std::stoull(Checksum::of(name), nullptr, 16) >> 2) + 1;
@@ -40,8 +41,12 @@ bool lock_byte(const File& file, int command, short type, off_t byte) {
 
 fs::path in_made_folder(const fs::path& folder, const char* name) {
   std::error_code error;
-  fs::create_directories(folder, error);
+  fs::create_directories(folder.parent_path(), error);
   if (error) throw system_failure(folder, "create it", error.value());
+  // The machine's other users may have no right to the bucket.
+  if (::mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
+    throw system_failure(folder, "create it");
+  }
   return folder / name;
 }
 
@@ -113,12 +118,23 @@ Admission::~Admission() {
 
 fs::path Admission::partial() const { return folder_ / (name_ + std::string(kPartial)); }
 
-Admission::Room Admission::reserve(std::uint64_t bytes, std::uint64_t limit,
-                                   bool may_evict_pinned) {
+void Admission::lock_room() const {
   while (!lock_byte(locks_, F_SETLK, F_WRLCK, kRoomByte)) {
     Waiting::poll();
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
+}
+
+// A process that is counting could otherwise miss the file under both of its names.
+void Admission::finish() const {
+  lock_room();
+  local_storage().rename(partial(), folder_ / name_);
+  lock_byte(locks_, F_SETLK, F_UNLCK, kRoomByte);
+}
+
+Admission::Room Admission::reserve(std::uint64_t bytes, std::uint64_t limit,
+                                   bool may_evict_pinned) {
+  lock_room();
   std::uint64_t used = bytes;
   std::vector<Held> whole;
   for (Held& file : files_in(folder_)) {

@@ -47,8 +47,12 @@ class Admission {
   // creates partial() with that size. Evicts nothing if that wouldn't be enough.
   Room reserve(std::uint64_t bytes, std::uint64_t limit, bool may_evict_pinned);
   [[nodiscard]] std::filesystem::path partial() const;
+  // Gives partial() its name.
+  void finish() const;
 
  private:
+  void lock_room() const;
+
   std::filesystem::path folder_;
   std::string name_;
   File locks_;

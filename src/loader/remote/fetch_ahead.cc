@@ -35,9 +35,14 @@ FetchAhead::~FetchAhead() {
   }
   changed_.notify_one();
   thread_.join();
+  // Nothing would close them now if they were evicted.
+  for (const Followed& followed : followed_) {
+    close_shards(run_->corpus().sources[followed.source].source().shards);
+  }
 }
 
 void FetchAhead::move_to(std::uint64_t sample) {
+  check_not_in_download();  // The threads that make batches can't tell.
   const std::vector<std::uint64_t> counts = run_->mixture().counts(sample);
   bool has_moved = false;
   for (Followed& followed : followed_) {

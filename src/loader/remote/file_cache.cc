@@ -6,11 +6,11 @@
 
 #include <array>
 #include <atomic>
+#include <ctime>
 #include <thread>
 
 #include "base/checksum.h"
 #include "base/quoting.h"
-#include "base/storage.h"
 #include "engine/output_folder.h"
 #include "loader/data/cache_dir.h"
 #include "loader/data/shard_cache.h"
@@ -23,8 +23,9 @@ namespace fs = std::filesystem;
 
 // With the version of its files' names, seals and locks.
 constexpr const char* kFolderName = "shards-v1";
-// A checked file gets this as its time of change, so any later write shows.
-constexpr time_t kSealSeconds = 1'000'000'000;
+// A checked file's time of change is set back to a multiple of this, so a later write shows. It is
+// recent, since scratch disks are purged of old files, and in seconds, which every disk keeps.
+constexpr time_t kSealSeconds = 3607;
 constexpr std::uint64_t kMostManifestBytes = std::uint64_t{1} << 32;
 
 void pause() {
@@ -37,18 +38,27 @@ void pause() {
 class Turn {
  public:
   explicit Turn(bool is_urgent)
-      : is_held_((is_urgent || line_->urgent == 0) && !line_->taken.exchange(true)) {}
+      : is_held_((is_urgent || line_->urgent == 0) && !line_->taken.exchange(true)) {
+    if (is_held_) line_->holder = std::this_thread::get_id();
+  }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
   ~Turn() {
-    if (is_held_) line_->taken = false;
+    if (!is_held_) return;
+    line_->holder = std::thread::id();
+    line_->taken = false;
   }
 
   explicit operator bool() const { return is_held_; }
 
+  static bool is_this_threads() {
+    return of_this_process<Line>().holder == std::this_thread::get_id();
+  }
+
   // Calls `attempt` until its result is true, and returns that.
   template <typename Attempt>
   static auto insist(const Attempt& attempt) {
+    check_not_in_download();
     Line& line = of_this_process<Line>();
     ++line.urgent;
     const std::unique_ptr<Line, void (*)(Line*)> counted(&line, [](Line* left) { --left->urgent; });
@@ -60,6 +70,7 @@ class Turn {
  private:
   struct Line {
     std::atomic<bool> taken = false;
+    std::atomic<std::thread::id> holder;
     std::atomic<int> urgent = 0;
   };
 
@@ -71,7 +82,19 @@ class Turn {
   throw damaged(file.url, "it is damaged, or changed after the Loader was made: " + problem);
 }
 
+std::unique_ptr<RangeReader> open_cached(const fs::path& folder, const RemoteFile& file,
+                                         ReadMode mode) {
+  return open_copy(folder / file.name(), mode, file.checksum, close_evicted_shards);
+}
+
 }  // namespace
+
+void check_not_in_download() {
+  if (!Turn::is_this_threads()) return;
+  throw UsageError(
+      "a signal's handler can't make or read a Loader on S3 while the download that "
+      "it interrupted waits; set a flag there, and do it after the step");
+}
 
 std::string RemoteFile::name() const {
   const std::string head = bytes == size ? "" : ' ' + std::to_string(bytes) + ' ' + url;
@@ -116,9 +139,9 @@ std::unique_ptr<RangeReader> FileCache::open_if_there(const RemoteFile& file, Re
   if (::utimensat(AT_FDCWD, path.c_str(), opened_now.data(), 0) != 0 && errno == ENOENT)
     return nullptr;
   try {
-    std::unique_ptr<RangeReader> reader = open_file(path, mode);
+    std::unique_ptr<RangeReader> reader = open_cached(folder_, file, mode);
     const bool is_sound =
-        reader->size() == file.bytes && reader->modified_ns() == kSealSeconds * 1'000'000'000;
+        reader->size() == file.bytes && reader->modified_ns() % (kSealSeconds * 1'000'000'000) == 0;
     return is_sound ? std::move(reader) : nullptr;
   } catch (const SystemError&) {
     return nullptr;  // It was just evicted. Any other cause stops the fetch too.
@@ -149,9 +172,8 @@ std::unique_ptr<RangeReader> FileCache::try_fetch(const RemoteFile& file, ReadMo
   }
   close_evicted_shards();
   download(file, admission.partial());
-  const fs::path path = folder_ / file.name();
-  local_storage().rename(admission.partial(), path);
-  return open_file(path, mode);
+  admission.finish();
+  return open_cached(folder_, file, mode);
 }
 
 void FileCache::download(const RemoteFile& file, const fs::path& to) {
@@ -178,7 +200,8 @@ void FileCache::download(const RemoteFile& file, const fs::path& to) {
     // A part has no checksum, but a new run replaces the manifest before any shard.
     throw_changed(file.folder->path);
   }
-  const std::array<timespec, 2> sealed{{{0, UTIME_NOW}, {kSealSeconds, 0}}};
+  const time_t seal = (std::time(nullptr) - 1) / kSealSeconds * kSealSeconds;
+  const std::array<timespec, 2> sealed{{{0, UTIME_NOW}, {seal, 0}}};
   if (::futimens(copy.descriptor(), sealed.data()) != 0 || ::fsync(copy.descriptor()) != 0) {
     throw system_failure(to, "write it");
   }

@@ -28,6 +28,10 @@ struct RemoteFile {
   [[nodiscard]] std::string name() const;
 };
 
+// Throws UsageError in a signal's handler that this thread's own download called, since no other
+// can start until that goes on.
+void check_not_in_download();
+
 // Local copies of remote files, within cache_size for all the processes that share cache_dir. A
 // file has its name only once it is whole and its checksum is right. Any thread may use one, in a
 // forked child too. Its waits call Waiting::poll(), and failures throw Error.

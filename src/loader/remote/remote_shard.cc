@@ -39,6 +39,29 @@ std::string spelled(std::uint64_t bytes) {
          "KMG"[(shift / 10) - 1] + '"';
 }
 
+std::uint64_t bytes_in(const Source& source) {
+  std::uint64_t bytes = 0;
+  for (const ShardInfo& shard : source.shards) bytes += bytes_in(shard, ShardPart::kWhole);
+  return bytes;
+}
+
+// The most that the rows of so many of its shards read.
+std::uint64_t most_read_by(const PackedSource& packed, std::uint64_t count) {
+  const std::vector<ShardInfo>& shards = packed.source().shards;
+  std::vector<std::uint64_t> sizes(shards.size());
+  for (std::size_t i = 0; i < shards.size(); ++i) {
+    if (packed.packs_across_shards()) {
+      for (const ShardUse use : packed.shards_read_by(i))
+        sizes[i] += bytes_in(*use.shard, use.part);
+    } else {
+      sizes[i] = bytes_in(shards[i], ShardPart::kWhole) + bytes_in(shards[i], ShardPart::kHead);
+    }
+  }
+  std::ranges::sort(sizes, std::greater{});
+  sizes.resize(std::min<std::size_t>(sizes.size(), count));
+  return std::min(std::reduce(sizes.begin(), sizes.end()), bytes_in(packed.source()));
+}
+
 }  // namespace
 
 RemoteFile remote_file(const ShardInfo& shard, std::string_view extension, ShardPart part) {
@@ -76,43 +99,67 @@ std::vector<std::uint64_t> head_ends(const ShardInfo& shard, const RangeReader& 
   return ends;
 }
 
-bool check_cache_size(const std::vector<Source>& sources, const LoaderOptions& options,
-                      Warnings& warnings) {
+bool check_cache_size(const std::vector<Source>& sources, const LoaderOptions& options) {
+  std::uint64_t all = 0;
+  std::uint64_t most = 0;
+  std::string_view largest;
+  for (const Source& source : sources) {
+    if (!source.is_remote()) continue;
+    for (const ShardInfo& shard : source.shards) {
+      const std::uint64_t bytes = bytes_in(shard, ShardPart::kWhole);
+      all += bytes;
+      if (bytes > most) largest = shard.stem;
+      most = std::max(most, bytes);
+    }
+  }
+  if (most <= options.cache_size) return all <= options.cache_size;
+  throw UsageError(printable(largest) +
+                   ": this shard is larger than the cache; raise cache_size to " + spelled(most) +
+                   " or more");
+}
+
+void warn_of_small_cache(std::span<const PackedSource> sources,
+                         std::span<const std::uint64_t> epoch_samples, const LoaderOptions& options,
+                         Warnings& warnings) {
   const std::uint64_t window = options.shuffle == Shuffle::kBlock ? options.window : 1;
   std::uint64_t all = 0;
   std::uint64_t at_once = 0;  // The window being read, and the next.
-  for (const Source& source : sources) {
-    if (!source.is_remote()) continue;
-    std::vector<std::uint64_t> sizes;
-    for (const ShardInfo& shard : source.shards) {
-      const std::uint64_t bytes = bytes_in(shard, ShardPart::kWhole);
-      if (bytes > options.cache_size) {
-        throw UsageError(printable(shard.stem +
-                                   ": this shard is larger than the cache; raise "
-                                   "cache_size to " +
-                                   spelled(bytes) + " or more"));
-      }
-      all += bytes;
-      sizes.push_back(bytes + bytes_in(shard, ShardPart::kHead));
-    }
-    std::ranges::sort(sizes, std::greater{});
-    sizes.resize(std::min<std::size_t>(sizes.size(), 2 * window));
-    at_once += std::reduce(sizes.begin(), sizes.end());
+  bool packs_across_shards = false;
+  bool takes_subset = false;
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const PackedSource& packed = sources[i];
+    if (!packed.source().is_remote()) continue;
+    all += bytes_in(packed.source());
+    at_once += most_read_by(packed, 2 * window);
+    packs_across_shards |= packed.packs_across_shards();
+    takes_subset |= packed.rows() != 0 && epoch_samples[i] % packed.rows() != 0;
   }
-  if (all <= options.cache_size) return true;
+  const auto warn = [&warnings](const std::string& message) {
+    warnings.raise(Warnings::kSmallCache, message);
+  };
   if (options.shuffle == Shuffle::kGlobal) {
-    warnings.raise(Warnings::kSmallCache,
-                   "shuffle=\"global\" reads from all shards at once, and those on S3 don't fit "
-                   "the cache, so they are fetched over and over; pass shuffle=\"block\", or raise "
-                   "cache_size to " +
-                       spelled(all));
+    warn(
+        "shuffle=\"global\" reads from all shards at once, and those on S3 don't fit the cache, so "
+        "they are fetched over and over; pass shuffle=\"block\", or raise cache_size to " +
+        spelled(all));
+  } else if (at_once > options.cache_size && packs_across_shards) {
+    warn(
+        "packing=\"best_fit\" fills a row with conversations from many shards, and the cache has "
+        "no room for those, so they can be fetched over and over; pass packing=\"pad\", or raise "
+        "cache_size to " +
+        spelled(at_once));
   } else if (at_once > options.cache_size) {
-    warnings.raise(Warnings::kSmallCache,
-                   "the cache has no room for both the shards being read and the next ones, so "
-                   "training waits for them, and some are fetched twice; raise cache_size to " +
-                       spelled(std::min(at_once, all)) + (window > 1 ? ", or lower window" : ""));
+    warn(
+        "the cache has no room for both the shards being read and the next ones, so training "
+        "waits for them, and some are fetched twice; raise cache_size to " +
+        spelled(at_once) + (window > 1 ? ", or lower window" : ""));
+  } else if (takes_subset && options.shuffle == Shuffle::kBlock) {
+    // A subset's stretches straddle the shards' ends.
+    warn(
+        "with resample, a window also reads a row from shards outside it, so many are fetched "
+        "twice, and training waits for them; to avoid that, raise cache_size to " +
+        spelled(all));
   }
-  return false;
 }
 
 }  // namespace tokenmill::loader

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import signal
+import sys
+from contextlib import contextmanager
 
 from tokenmill import UsageError, _native
 from tokenmill.cli.bench._shared import (
@@ -16,7 +19,7 @@ from tokenmill.cli.bench._shared import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
     from typing import Any
 
 PATHS = ("mmap", "pread", "io_uring")
@@ -59,6 +62,15 @@ def _each(parse: Callable[[str], int]) -> Callable[[str], list[int]]:
     return lambda text: sorted(set(map(parse, text.split(","))))
 
 
+@contextmanager
+def _cleaning_up_on_sigterm() -> Iterator[None]:
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
 def run(arguments: argparse.Namespace) -> None:
     paths, blocks = list(dict.fromkeys(arguments.paths.split(","))), arguments.block_sizes
     if not set(paths) <= set(PATHS):
@@ -81,7 +93,7 @@ def run(arguments: argparse.Namespace) -> None:
     if files:
         result = io.run(files, settings, tell)
     else:
-        with _machine.work_folder(arguments.tmp_dir) as work:
+        with _cleaning_up_on_sigterm(), _machine.work_folder(arguments.tmp_dir) as work:
             result = io.run([io.make_file(work / "data", arguments.size)], settings, tell)
     publish(arguments, result, io.summary(result), folder)
     save_plot(folder / "io.png", lambda path: io.plot(result, path))
