@@ -13,7 +13,7 @@ PARTS = {"fio": versus_fio.run, "loader": cold_loader.run}
 
 def main() -> None:
     parser = parser_for("benchmarks.io", __doc__, PARTS)
-    parser.set_defaults(repeats=7)
+    parser.set_defaults(repeats=5)
     parser.add_argument("--quick", action="store_true", help="a sixteenth of the data and time")
     arguments = parse_parts(parser, PARTS)
     with tempfile.TemporaryDirectory(prefix="work-", dir=arguments.dir) as work:
