@@ -196,9 +196,17 @@ def test_a_small_cache_gives_the_local_batches_with_one_fetch_an_epoch(
 def test_conversations_packed_across_more_shards_than_fit_give_a_warning(tmp_path):
     folder = prepared_rows(tmp_path / "out", random_rows("sft", 100), shard_size=6000)
     options = {"shuffle": "block", "window": 1, "steps": 8}
-    with pytest.warns(UserWarning, match="no room for all the shards that this machine's loaders"):
+    with pytest.warns(UserWarning, match='fetched over and over; pass packing="pad"'):
         batches = as_bytes(Loader(f"s3://bucket{folder}", 400, 2, cache_size="28K", **options))
     assert batches == as_bytes(Loader(folder, 400, 2, **options))
+
+
+@pytest.mark.usefixtures("fetch_log")
+def test_evicting_what_another_loader_is_reading_gives_a_warning(sources):
+    other = Loader(f"s3://bucket{sources['text']}", 512, 1, epochs=2)
+    list(islice(other, len(other) // 2))
+    with pytest.warns(UserWarning, match="no room for all the shards that this machine's loaders"):
+        list(Loader(f"s3://bucket{sources['llmc']}", 512, 1, shuffle="none", cache_size="40K"))
 
 
 def test_a_deep_queue_stays_within_the_limit_on_file_handles(tmp_path):
