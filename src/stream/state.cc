@@ -45,14 +45,18 @@ std::string what_changed(Settings before, Settings now) {
                        {"tokenizer", "the tokenizer's checksum"}};
   Settings all = before;
   all.insert(now.begin(), now.end());
-  all.erase("content");  // It follows from some of the others.
+  for (const char* name : {"content", "local_content"})
+    all.erase(name);  // They follow from others.
   std::string changes;
   for (const auto& [name, value] : all) {
     const std::string text = change(name, words.contains(name) ? words.at(name) : name);
     if (!text.empty()) changes += (changes.empty() ? "" : ", ") + text;
   }
-  if (!changes.empty() || before["content"] == now["content"]) return changes;
-  return "the inputs' content or order has changed";
+  const bool are_local = before.contains("local_content") && now.contains("local_content");
+  const char* const content = are_local ? "local_content" : "content";
+  if (!changes.empty() || before[content] == now[content]) return changes;
+  return "the inputs' content or order has changed (if they have moved, their paths must sort as "
+         "before)";
 }
 
 std::string checksum_of(std::uint64_t rank, const Place& place, const std::string& cursor) {
@@ -71,19 +75,20 @@ Place place_in(Json root, const Course& course, const Warn& warn) {
     throw Error(printable("this state is of another stream: " + change +
                           "; change it back, or start without the state"));
   }
+  simdjson::dom::parser parser;
+  const Json own = parser.parse(text_in(root, "place"));
   Place place{.step = number_in(root, "step"),
               .samples = number_in(root, "samples"),
-              .used = number_in(root, "used")};
-  const std::uint64_t rank = number_in(root, "rank");
-  const std::string cursor = text_in(root, "cursor");
-  if (checksum_of(rank, place, cursor) != text_in(root, "xxh3")) {
+              .used = number_in(own, "used")};
+  const std::uint64_t rank = number_in(own, "rank");
+  const std::string cursor = text_in(own, "cursor");
+  if (checksum_of(rank, place, cursor) != text_in(own, "xxh3")) {
     throw Error("the stream state is damaged; pass what state_dict() returned, unchanged");
   }
   if (rank == course.options.batches.rank) {
     place.cursor = parse_cursor(cursor, course);
     return place;
   }
-  simdjson::dom::parser parser;
   place.cursor.lap = number_in(parser.parse(cursor), "lap");
   place.used = place.samples;
   if (place.samples > 0) {
@@ -96,19 +101,23 @@ Place place_in(Json root, const Course& course, const Warn& warn) {
 
 }  // namespace
 
-// The settings and the cursor are strings, which no checkpoint library takes apart or rounds.
+// The settings and the place are strings, which no checkpoint library takes apart or rounds. All
+// that differs among ranks is in the place, since torch's takes each key from whichever rank it
+// likes.
 std::string write_state(const Course& course, const Place& place) {
   const std::uint64_t rank = course.options.batches.rank;
   const std::string cursor = to_json(place.cursor);
+  JsonWriter own;
+  own.number("rank", rank);
+  own.text("cursor", cursor);
+  own.number("used", place.used);
+  own.text("xxh3", checksum_of(rank, place, cursor));
   JsonWriter json;
   json.number("format_version", kFormatVersion);
-  json.number("rank", rank);
   json.number("step", place.step);
   json.number("samples", place.samples);
   json.text("settings", minified(course.settings));
-  json.text("cursor", cursor);
-  json.number("used", place.used);
-  json.text("xxh3", checksum_of(rank, place, cursor));
+  json.text("place", minified(own.finish()));
   return json.finish();
 }
 
