@@ -13,7 +13,6 @@
 #include "engine/job_setup.h"
 #include "formats/host.h"
 #include "formats/input_format.h"
-#include "formats/inputs.h"
 
 namespace tokenmill {
 namespace {
@@ -21,26 +20,40 @@ namespace {
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
-// Stands in for the blocks that are sampled from a local file, each of which would be a request.
-std::string sample_of(Stored& stored) {
-  std::string start(kHeadBytes, '\0');
-  start.resize(stored.read_at(0, start));
-  return Checksum::of(start);
+struct Examined {
+  InputFile input;
+  FileStamp stamp;
+  std::string fault;  // If it is skipped.
+};
+
+Examined examine(const Location& location, const Job& job) {
+  InputFile input = unexamined_input(location);
+  FileStamp stamp = location.stamp;
+  const std::shared_ptr<Stored> stored = location.open();
+  if (stamp.sample.empty()) stamp.sample = checksum_of_head(*stored);
+  std::string fault =
+      fault_of(input.path, [&] { input = examine_input(input, stored, job.reading); });
+  if (!fault.empty() && job.options.on_bad_file == OnBadFile::kFail)
+    throw bad_file_error(input.path, fault);
+  return {std::move(input), std::move(stamp), std::move(fault)};
 }
 
-// Adds its stamp to the job.
-InputFile examine(const Location& location, Job& job) {
-  InputFile input = unexamined_input(location);
-  Tally tally;
-  tally.input = job.stamps.size();
-  FileStamp& stamp = job.stamps.emplace_back(location.stamp);
-  const std::shared_ptr<Stored> stored = location.open();
-  if (stamp.sample.empty()) stamp.sample = sample_of(*stored);
-  tally.fault = fault_of(input.path, [&] { input = examine_input(input, stored, job.reading); });
-  if (tally.fault.empty()) return input;
-  if (job.options.on_bad_file == OnBadFile::kFail) throw bad_file_error(input.path, tally.fault);
-  job.skipped[tally.input] = tally;
-  return input;
+// Adds their stamps to the job, and those that are skipped.
+std::vector<InputFile> examine_all(const std::vector<Location>& files, const ForEach& for_each,
+                                   Job& job) {
+  std::vector<Examined> all(files.size());
+  for_each(files.size(), [&](std::size_t i) { all[i] = examine(files[i], job); });
+  std::vector<InputFile> inputs;
+  for (Examined& file : all) {
+    if (!file.fault.empty()) {
+      Tally& tally = job.skipped[inputs.size()];
+      tally.input = inputs.size();
+      tally.fault = std::move(file.fault);
+    }
+    job.stamps.push_back(std::move(file.stamp));
+    inputs.push_back(std::move(file.input));
+  }
+  return inputs;
 }
 
 // None if all are.
@@ -79,7 +92,8 @@ void warn_of_stray_text(const Job& job, const PrepareCallbacks& callbacks) {
 }
 
 PlannedInputs plan_tasks(const std::vector<std::string>& arguments, const fs::path& out,
-                         const EngineParts& parts, const PrepareCallbacks& callbacks, Job& job) {
+                         const EngineParts& parts, const PrepareCallbacks& callbacks, Job& job,
+                         const ForEach& for_each) {
   Host* const host = parts.host;
   check_read_options(job.reading);
   if (auto given = host != nullptr ? host->given_input() : std::nullopt) {
@@ -91,17 +105,21 @@ PlannedInputs plan_tasks(const std::vector<std::string>& arguments, const fs::pa
     callbacks.on_progress({});
     shown = Clock::now();
   };
-  FoundInputs found = find_inputs(arguments, out, host, tick);
+  FoundInputs found = find_inputs(arguments, out, host, tick, for_each);
   for (const std::string& warning : found.warnings) callbacks.on_warning(warning);
   complete_job(schemas_of_files(found.files, job.options, job.reading, tick, callbacks.on_warning),
                parts, callbacks.on_warning, job);
   job.names = stored_names(found.files);
   PlannedInputs planned{.local_files = {}, .passed_over = std::move(found.passed_over)};
-  std::vector<InputFile> inputs;
+  const ForEach in_turn = [&tick](std::size_t count, const std::function<void(std::size_t)>& call) {
+    for (std::size_t i = 0; i < count; ++i) {
+      call(i);
+      tick();
+    }
+  };
+  std::vector<InputFile> inputs = examine_all(found.files, for_each ? for_each : in_turn, job);
   for (const Location& file : found.files) {
-    inputs.push_back(examine(file, job));
     if (file.access == Access::kLocal) planned.local_files.push_back(file.path);
-    tick();
   }
   job.plan = make_plan(std::move(inputs), job.options.shard_size);
   warn_of_stray_text(job, callbacks);
@@ -112,8 +130,9 @@ PlannedInputs plan_tasks(const std::vector<std::string>& arguments, const fs::pa
 }  // namespace
 
 PlannedInputs plan_inputs(const std::vector<std::string>& arguments, const fs::path& out,
-                          const EngineParts& parts, const PrepareCallbacks& callbacks, Job& job) {
-  PlannedInputs planned = plan_tasks(arguments, out, parts, callbacks, job);
+                          const EngineParts& parts, const PrepareCallbacks& callbacks, Job& job,
+                          const ForEach& for_each) {
+  PlannedInputs planned = plan_tasks(arguments, out, parts, callbacks, job, for_each);
   if (!job.chats) refuse_chat_options(job.options, job.plan.inputs.front().path);
   const InputFile* const read_once = first_read_once(job.plan);
   if (read_once != nullptr && job.options.on_bad_file == OnBadFile::kSkip) {
@@ -124,6 +143,12 @@ PlannedInputs plan_inputs(const std::vector<std::string>& arguments, const fs::p
   job.format = choose_shard_format(job.options, job.token_bytes, job.plan, job.reading);
   job.add_libraries(job.format.libraries);
   return planned;
+}
+
+std::string checksum_of_head(Stored& stored) {
+  std::string start(kHeadBytes, '\0');
+  start.resize(stored.read_at(0, start));
+  return Checksum::of(start);
 }
 
 const InputFile* first_read_once(const Plan& plan) {

@@ -8,6 +8,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <system_error>
 #include <utility>
 
@@ -201,6 +202,12 @@ struct Search {
   }
 };
 
+// What a URL stands for.
+struct Listing {
+  std::vector<RemoteFile> files;
+  std::vector<RemoteFile> passed_over;
+};
+
 class Finder {
  public:
   Finder(const fs::path& out, Host* host, const std::function<void()>& tick)
@@ -212,7 +219,7 @@ class Finder {
     if (argument == "-") {
       add_once(argument, standard_input(host_));
     } else if (is_url(argument)) {
-      add_remote(argument);
+      add(list_remote(argument));
     } else if (is_mangled_url(argument)) {
       throw UsageError(
           "an input's URL is malformed; start it with http:// or https://, and pass it as a "
@@ -221,6 +228,12 @@ class Finder {
     } else {
       add_local(argument);
     }
+  }
+
+  void add_urls(std::span<const std::string> urls, const ForEach& for_each) {
+    std::vector<Listing> listings(urls.size());
+    for_each(urls.size(), [&](std::size_t i) { listings[i] = list_remote(urls[i]); });
+    for (const Listing& listing : listings) add(listing);
   }
 
   FoundInputs finish() {
@@ -284,7 +297,13 @@ class Finder {
     }
   }
 
-  void add_remote(const std::string& url) {
+  void add(const Listing& listing) {
+    for (const RemoteFile& file : listing.passed_over)
+      passed_over_.emplace(file.url, file.location.path);
+    for (const RemoteFile& file : listing.files) add_once(file.url, file.location);
+  }
+
+  [[nodiscard]] Listing list_remote(const std::string& url) const {
     // Only the host can tell which parts of a URL are safe to show.
     const std::string protocol = url.substr(0, url.find("://")) + "://...";
     std::vector<RemoteFile> files = host_for(host_, protocol, "a URL").list(url);
@@ -294,19 +313,19 @@ class Finder {
       return std::ranges::binary_search(files, path.native(), {}, &RemoteFile::url);
     };
     const std::string out = (search_.out / "").native();
-    bool found = false;
+    Listing listing;
     for (const RemoteFile& file : files) {
       if (!out.empty() && file.url != url && file.url.starts_with(out)) continue;
       if (std::ranges::any_of(fs::path(file.inside), is_hidden) ||
           (!file.inside.empty() && is_paperwork(file.url, exists))) {
-        passed_over_.emplace(file.url, file.location.path);
+        listing.passed_over.push_back(file);
       } else {
-        add_once(file.url, file.location);
-        found = true;
+        listing.files.push_back(file);
       }
     }
     // With none, it is no HTTP URL, and so has no secret.
-    if (!found) throw nothing_in(url, is_pattern(url));
+    if (listing.files.empty()) throw nothing_in(url, is_pattern(url));
+    return listing;
   }
 
   Host* host_;
@@ -321,10 +340,17 @@ class Finder {
 }  // namespace
 
 FoundInputs find_inputs(const std::vector<std::string>& arguments, const fs::path& out, Host* host,
-                        const std::function<void()>& tick) {
+                        const std::function<void()>& tick, const ForEach& for_each) {
   if (arguments.empty()) throw UsageError("no input was given");
   Finder finder(out, host, tick);
-  for (const std::string& argument : arguments) finder.add(argument);
+  for (auto next = arguments.begin(); next != arguments.end();) {
+    if (for_each && is_url(*next)) {
+      const auto first = std::exchange(next, std::find_if_not(next, arguments.end(), is_url));
+      finder.add_urls({first, next}, for_each);
+    } else {
+      finder.add(*next++);
+    }
+  }
   return finder.finish();
 }
 

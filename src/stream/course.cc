@@ -1,5 +1,6 @@
 #include "stream/course.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/bytes.h"
@@ -8,6 +9,7 @@
 #include "engine/options.h"
 #include "engine/planning.h"
 #include "engine/publishing.h"
+#include "engine/side_by_side.h"
 #include "formats/cuts.h"
 #include "loader/check_options.h"
 #include "loader/data/packed_source.h"
@@ -18,12 +20,27 @@ using loader::hash;
 
 namespace {
 
+// Looking at a file is mostly waiting, so this doesn't go by `threads`.
+constexpr std::size_t kFilesAtOnce = 16;
+
+// The first goes alone: it loads the libraries, and finds out once if access is denied.
+ForEach several_at_once(const Poll& poll) {
+  return [&poll](std::size_t count, const std::function<void(std::size_t)>& call) {
+    if (count > 0) call(0);
+    if (count < 2) return;
+    run_tasks(calls(
+                  count - 1, [&call](std::size_t i) { call(i + 1); }, poll),
+              static_cast<unsigned>(std::min(count - 1, kFilesAtOnce)));
+  };
+}
+
 std::unique_ptr<Job> plan_job(const std::vector<std::string>& inputs, const Tokenizer& tokenizer,
                               const PrepareOptions& options, const EngineParts& parts,
                               const Poll& poll, const Warn& warn) {
   std::unique_ptr<Job> job = new_job(&tokenizer, options, parts, warn);
   job->options.shard_size = UINT64_MAX / 2;  // The job's tasks aren't used, and have a limit.
-  plan_inputs(inputs, {}, parts, {[&poll](const Progress&) { poll(); }, warn}, *job);
+  plan_inputs(inputs, {}, parts, {[&poll](const Progress&) { poll(); }, warn}, *job,
+              several_at_once(poll));
   job->options.shard_size = options.shard_size;
   if (const InputFile* const input = first_read_once(job->plan)) {
     throw UsageError("a stream opens its inputs again and again, and " +
@@ -36,15 +53,26 @@ std::unique_ptr<Job> plan_job(const std::vector<std::string>& inputs, const Toke
   return job;
 }
 
-std::vector<Shard> all_shards(const Job& job, const Poll& poll) {
+struct Survey {
   std::vector<Shard> shards;
-  for (std::size_t i = 0; i < job.plan.inputs.size(); ++i) {
-    if (job.skipped.contains(i)) continue;
-    const InputFile& input = job.plan.inputs[i];
-    add_shards(input, i, cuts_in(input, job.options.shard_size, job.reading), shards);
-    poll();
-  }
-  return shards;
+  std::vector<std::string> heads;  // A checksum for each input, the same wherever it lies.
+};
+
+bool is_local(const InputFile& input) { return input.location->access == Access::kLocal; }
+
+Survey survey_of(const Job& job, const Poll& poll) {
+  const std::vector<InputFile>& inputs = job.plan.inputs;
+  Survey survey{.shards = {}, .heads = std::vector<std::string>(inputs.size())};
+  std::vector<std::vector<std::uint64_t>> cuts(inputs.size());
+  several_at_once(poll)(inputs.size(), [&](std::size_t i) {
+    if (job.skipped.contains(i)) return;
+    const InputFile& input = inputs[i];
+    cuts[i] = cuts_in(input, job.options.shard_size, job.reading);
+    survey.heads[i] =
+        is_local(input) ? checksum_of_head(*input.location->open()) : job.stamps[i].sample;
+  });
+  for (std::size_t i = 0; i < inputs.size(); ++i) add_shards(inputs[i], i, cuts[i], survey.shards);
+  return survey;
 }
 
 Packing packing_for(Training training, std::optional<Packing> given) {
@@ -55,20 +83,19 @@ Packing packing_for(Training training, std::optional<Packing> given) {
   return given.value_or(training == Training::kSft ? Packing::kBestFit : Packing::kPad);
 }
 
-// By content, so that the files may move.
-std::string checksum_of(const Job& job, const std::vector<Shard>& shards) {
+// By content, so that the files may move. Local ones have samples from beyond their heads too.
+std::string checksum_of(const Job& job, const Survey& survey, bool by_heads) {
   Checksum checksum;
-  for (const Shard& shard : shards) {
+  for (const Shard& shard : survey.shards) {
     const std::uint64_t numbers[] = {shard.range.begin, shard.range.end, shard.weight};
     checksum.add(bytes_of(numbers, std::size(numbers)));
-    checksum.add(job.stamps[shard.range.input].sample);
+    checksum.add(by_heads ? survey.heads[shard.range.input] : job.stamps[shard.range.input].sample);
     checksum.add(job.plan.inputs[shard.range.input].format);
   }
   return checksum.hex();
 }
 
-std::string settings_of(const Course& course, const Manifest& manifest,
-                        const std::vector<Shard>& shards) {
+std::string settings_of(const Course& course, const Manifest& manifest, const Survey& survey) {
   constexpr std::array kPackings{"concat", "best_fit", "pad"};
   const LoaderOptions& options = course.options.batches;
   JsonWriter json;
@@ -89,7 +116,10 @@ std::string settings_of(const Course& course, const Manifest& manifest,
   write_recipe(course.job->options, false, json);
   json.number("files", course.job->plan.inputs.size());
   json.number("bytes", course.job->plan.bytes());
-  json.text("content", checksum_of(*course.job, shards));
+  json.text("content", checksum_of(*course.job, survey, true));
+  if (std::ranges::all_of(course.job->plan.inputs, is_local)) {
+    json.text("local_content", checksum_of(*course.job, survey, false));
+  }
   return json.finish();
 }
 
@@ -112,14 +142,14 @@ Course::Course(const std::vector<std::string>& inputs, const Tokenizer& tokenize
     batches.epochs = 1;
   }
 
-  const std::vector<Shard> shards = all_shards(*job, poll);
-  if (shards.empty()) {
+  const Survey survey = survey_of(*job, poll);
+  if (survey.shards.empty()) {
     throw file_error(job->plan.inputs.front().path, "neither it nor another input has a record");
   }
-  shares = shares_of_rank(shards, batches);
+  shares = shares_of_rank(survey.shards, batches);
   const Manifest manifest = manifest_before_work(*job, parts);
   if (manifest.tokenizer.eos) padding = manifest.tokenizer.eos->id;
-  settings = settings_of(*this, manifest, shards);
+  settings = settings_of(*this, manifest, survey);
 }
 
 std::uint64_t Course::epoch_key(std::uint64_t lap, std::uint64_t epoch) const {
