@@ -20,9 +20,15 @@ def shards_of(content, shard_size):
     return shards
 
 
-def shares_of(shards, rank, ranks):
-    total, at = sum(weight for weight, _ in shards), 0
-    for weight, documents in shards:
+def shares_of(shards, rank, ranks, window):
+    layers = -(-min(window, len(shards)) * ranks // len(shards))
+    laid_out = [
+        (weight, documents[(layer + i) % layers :: layers])
+        for layer in range(layers)
+        for i, (weight, documents) in enumerate(shards)
+    ]
+    total, at = sum(weight for weight, _ in laid_out), 0
+    for weight, documents in laid_out:
         begin, end = max(rank * total - at, 0), min((rank + 1) * total - at, weight * ranks)
         at += weight * ranks
         places = (
@@ -77,14 +83,15 @@ def samples(
     def mixed(key, items):
         return shuffled(key, items) if shuffle == "block" and len(items) > 1 else items
 
+    window = window if shuffle == "block" else 1
     capacity = seq_len + shift_labels
     shards = [shard for content in contents for shard in shards_of(content, shard_size)]
     longest = capacity if packing == "pad" else None
-    shares = [*shares_of(mixed(H(0, seed, 0), shards), rank, world_size)]
+    shares = [*shares_of(mixed(H(0, seed, 0), shards), rank, world_size, window)]
     rest, chunks = [], count()
     for epoch in count():
         key = H(0, seed, 1, rank, lap, epoch)
-        texts = in_turns(mixed(H(key, 0), shares), window if shuffle == "block" else 1)
+        texts = in_turns(mixed(H(key, 0), shares), window)
         documents = ([*text, EOS][:longest] for text in texts)
         for buffer in fillings(documents, buffer_tokens):
             chunk, rows = next(chunks), []

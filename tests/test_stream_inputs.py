@@ -3,6 +3,9 @@
 import gzip
 import io
 import json
+import threading
+import time
+import zlib
 from itertools import islice
 from pathlib import Path
 
@@ -118,6 +121,35 @@ def test_formats_on_disk_and_at_a_url(name, tmp_path, monkeypatch):
         with one_a_row(f"{server.url}/{name}", **options) as second:
             second.load_state_dict(state)
             assert texts + texts_of(second) == expected
+    (local := one_a_row(tmp_path / name, **options)).load_state_dict(state)
+    assert texts + texts_of(local) == expected
+
+
+def test_files_are_examined_at_once_and_the_first_failure_is_reported(monkeypatch):
+    def meet(_):
+        if server.requests[-1][0] != "/0.jsonl":
+            all_four.wait(20)
+
+    def keep_back_the_first_bad_file(_):
+        if server.requests[-1][0] == "/1.jsonl":
+            time.sleep(0.1)
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    all_four = threading.Barrier(4)
+    with serving("mill/set") as server:
+        server.files = {f"{n}.jsonl": jsonl(["text"]) for n in range(5)}
+        urls = [f"{server.url}/{name}" for name in server.files]
+        server.before = meet
+        stream(urls).close()
+        assert not all_four.broken
+
+        server.before = keep_back_the_first_bad_file
+        server.files |= dict.fromkeys(["1.jsonl", "3.jsonl"], b"no JSON\n")
+        with pytest.raises(tokenmill.Error, match=r"/1\.jsonl: it seems meant as JSON"):
+            stream(urls)
+        del server.files["1.jsonl"], server.files["3.jsonl"]
+        with pytest.raises(tokenmill.Error, match=r"/1\.jsonl: .* doesn't exist"):
+            stream(urls)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -192,11 +224,50 @@ def test_a_bad_file_fails_until_it_is_skipped(content, message, source, tmp_path
     assert (resumed.stats()["bad_shards"], resumed.stats()["documents"]) == (1, len(texts))
 
 
+def test_a_fault_costs_at_most_one_read_of_what_came_before_it(tmp_path):
+    texts = random_texts(3000)
+    content = gzip.compress(jsonl(texts), 1)[:-5000]
+    with pytest.warns(UserWarning, match="left out"):
+        path = write(tmp_path / "in.jsonl", content)
+        given = texts_of(one_a_row(path, shuffle="none", on_bad_file="skip"))
+    assert given == texts[: len(given)] != []
+    assert len(jsonl(texts[: len(given) + 1])) + 2**18 >= len(
+        zlib.decompressobj(31).decompress(content)
+    )
+
+
+@pytest.mark.filterwarnings("ignore:.*bad records are left out")
+@pytest.mark.parametrize("ranks", [1, 2, 64])
+def test_max_rejects_is_judged_alike_on_any_number_of_ranks(ranks, tmp_path):
+    lines = (jsonl(["text"]) if n % 4 != 1 else b"{\n" for n in range(256))
+    path = write(tmp_path / "in.jsonl", b"".join(lines))
+    for rank in {0, ranks - 1}:
+        options = {"rank": rank, "world_size": ranks, "steps": 1}
+        with pytest.raises(tokenmill.Error, match=r"64 of 256 records are bad \(line 2: "):
+            texts_of(one_a_row(path, **options))
+        assert texts_of(one_a_row(path, max_rejects="25%", **options)) == ["text"]
+
+
+def test_the_other_split_is_not_tokenized(source, tmp_path):
+    """The tokenizer would fail on every text, which has them rejected."""
+    model = {"type": "WordLevel", "vocab": {"</s>": 0, "a": 1}, "unk_token": "missing"}
+    tokenizer = write(tmp_path / "tokenizer.json", json.dumps({"model": model}).encode())
+    options = {"tokenizer": tokenizer, "eos": "</s>", "val_fraction": 1e-9}
+    with pytest.raises(tokenmill.Error, match="no record can be used"):
+        ids_of(stream(source, **options))
+    with pytest.raises(tokenmill.Error, match="400 were dropped"):
+        ids_of(stream(source, split="val", **options))
+
+
 def test_a_file_that_changes_or_gives_nothing_is_an_error(source, tmp_path):
     with pytest.raises(tokenmill.Error, match=r"no document came .* 400 were dropped"):
         next(iter(stream(source, min_chars=10**6, stop="repeat")))
     with pytest.raises(tokenmill.Error, match=r"share of rank 499: .* fewer ranks"):
         next(iter(stream(source, rank=499, world_size=500)))
+    with pytest.raises(tokenmill.Error, match=r"share of rank 1: .* may be sorted"):
+        next(iter(stream(source, rank=1, world_size=2, min_chars=10**6)))
+    with pytest.raises(tokenmill.Error, match=r"share of rank 1: .* text_split"):
+        next(iter(stream(write(tmp_path / "in.txt", b"a\nb\n"), rank=1, world_size=2)))
     with pytest.raises(tokenmill.Error, match="has a record"):
         stream(write(tmp_path / "empty.jsonl", b""))
     batches = stream(source)

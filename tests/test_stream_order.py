@@ -5,7 +5,7 @@ import json
 import random
 import warnings
 from collections import Counter
-from itertools import islice
+from itertools import islice, product
 
 import pytest
 import stream_oracle
@@ -47,6 +47,10 @@ def random_case(seed, folder):
     return rng, contents, options
 
 
+def cursor_in(state):
+    return json.loads(state["place"])["cursor"]
+
+
 @pytest.fixture
 def source(tmp_path):
     return write(tmp_path / "in.jsonl", jsonl(TEXTS))
@@ -77,10 +81,10 @@ def test_a_chain_of_resumed_runs_is_one_run(seed, tmp_path):
         rows += rows_of(islice(part, rng.randrange(30)))
         state = part.state_dict()
     assert rows == rows_of(islice(whole, len(rows)))
-    assert state["cursor"] == whole.state_dict()["cursor"]  # With the counts of records.
+    assert cursor_in(state) == cursor_in(whole.state_dict())  # With the counts of records.
 
 
-@pytest.mark.parametrize(("files", "ranks"), [(1, 5), (2, 7), (9, 2)])
+@pytest.mark.parametrize(("files", "ranks"), [(1, 5), (2, 7), (9, 2), (20, 7)])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_ranks_share_out_every_document(files, ranks, pack, tmp_path):
     for number in range(files):
@@ -95,6 +99,23 @@ def test_ranks_share_out_every_document(files, ranks, pack, tmp_path):
         shares.append(texts[: len(set(texts))])
     assert sorted(text for share in shares for text in share) == sorted(TEXTS)
     assert min(map(len, shares)) > 0.7 * len(TEXTS) / ranks
+
+
+def test_ranks_share_out_files_of_one_document(tmp_path):
+    for name in "abcd":
+        write(tmp_path / f"{name}.txt", name.encode())
+    given = [texts_of(one_a_row(tmp_path, rank=r, world_size=4, steps=1)) for r in range(4)]
+    assert sorted(given) == [["a"], ["b"], ["c"], ["d"]]
+
+
+@pytest.mark.parametrize("kept", [[120] * 6 + [0] * 2, [120, 120, 40, 40]])
+def test_ranks_stay_even_though_a_filter_treats_the_files_unequally(kept, tmp_path):
+    for file, count in enumerate(kept):
+        texts = (f"{'keep' if n < count else 'drop'} {file} {n:03}" for n in range(120))
+        write(tmp_path / f"{file}.jsonl.gz", gzip.compress(jsonl(texts)))
+    options = {"world_size": len(kept), "steps": sum(kept) // len(kept), "drop_regex": "drop"}
+    ranks = (one_a_row(tmp_path, 16, rank=rank, **options) for rank in range(len(kept)))
+    assert len({text for batches in ranks for text in texts_of(batches)}) == sum(kept)
 
 
 def test_sorted_inputs_are_mixed_from_start_to_end(tmp_path):
@@ -142,6 +163,21 @@ def test_skipping_and_the_state_of_another_rank(source):
     assert (second.step, ids_of(second)) == (30, expected)
 
 
+@pytest.mark.filterwarnings("ignore:this is the state of rank")
+def test_each_key_of_a_state_may_come_from_any_rank(source):
+    """As it does from torch.distributed.checkpoint, which takes them to be the same on all."""
+    options = {"world_size": 2, "steps": 40, "buffer_tokens": 1000}
+    ranks = [stream(source, rank=rank, **options) for rank in range(2)]
+    for batches in ranks:
+        ids_of(islice(batches, 30))
+    first, second = (batches.state_dict() for batches in ranks)
+    expected = ids_of(ranks[0])
+    for values in product(*({first[key], second[key]} for key in first)):
+        resumed = stream(source, rank=0, **options)
+        resumed.load_state_dict(dict(zip(first, values, strict=True)))
+        assert ids_of(resumed) == expected != []
+
+
 def test_a_loop_of_epochs_resumes(source):
     (first := stream(source)).set_epoch(2)
     ids_of(islice(first, 5))
@@ -177,7 +213,7 @@ def test_a_state_knows_its_data_and_its_own_damage(source, tmp_path):
     state = first.state_dict()
     moved = stream(write(tmp_path / "moved/other.jsonl", source.read_bytes()))
     for wrong, message in [
-        (state | {"used": 1}, "is damaged"),
+        (state | {"samples": 1}, "is damaged"),
         (state | {"format_version": 2}, "format version 2"),
         (state | {"settings": "["}, "is not one"),
         ({}, "is not one"),
@@ -187,6 +223,7 @@ def test_a_state_knows_its_data_and_its_own_damage(source, tmp_path):
             moved.load_state_dict(wrong)
     moved.load_state_dict(state)
     assert ids_of(moved) == ids_of(first)
-    write(source, source.read_bytes().replace(b"mill", b"MILL"))
+    head, rest = source.read_bytes()[: 2**15], source.read_bytes()[2**15 :]
+    write(source, head + rest.replace(b"mill", b"MILL"))
     with pytest.raises(tokenmill.Error, match="content or order has changed"):
         stream(source).load_state_dict(state)

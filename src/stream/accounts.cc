@@ -1,5 +1,7 @@
 #include "stream/accounts.h"
 
+#include <algorithm>
+
 #include "engine/bad_files.h"
 #include "engine/counting.h"
 
@@ -20,19 +22,47 @@ void warn_of_file(const char* subject, const ShareReader& reader, const std::str
   chunk.warnings.push_back({subject + input, printable(text)});
 }
 
-void judge(const Course& course, const ShareReader& reader, Tally tally, Chunk& chunk) {
+// Returns whether the shard will do.
+bool judge(const Course& course, const ShareReader& reader, Tally tally, Chunk& chunk) {
   const Job& job = *course.job;
   const Range& range = reader.share().shard.range;
   tally.cut =
       !reader.share().is_whole() || range.end - range.begin != job.plan.inputs[range.input].bytes;
   const std::string why = why_bad(tally, job.options);
-  if (why.empty()) return;
+  if (why.empty()) return true;
   if (job.options.on_bad_file == OnBadFile::kFail) {
     throw bad_file_error(name_of(course, reader), why);
   }
   ++chunk.next.bad_shards;
   warn_of_file("bad file ", reader,
                name_of(course, reader) + ": any more of this shard is left out: " + why, chunk);
+  return false;
+}
+
+// Every rank that shares a shard parses all of it, and so comes to the same verdict on this.
+Tally tally_of_parsing(const ShareReader& reader) {
+  const Unparsed& unparsed = reader.unparsed();
+  Tally tally;
+  if (unparsed.first) count_reject(*unparsed.first, unparsed.first->line + 1, tally);
+  tally.counts.records_read = reader.records_parsed();
+  tally.counts.rejected = unparsed.all;
+  return tally;
+}
+
+std::string fix_for_idle_rank(const Course& course, const Counts& counts) {
+  const Job& job = *course.job;
+  const bool has_text = std::ranges::any_of(course.shares, [&job](const Share& share) {
+    return job.plan.inputs[share.shard.range.input].format == "text";
+  });
+  const bool is_unsplit = job.options.text_split.empty() || job.options.text_split == "file";
+  if (counts.records_read == 0 && has_text && is_unsplit) {
+    return R"(a text file is one document, so pass text_split="line", or use fewer ranks)";
+  }
+  std::string fix = "use more data, or fewer ranks";
+  if (counts.dropped.empty()) return fix;
+  return "the files may be sorted by what is filtered, so leave out those that give nothing, or "
+         "raise window; otherwise " +
+         fix;
 }
 
 }  // namespace
@@ -72,14 +102,18 @@ void account_for(const Course& course, const ShareReader& reader, const Record& 
 }
 
 void end_lane(const Course& course, const ShareReader& reader, Lane& lane, Chunk& chunk) {
-  Tally tally = lane.tally;
+  const bool is_shared = !reader.share().is_whole();
+  Tally tally = is_shared ? tally_of_parsing(reader) : lane.tally;
   tally.fault = reader.portion().fault;
   if (tally.fault.empty() && reader.fell_short()) {
     throw file_error(
         name_of(course, reader),
         "it has fewer records than were read from it before; restore it, or start over");
   }
-  judge(course, reader, tally, chunk);
+  // What a stage rejects is known only for this rank's records.
+  const bool stages_rejected = is_shared && lane.tally.counts.rejected > reader.unparsed().own;
+  if (judge(course, reader, tally, chunk) && stages_rejected)
+    judge(course, reader, lane.tally, chunk);
   lane.ended = true;
 }
 
@@ -94,8 +128,8 @@ void check_epoch(const Course& course, const Cursor& at_end) {
   if (at_end.bad_shards > 0) cause += "; leave out on_bad_file to see what is wrong with them";
   if (options.world_size == 1) throw file_error(path, "no document came of the inputs: " + cause);
   throw file_error(path, "no document came of the inputs' share of rank " +
-                             std::to_string(options.rank) + ": " + cause +
-                             "; use more data, or fewer ranks");
+                             std::to_string(options.rank) + ": " + cause + "; " +
+                             fix_for_idle_rank(course, counts));
 }
 
 void add_findings(const Course& course, Chunk& chunk) {

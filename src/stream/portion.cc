@@ -21,6 +21,12 @@ void for_each_record(const Batch& batch, const Visit& visit) {
   }
 }
 
+Reject without_record(Reject reject) {
+  reject.record = {};
+  reject.copy.reset();
+  return reject;
+}
+
 void store_tokens(const Batch& batch, Tokens& out) {
   const std::span<const std::uint32_t> ids = batch.tokens.values;
   out.marks.append(batch.marks);
@@ -70,6 +76,22 @@ std::vector<std::uint64_t> pass_over(const Share& share, std::uint64_t first,
   return kept;
 }
 
+Unparsed unparsed_in(const Share& share, std::uint64_t first, const Batch& batch) {
+  if (batch.rejects.empty()) return {};
+  Unparsed unparsed{.all = batch.rejects.size(), .first = without_record(batch.rejects.front())};
+  for_each_record(batch, [&](std::uint64_t number, std::size_t /*row*/, const Reject* reject) {
+    if (reject != nullptr && share.has(first + number)) ++unparsed.own;
+  });
+  return unparsed;
+}
+
+void drop_other_split(const Course& course, Batch& batch) {
+  for (Row& row : batch.rows) {
+    if (row.dropped == nullptr && row.held_out != course.options.held_out)
+      row.dropped = "other_split";
+  }
+}
+
 void fill_portion(const Course& course, const Batch& batch,
                   const std::vector<std::uint64_t>& offsets, const std::vector<std::uint64_t>* kept,
                   Portion& portion) {
@@ -85,18 +107,12 @@ void fill_portion(const Course& course, const Batch& batch,
     if (reject != nullptr) {
       record.row.rejected = true;
       record.reject = portion.rejects.size();
-      Reject& copy = portion.rejects.emplace_back(*reject);
-      copy.record = {};
-      copy.copy.reset();
+      portion.rejects.push_back(without_record(*reject));
       return;
     }
     record.row = batch.rows[row];
     record.text_bytes = offsets.at(row + 1) - offsets[row];
     if (record.row.dropped != nullptr) return;
-    if (record.row.held_out != course.options.held_out) {
-      record.row.dropped = "other_split";
-      return;
-    }
     record.tokens = {batch.tokens.offsets[row], batch.tokens.length(row)};
     fit_to_rows(course, batch, record);
   });

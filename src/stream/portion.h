@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,13 @@ struct Record {
   std::uint64_t first_side = 0;  // As in ShuffleBuffer::add().
 };
 
+// What parsing rejected among all ranks' records.
+struct Unparsed {
+  std::uint64_t all = 0;
+  std::uint64_t own = 0;
+  std::optional<Reject> first;  // Without its `record`.
+};
+
 // What is kept of a batch while it waits for its turn.
 struct Portion {
   std::uint64_t all_records = 0;
@@ -31,6 +39,7 @@ struct Portion {
   std::vector<Record> records;
   std::vector<Reject> rejects;  // Without their `record`.
   Tokens tokens;
+  Unparsed unparsed;  // Only of a shard that is shared.
 
   bool is_last = false;
   std::string fault;         // What is wrong with the input from here on.
@@ -45,6 +54,12 @@ std::uint64_t records_in(const Batch& batch);
 // numbers in the batch of those that stay.
 std::vector<std::uint64_t> pass_over(const Share& share, std::uint64_t first,
                                      std::uint64_t wanted_from, Batch& batch);
+
+// Of a batch that has just been parsed, and starts with record `first` of its shard.
+Unparsed unparsed_in(const Share& share, std::uint64_t first, const Batch& batch);
+
+// Once the documents have been held out or not, so that those of the other split aren't tokenized.
+void drop_other_split(const Course& course, Batch& batch);
 
 // Takes the records `kept`, or all if that is null, from a batch that has been through the stages.
 // `offsets` are those that its text had before them.

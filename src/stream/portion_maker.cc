@@ -31,6 +31,7 @@ void PortionMaker::read(OpenShare& open, const std::optional<Choice>& choice, Po
     if (!choice) return;
     std::exchange(parser_, nullptr)->parse(batch_);
     portion.all_records = records_in(batch_);
+    if (!share.is_whole()) portion.unparsed = unparsed_in(share, choice->first, batch_);
     kept_ = pass_over(share, choice->first, choice->wanted_from, batch_);
   });
   if (portion.is_last) open.source.reset();
@@ -44,7 +45,10 @@ void PortionMaker::process(const Share& share, Portion& portion) {
       const std::vector<StageSpec>& specs = course_->job->stages;
       while (stages_.size() < specs.size()) stages_.push_back(specs[stages_.size()].make());
       const std::vector<std::uint64_t> offsets = batch_.text.offsets;
-      for (const auto& stage : stages_) stage->run(batch_);
+      for (std::size_t i = 0; i < specs.size(); ++i) {
+        stages_[i]->run(batch_);
+        if (specs[i].name == "hold_out") drop_other_split(*course_, batch_);
+      }
       fill_portion(*course_, batch_, offsets, kept_ ? &*kept_ : nullptr, portion);
     }
   } catch (...) {

@@ -24,6 +24,11 @@ const Record* ShareReader::next(const Poll& poll) {
     records_before_ += used->all_records;
     lines_before_ += used->lines;
     next_ = 0;
+    unparsed_.all += portion_->unparsed.all;
+    unparsed_.own += portion_->unparsed.own;
+    if (unparsed_.first) continue;
+    unparsed_.first = portion_->unparsed.first;
+    if (unparsed_.first) unparsed_.first->line += lines_before_;
   }
 }
 

@@ -29,9 +29,12 @@ class ShareReader {
   // Those of the shard before portion().
   [[nodiscard]] std::uint64_t lines_before() const { return lines_before_; }
   // At the end: whether the shard has fewer records than were to be skipped.
-  [[nodiscard]] bool fell_short() const {
-    return records_before_ + portion_->all_records < position_;
+  [[nodiscard]] bool fell_short() const { return records_parsed() < position_; }
+  // These two count from the shard's start, wherever this began, to the end of portion().
+  [[nodiscard]] std::uint64_t records_parsed() const {
+    return records_before_ + portion_->all_records;
   }
+  [[nodiscard]] const Unparsed& unparsed() const { return unparsed_; }
 
  private:
   ReadingPool* pool_;
@@ -42,6 +45,7 @@ class ShareReader {
   std::size_t next_ = 0;  // In the portion's records.
   std::uint64_t records_before_ = 0;
   std::uint64_t lines_before_ = 0;
+  Unparsed unparsed_;
 };
 
 }  // namespace tokenmill::stream
