@@ -7,6 +7,7 @@ do. Those are spared sending their batches back.
 
 import multiprocessing
 import os
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -19,7 +20,13 @@ from transformers import PreTrainedTokenizerFast
 from benchmarks.stream.job import BATCH_SIZE, SEQ_LEN, Job
 
 
+@cache
+def load_tokenizer() -> Any:
+    return PreTrainedTokenizerFast.from_pretrained(job.tokenizer, split_special_tokens=True)
+
+
 def encode(texts: list[str]) -> Any:
+    tokenizer = load_tokenizer()
     if library == "transformers":
         return tokenizer(texts, return_attention_mask=False, verbose=False)["input_ids"]
     return [encoding.ids for encoding in tokenizer.backend_tokenizer.encode_batch_fast(texts)]
@@ -45,6 +52,7 @@ def read(files: list[str]) -> tuple[int, int]:
 
 
 def epoch() -> tuple[int, int]:
+    load_tokenizer()  # Once, before any fork.
     if parallelism == "threads":
         return read(job.files)
     with multiprocessing.get_context("fork").Pool(job.workers) as pool:
@@ -57,5 +65,4 @@ if __name__ == "__main__":
     library, parallelism = job.method.split(", ")
     if parallelism == "processes":
         os.environ["TOKENIZERS_PARALLELISM"] = "false"
-    tokenizer = PreTrainedTokenizerFast.from_pretrained(job.tokenizer, split_special_tokens=True)
     job.time(epoch)

@@ -20,7 +20,8 @@ from tokenmill.bench.result import Metric
 
 LEAD = 50
 FILES = 8
-PEER_BYTES = 12e6  # Enough for seconds of work.
+TRIAL_BYTES = 6e6  # Enough to find the peer's fastest way.
+SAME_BYTES = 64e6  # What that way reads in under a minute.
 
 
 @dataclass
@@ -52,59 +53,79 @@ class Way(NamedTuple):
     method: str = ""  # Of the peer; empty for tokenmill.
 
 
-def ways_for(workers: int) -> list[Way]:
+def peer_ways(workers: int) -> list[Way]:
     kinds = ("threads", "processes") if workers > 1 else ("threads",)
     methods = map(", ".join, product(("transformers", "tokenizers"), kinds))
-    return [Way(workers), *(Way(workers, method) for method in methods)]
+    return [Way(workers, method) for method in methods]
+
+
+class Timing(NamedTuple):
+    way: Way
+    megabytes: float
+    speed: Metric
+    tokenized: int
+    peak_bytes: float
+
+    def row(self, ours: "Timing") -> list[str]:
+        method = self.way.method
+        return [
+            f"datasets: {method}" if method else "tokenmill.stream",
+            str(self.way.workers),
+            f"{self.megabytes:.0f}",
+            with_spread(self.speed),
+            f"{figure(ours.lead_over(self))}x" if method else "",
+            figure(self.peak_bytes / 1e6),
+        ]
+
+    def lead_over(self, peer: "Timing") -> float:
+        if peer.tokenized != self.tokenized:
+            sys.exit(f"datasets made {peer.tokenized:,} tokens, and tokenmill {self.tokenized:,}.")
+        return self.speed.median / peer.speed.median
 
 
 def compare(bench: Bench) -> Section:
     peer, folder = install_peers(bench.home / "finetune-peers"), bench.tokenizer_folder()
-    whole, part = bench.files("whole"), bench.files("part", PEER_BYTES)
-    tokenmill.prepare(part, bench.work / "prepared", tokenizer=folder)
-    prepared = tokenmill.Dataset(bench.work / "prepared")
-    eos, result = int(prepared[0][-1]), bench.work / "result.json"
+    trial, same = bench.files("trial", TRIAL_BYTES), bench.files("same", SAME_BYTES)
+    whole = bench.files("whole")
+    tokenmill.prepare(trial, bench.work / "prepared", tokenizer=folder)
+    eos, result = int(tokenmill.Dataset(bench.work / "prepared")[0][-1]), bench.work / "result.json"
 
-    counts = sorted({1, min(len(usable_cpus()), FILES)})
-    speeds = {way: Metric("M tokens/s", True) for count in counts for way in ways_for(count)}
-    peaks = dict.fromkeys(speeds, 0.0)
-    for repeat, way in product(range(bench.repeats), speeds):
-        print(f"{way.method or 'tokenmill'}, {way.workers}: round {repeat + 1}", file=sys.stderr)
-        files = part if way.method else whole
+    def timed(way: Way, files: corpus.Files) -> Timing:
+        megabytes = corpus.size_of(files) / 1e6
+        print(f"{way.method or 'tokenmill'}, {way.workers}: {megabytes:.0f} MB", file=sys.stderr)
         corpus.read_into_page_cache(files)
         job = Job([*map(str, files)], str(folder), eos, *way, str(result))
         python, name = (str(peer), "datasets") if way.method else (sys.executable, "tokenmill")
         command = [python, "-m", f"benchmarks.stream.run_{name}", json.dumps(job)]
-        peaks[way] = max(peaks[way], measure(command, way.workers).peak_bytes)
-        batched, tokenized, seconds = json.loads(result.read_bytes())
-        if way.method and tokenized != prepared.num_tokens:
-            sys.exit(f"datasets made {tokenized:,} tokens, and tokenmill {prepared.num_tokens:,}.")
-        speeds[way].values.append(batched / seconds / 1e6)
+        speed, peak = Metric("M tokens/s", True), 0.0
+        for _ in range(1 if way.method else bench.repeats):
+            peak = max(peak, measure(command, way.workers).peak_bytes)
+            batched, tokenized, seconds = json.loads(result.read_bytes())
+            speed.values.append(batched / seconds / 1e6)
+        return Timing(way, megabytes, speed, tokenized, peak)
 
-    rows = [["Stream", "CPUs", "M tokens/s", "tokenmill's lead", "Largest process, MB"]]
-    leads = {way: speeds[Way(way.workers)].median / speeds[way].median for way in speeds}
-    for way, speed in speeds.items():
-        name = f"datasets: {way.method}" if way.method else "tokenmill.stream"
-        lead = f"{figure(leads[way])}x" if way.method else ""
-        rows.append([name, str(way.workers), with_spread(speed), lead, figure(peaks[way] / 1e6)])
-    targets = [
-        Target(
-            f"Stream against the fastest way of datasets, CPUs: {count}",
-            min(leads[way] for way in ways_for(count) if way.method),
-            "x",
-            LEAD,
-            at_least=True,
-        )
-        for count in counts
+    rows = [
+        ["Stream", "CPUs", "Input, MB", "M tokens/s", "tokenmill's lead", "Largest process, MB"]
     ]
+    targets = []
+    for count in sorted({1, min(len(usable_cpus()), FILES)}):
+        ours, tried = timed(Way(count), trial), [timed(way, trial) for way in peer_ways(count)]
+        rows += [timing.row(ours) for timing in (ours, *tried)]
+        fastest = min(tried, key=ours.lead_over).way
+        ours, theirs = timed(Way(count), same), timed(fastest, same)
+        rows += [timing.row(ours) for timing in (ours, theirs, timed(Way(count), whole))]
+        name = f"Stream against the fastest way of datasets, on the same input, CPUs: {count}"
+        targets.append(Target(name, ours.lead_over(theirs), "x", LEAD, at_least=True))
+
     versions = (f"{p} {peer_version(peer, p)}" for p in ("datasets", "transformers", "tokenizers"))
     subject = (
         f"One shuffled epoch of {FILES} JSONL files with {bench.tokenizer}, packed into batches of "
-        f"{BATCH_SIZE} x {SEQ_LEN}: {corpus.size_of(whole) / 1e6:.0f} MB of the corpus, and for "
-        f"the peer an even slice of {corpus.size_of(part) / 1e6:.0f} MB, of which it made as many "
-        "tokens as tokenmill does. Imports and loading the tokenizer are not timed. Only tokenmill "
+        f"{BATCH_SIZE} x {SEQ_LEN}. The inputs are even slices of the corpus, and all of it. Each "
+        "lead is on the same files, of which both made as many tokens. The peer's ways run once on "
+        "the small slice, and the fastest once more on the large one. Loading the tokenizer and "
+        "starting the stream are timed, and imports are not. Only tokenmill "
         'also makes labels and positions. "transformers" calls the tokenizer as the guides of '
         '`datasets` do, and "tokenizers" calls `encode_batch_fast`. With '
         f"{', '.join(versions)}."
     )
-    return Section(f"## Against datasets\n\n{subject}\n\n{table(rows, '<>>>>')}", targets)
+    return Section(f"## Against datasets\n\n{subject}\n\n{table(rows, '<>>>>>')}", targets)
