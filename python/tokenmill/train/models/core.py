@@ -47,7 +47,7 @@ class AnalyticCore(torch.autograd.Function):
             # Calls into torch take as long as the scan, so the rest is left to NumPy.
             values, ctx.masks = _array(a), (_array(starts), _array(active))
             array = np.empty((*values.shape[:2], 2, values.shape[2]), values.dtype)
-            _native.scan_core(*ctx.masks, values, _array(eta), array)
+            _native.scan_core(ctx.masks[0], ctx.masks[1], values, _array(eta), array)
             g = torch.from_numpy(array)
         else:
             g, ctx.masks = tensor_core.scan(a, eta, starts, active), (starts, active)
@@ -56,16 +56,16 @@ class AnalyticCore(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, g_gradient: Tensor) -> tuple[Tensor | None, ...]:
-        (g,) = ctx.saved_tensors
+        (g,), (starts, active) = ctx.saved_tensors, ctx.masks
         if not g.is_cpu:
-            return *tensor_core.sweep(g, g_gradient, *ctx.masks), None, None
+            return *tensor_core.sweep(g, g_gradient, starts, active), None, None
         array = _array(g)
         rows, length, _, channels = array.shape
         for_a, for_eta = (
             np.empty((rows, length, channels), array.dtype),
             np.empty(channels, array.dtype),
         )
-        _native.sweep_core(*ctx.masks, array, _array(g_gradient), for_a, for_eta)
+        _native.sweep_core(starts, active, array, _array(g_gradient), for_a, for_eta)
         return torch.from_numpy(for_a), torch.from_numpy(for_eta), None, None
 
 
