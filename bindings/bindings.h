@@ -10,6 +10,7 @@ void bind_filters(nanobind::module_& module);
 void bind_folders(nanobind::module_& module);
 void bind_loader(nanobind::module_& module);
 void bind_minhash(nanobind::module_& module);
+void bind_share(nanobind::module_& module);
 void bind_stream(nanobind::module_& module);
 void bind_remote_storage();
 void bind_train(nanobind::module_& module);

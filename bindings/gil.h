@@ -43,4 +43,10 @@ class WithGil {
   PyGILState_STATE before_{};
 };
 
+// Python runs signal handlers only when asked: this is where Ctrl-C ends a wait.
+inline void check_signals() {
+  const WithGil locked;
+  if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
+}
+
 }  // namespace tokenmill

@@ -1,6 +1,5 @@
 #include "tokenmill/loader.h"
 
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -11,9 +10,11 @@
 #include <mutex>
 #include <utility>
 
+#include "batch_arrays.h"
 #include "bindings.h"
 #include "engine/options.h"
 #include "gil.h"
+#include "loader/batches/row_writer.h"
 #include "loader/io/random_reads.h"
 #include "loader/per_process.h"
 
@@ -27,11 +28,6 @@ namespace fs = std::filesystem;
 
 using SourceFields =
     std::tuple<fs::path, std::string, std::optional<std::string>, std::optional<std::uint64_t>>;
-
-void check_signals() {
-  const WithGil locked;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-}
 
 void warn(const std::string& message) {
   if (PyErr_WarnEx(PyExc_UserWarning, message.c_str(), 2) != 0) throw nb::python_error();
@@ -51,7 +47,7 @@ Loader open_loader(const std::vector<SourceFields>& given, const LoaderOptions& 
 class GuardedLoader {
  public:
   GuardedLoader(const std::vector<SourceFields>& sources, const LoaderOptions& options)
-      : loader_(open_loader(sources, options)), seq_len_(options.seq_len) {}
+      : loader_(open_loader(sources, options)), arrays_(options.seq_len) {}
 
   // A signal's handler runs while the Loader waits for S3, and may look at it, as to save its
   // state.
@@ -74,30 +70,11 @@ class GuardedLoader {
   // The Loader lets any thread take these.
   std::vector<std::string> take_warnings() { return loader_.take_warnings(); }
 
-  // The arrays share the batch's memory, which goes back for reuse when the last of them is gone.
   [[nodiscard]] nb::dict to_arrays(TrainingBatch batch, bool one_sample) {
-    const bool one_row = one_sample && batch.rows == 1;
-    if (batch.truncated_tokens != 0) warn_of_truncation();
+    if (batch.truncated_tokens != 0 && !std::exchange(has_warned_, true))
+      warn(loader::kPadTruncates);
     for (const std::string& message : take_warnings()) warn(message);
-    const nb::capsule owner(
-        new std::shared_ptr<void>(std::move(batch.memory)),
-        [](void* held) noexcept { delete static_cast<std::shared_ptr<void>*>(held); });
-    const std::size_t shape[] = {batch.rows, seq_len_};
-    nb::dict arrays;
-    const auto add = [&](const nb::str& name, std::span<std::int64_t> field) {
-      if (field.empty()) return;
-      arrays[name] = nb::ndarray<nb::numpy, std::int64_t>(field.data(), one_row ? 1 : 2,
-                                                          one_row ? shape + 1 : shape, owner);
-    };
-    add(input_ids_, batch.input_ids);
-    add(labels_, batch.labels);
-    add(position_ids_, batch.position_ids);
-    if (!batch.cu_seqlens.empty() && !one_sample) {
-      arrays["cu_seqlens"] = nb::ndarray<nb::numpy, std::int32_t>(batch.cu_seqlens.data(),
-                                                                  {batch.cu_seqlens.size()}, owner);
-      arrays["max_seqlen"] = batch.max_seqlen;
-    }
-    return arrays;
+    return arrays_.of(std::move(batch), one_sample);
   }
 
  private:
@@ -106,20 +83,10 @@ class GuardedLoader {
     bool is_busy = false;
   };
 
-  void warn_of_truncation() {
-    if (std::exchange(has_warned_, true)) return;
-    warn(
-        "packing=\"pad\" drops the ends of documents longer than seq_len, and this "
-        "data has some; raise seq_len, or keep every token with packing=\"best_fit\"");
-  }
-
   Loader loader_;
   bool has_warned_ = false;
-  std::uint64_t seq_len_;
+  BatchArrays arrays_;
   loader::PerProcess<Turn> turn_;
-  nb::str input_ids_{"input_ids"};
-  nb::str labels_{"labels"};
-  nb::str position_ids_{"position_ids"};
 };
 
 template <typename Result, typename... Arguments>
@@ -217,6 +184,7 @@ void bind_options(nb::module_& module) {
       .def_rw("cache_dir", &LoaderOptions::cache_dir)
       .def_rw("cache_size", &LoaderOptions::cache_size)
       .def_rw("io", &LoaderOptions::io)
+      .def_rw("share", &LoaderOptions::share)
       .def_prop_rw(
           "fetch_command", [](const LoaderOptions& options) { return options.fetch_command; },
           // As paths, so that they need not be UTF-8.
@@ -278,18 +246,20 @@ void bind_loader(nb::module_& module) {
       .def("steps", guarded(&Loader::steps))
       .def("samples", guarded(&Loader::samples))
       .def("step", guarded(&Loader::step))
+      .def("next_sample", guarded(&Loader::next_sample))
       .def("skip", guarded(&Loader::skip), "steps"_a)
       .def("set_stride", guarded(&Loader::set_stride), "steps"_a)
       .def("start_lap", guarded(&Loader::start_lap), "lap"_a)
       .def("lap", guarded(&Loader::lap))
       .def("state", guarded(&Loader::state))
-      .def("load_state", guarded(&Loader::load_state), "state"_a, "new_weights"_a)
+      .def("load_state", guarded(&Loader::load_state), "state"_a, "new_weights"_a = false)
       .def("trace", &trace, "step"_a)
       .def("plan", &plan)
       .def("take_warnings", &GuardedLoader::take_warnings)
       .def("stats", [](GuardedLoader& self) {
         const LoaderStats stats = guarded(&Loader::stats)(self);
-        return nb::make_tuple(stats.batches, stats.wait_seconds, stats.elapsed_seconds);
+        return nb::make_tuple(stats.batches, stats.wait_seconds, stats.elapsed_seconds,
+                              stats.shared.made, stats.shared.taken);
       });
 }
 

@@ -45,6 +45,7 @@ NB_MODULE(_native, module) {
   tokenmill::bind_folders(module);
   tokenmill::bind_loader(module);
   tokenmill::bind_minhash(module);
+  tokenmill::bind_share(module);
   tokenmill::bind_stream(module);
   tokenmill::bind_remote_storage();
   tokenmill::bind_train(module);

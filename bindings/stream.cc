@@ -16,6 +16,7 @@
 #include "gil.h"
 #include "lent_parts.h"
 #include "loader/per_process.h"
+#include "stream/shared_chunks.h"
 
 namespace nb = nanobind;
 using nb::literals::operator""_a;
@@ -25,27 +26,29 @@ namespace {
 
 using stream::Stream;
 
-// Python runs signal handlers only when asked: this is where Ctrl-C ends a wait.
-void check_signals() {
-  const WithGil locked;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-}
-
 // Python's threads take turns with the Stream, and none holds the GIL meanwhile.
 class GuardedStream {
  public:
   GuardedStream(const std::vector<std::filesystem::path>& inputs, const Tokenizer& tokenizer,
-                const stream::Options& options, LentParts& lent, nb::callable on_warning)
+                const stream::Options& options, LentParts& lent, nb::callable on_warning,
+                const nb::bytes& share_key)
       : lent_(&lent), on_warning_(std::move(on_warning)), arrays_(options.batches.seq_len) {
     const stream::Warn warn = [this](const std::string& message) {
       const WithGil locked;
       on_warning_(message);
     };
+    const std::string key(share_key.c_str(), share_key.size());
     const WithoutGil unlocked;
     auto course =
         std::make_unique<stream::Course>(std::vector<std::string>(inputs.begin(), inputs.end()),
                                          tokenizer, options, lent.parts(), check_signals, warn);
-    stream_.reset(std::make_unique<Stream>(std::move(course), warn));
+    Stream::NewSource source = stream::chunk_maker;
+    if (options.batches.share) {
+      sharing_.reset(std::make_unique<stream::Sharing>(*course, key));
+      for (const std::string& message : sharing_.get()->warnings.take()) warn(message);
+      source = [this](const stream::Course& own) { return shared_chunks(own, *sharing_.get()); };
+    }
+    stream_.reset(std::make_unique<Stream>(std::move(course), warn, std::move(source)));
   }
   GuardedStream(const GuardedStream&) = delete;
   GuardedStream& operator=(const GuardedStream&) = delete;
@@ -87,8 +90,15 @@ class GuardedStream {
     lent_->stop();
     const WithoutGil unlocked;
     const std::scoped_lock lock(mutex_);
-    if (!is_changing_) stream_.reset();
-    return !is_changing_;
+    if (is_changing_) return false;
+    stream_.reset();
+    sharing_.reset();
+    return true;
+  }
+
+  // During a look().
+  [[nodiscard]] ShareStats shared() const {
+    return sharing_.get() == nullptr ? ShareStats{} : sharing_.get()->work.stats();
   }
 
  private:
@@ -115,14 +125,17 @@ class GuardedStream {
   std::atomic<bool> is_closing_ = false;
   std::recursive_mutex mutex_;
   bool is_changing_ = false;
+  loader::PerProcess<stream::Sharing> sharing_;
   loader::PerProcess<Stream> stream_;
 };
 
-std::string stats_of(const Stream& stream) {
+std::string stats_of(const Stream& stream, ShareStats shared) {
   JsonWriter json;
   json.number("batches", stream.stats().batches);
   json.exact("wait_seconds", stream.stats().wait_seconds);
   json.exact("elapsed_seconds", stream.stats().elapsed_seconds);
+  json.number("pieces_made", shared.made);
+  json.number("pieces_taken", shared.taken);
   json.number("epochs_read", stream.reached().epoch);
   json.number("bad_files", stream.course().job->skipped.size());
   json.number("bad_shards", stream.reached().bad_shards);
@@ -151,18 +164,27 @@ void bind_stream(nb::module_& module) {
       .def("check", [](const stream::Options& self) { stream::check_options(self); });
   nb::class_<GuardedStream>(module, "Stream")
       .def(nb::init<const std::vector<std::filesystem::path>&, const Tokenizer&,
-                    const stream::Options&, LentParts&, nb::callable>(),
-           "inputs"_a, "tokenizer"_a, "options"_a, "lent"_a, "on_warning"_a, nb::keep_alive<1, 3>(),
-           nb::keep_alive<1, 5>())
+                    const stream::Options&, LentParts&, nb::callable, const nb::bytes&>(),
+           "inputs"_a, "tokenizer"_a, "options"_a, "lent"_a, "on_warning"_a, "share_key"_a,
+           nb::keep_alive<1, 3>(), nb::keep_alive<1, 5>())
       .def("next", &GuardedStream::next)
+      .def("rows_a_sample",
+           [](GuardedStream& self) {
+             return self.look([](const Stream& stream) { return stream.course().rows_a_sample; });
+           })
       .def("steps", looking(&Stream::steps))
       .def("step", looking(&Stream::step))
+      .def("next_sample", looking(&Stream::next_sample))
       .def("skip", changing(&Stream::skip), "steps"_a)
       .def("start_lap", changing(&Stream::start_lap), "lap"_a)
       .def("lap", looking(&Stream::lap))
       .def("state", looking(&Stream::state))
       .def("load_state", changing(&Stream::load_state), "state"_a)
-      .def("stats", [](GuardedStream& self) { return self.look(stats_of); })
+      .def(
+          "stats",
+          [](GuardedStream& self) {
+            return self.look([&](const Stream& stream) { return stats_of(stream, self.shared()); });
+          })
       .def("close", &GuardedStream::close);
 }
 

@@ -71,6 +71,7 @@ struct LoaderOptions {
   std::filesystem::path cache_dir{};
   std::uint64_t cache_size = std::uint64_t{64} << 30;  // The most bytes of remote shards there.
   Io io = Io::kAuto;
+  bool share = false;                        // With this machine's other jobs: see docs/sharing.md.
   std::vector<std::string> fetch_command{};  // Private: the Python package's client for s3://.
 };
 
@@ -113,10 +114,17 @@ struct PlannedSource {
   TooLong too_long{};
 };
 
+// Pieces of work, under LoaderOptions::share.
+struct ShareStats {
+  std::uint64_t made = 0;
+  std::uint64_t taken = 0;  // From shared memory.
+};
+
 struct LoaderStats {
   std::uint64_t batches = 0;
   double wait_seconds = 0;     // Spent in next().
   double elapsed_seconds = 0;  // From the first call of next() to the end of the last.
+  ShareStats shared{};
 };
 
 // Shuffled, mixed and packed batches, in which sample n depends only on the data, the options and
@@ -145,6 +153,8 @@ class Loader {
   [[nodiscard]] std::optional<std::uint64_t> samples() const;
 
   [[nodiscard]] std::uint64_t step() const;
+  // The number of the next batch's first sample.
+  [[nodiscard]] std::uint64_t next_sample() const;
   void skip(std::uint64_t steps);
   // Makes next() advance by so many steps, for copies that take turns.
   void set_stride(std::uint64_t steps);
@@ -162,7 +172,8 @@ class Loader {
   [[nodiscard]] std::vector<TracedSpan> trace(std::uint64_t step) const;
   [[nodiscard]] std::vector<PlannedSource> plan() const;
   [[nodiscard]] LoaderStats stats() const;
-  // Those since the last call: a way of reading that the system refused, or too small a cache.
+  // Those since the last call: a way of reading that the system refused, too small a cache, or no
+  // room to share.
   std::vector<std::string> take_warnings();
 
  private:

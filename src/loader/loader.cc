@@ -7,6 +7,7 @@
 
 #include "loader/batches/batch_builder.h"
 #include "loader/batches/batch_line.h"
+#include "loader/batches/shared_blocks.h"
 #include "loader/order/permutation.h"
 #include "loader/per_process.h"
 #include "loader/remote/fetch_ahead.h"
@@ -32,7 +33,18 @@ struct Loader::Parts {
         std::function<void()> given_poll)
       : poll(std::move(given_poll)),
         corpus(sources, options, poll),
-        run(std::make_unique<Run>(corpus, new_course(corpus))) {}
+        run(std::make_unique<Run>(corpus, new_course(corpus))) {
+    sharing();
+  }
+
+  // Null unless it shares.
+  SharedWork* sharing() {
+    if (!corpus.options.share) return nullptr;
+    if (shared.get() == nullptr) {
+      shared.reset(std::make_unique<SharedWork>(share_key(corpus), corpus.warnings));
+    }
+    return shared.get()->is_on() ? shared.get() : nullptr;
+  }
 
   void follow(Course course, std::uint64_t from_step) {
     auto next_run = std::make_unique<Run>(corpus, std::move(course));
@@ -62,6 +74,7 @@ struct Loader::Parts {
   LoaderStats stats;
   Clock::time_point first_call;
   std::unique_ptr<BatchBuilder> row_builder;
+  PerProcess<SharedWork> shared;
   // Last, since their threads and reads use the rest.
   PerProcess<ReadAhead> row_reads;
   PerProcess<FetchAhead> fetch_ahead;
@@ -89,7 +102,7 @@ std::optional<TrainingBatch> Loader::next() {
   if (parts.prefetcher.get() == nullptr) {
     parts.prefetcher.reset(std::make_unique<BatchLine>(*parts.run, parts.step, parts.stride,
                                                        divide_up(parts.steps_left(), parts.stride),
-                                                       parts.poll));
+                                                       parts.poll, parts.sharing()));
   }
   std::optional<TrainingBatch> batch;
   try {
@@ -133,6 +146,11 @@ std::optional<std::uint64_t> Loader::samples() const {
 }
 
 std::uint64_t Loader::step() const { return parts_->step; }
+
+std::uint64_t Loader::next_sample() const {
+  const LoaderOptions& options = parts_->corpus.options;
+  return parts_->run->course().sample_at(parts_->step) + (options.rank * options.batch_size);
+}
 
 void Loader::skip(std::uint64_t steps) {
   if (steps == 0) return;
@@ -184,7 +202,11 @@ std::vector<PlannedSource> Loader::plan() const {
   return plan;
 }
 
-LoaderStats Loader::stats() const { return parts_->stats; }
+LoaderStats Loader::stats() const {
+  LoaderStats stats = parts_->stats;
+  if (const SharedWork* const shared = parts_->shared.get()) stats.shared = shared->stats();
+  return stats;
+}
 
 std::vector<std::string> Loader::take_warnings() { return parts_->corpus.warnings.take(); }
 

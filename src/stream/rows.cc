@@ -94,7 +94,7 @@ void Rows::write(std::uint64_t row, bool with_labels, loader::RowWriter& writer,
   const std::uint64_t length = pieces_[rows_[row + 1]] - begin;
   const TokenView part = tokens_.part({begin, length});
   const auto type = part.width == 2 ? loader::TokenType::kUint16 : loader::TokenType::kInt32;
-  writer.add_tokens(part.ids.data(), type, length);
+  writer.add_checked_tokens(part.ids.data(), type, length);
   if (with_labels && !part.marks.empty()) writer.mask_labels(part.marks);
   starts.clear();
   for (std::size_t i = rows_[row]; i < rows_[row + 1]; ++i) starts.push_back(pieces_[i] - begin);

@@ -31,6 +31,8 @@ class Stream {
   // Only if the options alone say where the run ends.
   [[nodiscard]] std::optional<std::uint64_t> steps() const;
   [[nodiscard]] std::uint64_t step() const { return place_.step; }
+  // Of this rank's, in the lap.
+  [[nodiscard]] std::uint64_t next_sample() const { return place_.samples; }
   // The next call of next() reads through them.
   void skip(std::uint64_t steps);
   void start_lap(std::uint64_t lap);

@@ -95,6 +95,20 @@ TEST(RowWriter, MasksLabelsShiftedOrNot) {
   EXPECT_EQ(labels(true), (Values{8, -100, -100, -100, 9}));
 }
 
+TEST_F(LoaderTest, JobsThatShareGetWhatOneGetsAlone) {
+  chosen.epochs = 10;
+  const Values expected = rest_of(loader());
+  chosen.share = true;
+  const Loader keeper = loader();
+  std::vector<std::jthread> jobs;
+  for (const Io io : {Io::kMmap, Io::kPread, Io::kIoUring}) {
+    chosen.io = io;
+    ++chosen.threads;
+    jobs.emplace_back(
+        [&, job = loader()]() mutable { EXPECT_EQ(rest_of(std::move(job)), expected); });
+  }
+}
+
 TEST_F(LoaderTest, ThreadsDontChangeTheBatches) {
   for (const Packing packing : {Packing::kConcat, Packing::kBestFit, Packing::kPad}) {
     for (const Shuffle shuffle : {Shuffle::kGlobal, Shuffle::kBlock, Shuffle::kNone}) {

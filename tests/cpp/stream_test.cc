@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <random>
 #include <stdexcept>
+#include <thread>
 
 #include "prepare_fixture.h"
+#include "stream/shared_chunks.h"
 
 namespace tokenmill::stream {
 namespace {
@@ -111,6 +113,31 @@ TEST_F(StreamTest, AChunkFollowsFromItsCursorAlone) {
   ASSERT_GE(shared.size(), expected.size());
   shared.resize(expected.size());
   EXPECT_EQ(shared, expected);
+}
+
+TEST_F(StreamTest, JobsThatShareGetWhatOneGetsAlone) {
+  be_rank_of_three();
+  const Values expected = rest_of(open(1, 300));
+  const loader::ShareLimits limits{.root = out().parent_path(), .spare_bytes = 0};
+  std::deque<Sharing> jobs;
+  std::vector<Stream> streams;
+  for (unsigned threads = 1; threads <= 3; ++threads) {
+    Sharing& job = jobs.emplace_back(*course(threads, 300), "", limits);
+    streams.push_back(
+        open(threads, 300, [&job](const Course& own) { return shared_chunks(own, job); }));
+  }
+  std::vector<std::jthread> threads;
+  threads.reserve(streams.size());
+  for (Stream& stream : streams) {
+    threads.emplace_back([&] { EXPECT_EQ(rest_of(std::move(stream)), expected); });
+  }
+  threads.clear();
+  ShareStats all;
+  for (const Sharing& job : jobs) {
+    all.made += job.work.stats().made;
+    all.taken += job.work.stats().taken;
+  }
+  EXPECT_GT(all.taken, all.made);
 }
 
 TEST_F(StreamTest, SurvivesInterruptionsRewindsAndBeingLeftAtWork) {

@@ -94,6 +94,13 @@ def text(upload, tmp_path_factory):
     return folder, upload(folder)
 
 
+def test_a_job_that_takes_shared_samples_gets_those_of_the_local_folder(text):
+    folder, url = text
+    first, second = Loader(url, 512, 4, share=True), Loader(url, 512, 4, share=True, io="io_uring")
+    assert rows_of(first) == rows_of(second) == rows_of(Loader(folder, 512, 4))
+    assert second.stats()["pieces_made"] == 0 < second.stats()["pieces_taken"]
+
+
 def cached_bytes(cache):
     sizes = []
     for path in cache.glob("shards-v1/*"):

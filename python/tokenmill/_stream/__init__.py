@@ -5,7 +5,7 @@ from __future__ import annotations
 import glob
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from tokenmill import Tokenizer, UsageError, _native
@@ -15,7 +15,15 @@ from tokenmill._recipe import Recipe
 from tokenmill._stages import StageFunction, user_stages
 from tokenmill._stream.batches import Stream
 from tokenmill.loader import _torch
-from tokenmill.loader._arguments import FIELDS, batch_fields, choice, whole
+from tokenmill.loader._arguments import (
+    FIELDS,
+    checked_share_key,
+    native_options,
+    parsed,
+    place,
+    transform_of,
+    whole,
+)
 
 # Small enough to be read again in a moment, which resuming does.
 _SHARD_SIZE = "32M"
@@ -49,6 +57,9 @@ def stream(
     return_tensors: Literal["np", "pt"] = "np",
     device: Any = None,
     threads: int = 1,
+    transform: Callable[..., Mapping[str, Any]] | None = None,
+    share: bool = False,
+    share_key: str | None = None,
     **options: OptionValue,
 ) -> Stream:
     """Batches like a `Loader`'s, made from raw files as they are needed.
@@ -65,62 +76,50 @@ def stream(
         raise UsageError(f'split must be "train" or "val", not {split!r}')
     if stop not in (None, "repeat"):
         raise UsageError(f'a stream has one source, so stop can only be "repeat", not {stop!r}')
-    batches = _native.LoaderOptions()
-    batches.rank, batches.world_size = _place(rank, world_size, process_group)
-    counts: dict[str, Any] = {"epochs": epochs, "steps": steps, "tokens": tokens}
-    counts = {name: count for name, count in counts.items() if count is not None}
-    counts.update(seq_len=seq_len, batch_size=batch_size, seed=seed, window=window, threads=threads)
-    for name, count in counts.items():
-        setattr(batches, name, whole(name, count))
-    batches.shuffle = choice("shuffle", shuffle, _native.Shuffle)
-    if packing is not None:
-        batches.packing = choice("packing", packing, _native.Packing)
-    if stop is not None:
-        batches.stop = _native.Stop.REPEAT
-    batches.shift_labels, batches.drop_last = bool(shift_labels), bool(drop_last)
-    batches.fields = batch_fields((fields,) if isinstance(fields, str) else tuple(fields))
+    if rank is None and (worker := _torch.worker_place()) and worker[1] > 1:
+        raise UsageError(
+            "each DataLoader worker would get the same batches; use num_workers=0 and "
+            "threads=, or give each worker a rank and world_size of its own"
+        )
+    has_default_place = rank is None and process_group is None
+    rank, world_size = place(rank, world_size, process_group)
+    batches = parsed(seq_len=seq_len, batch_size=batch_size, fields=fields, drop_last=drop_last)
+    batches |= parsed(rank=rank, world_size=world_size, threads=threads, share=share)
+    batches |= parsed(seed=seed, shuffle=shuffle, window=window, packing=packing)
+    batches |= parsed(
+        shift_labels=shift_labels, epochs=epochs, steps=steps, tokens=tokens, stop=stop
+    )
+    transforming = transform_of(transform, batches, share_key)
     to_tensors = _torch.tensor_maker(return_tensors, device)
 
     # The keyword `shuffle` wins over a recipe's, as any other does.
     chosen = Recipe(recipe, {"tokenizer": tokenizer, **options, "shuffle": False})
     own_stages = [] if stages is None else user_stages(stages)
+    stages_key = checked_share_key(share, share_key, True) if own_stages else b""
     paths = _paths(inputs)
     if shuffle != "none":
         paths.sort()  # Ranks must agree on the order, which two listings of a folder may not.
     readers = Readers()
     try:
         flags = as_flags({"shard_size": _SHARD_SIZE} | chosen.options)
-        parsed = _native.StreamOptions(
+        checked = _native.StreamOptions(
             _native.PrepareOptions.parse(flags),
-            batches,
+            native_options(batches),
             whole("buffer_tokens", buffer_tokens),
             split == "val",
         )
-        parsed.check()  # Before the tokenizer, which may need a download.
+        checked.check()  # Before the tokenizer, which may need a download.
         loaded = _loaded(chosen.tokenizer)
         lent = _native.LentParts(loaded._library, readers, own_stages)
         warn = chosen.without_idle_warnings(warn_caller)
-        native = _native.Stream(paths, loaded._native, parsed, lent, warn)
+        native = _native.Stream(paths, loaded._native, checked, lent, warn, stages_key)
     except BaseException as error:
         readers.close()
         if isinstance(error, UsageError):
             chosen.locate(error)
         raise
-    assumed_alone = rank is None and process_group is None and batches.world_size == 1
-    return Stream(native, readers, to_tensors, assumed_alone)
-
-
-def _place(rank: int | None, world_size: int | None, process_group: Any) -> tuple[int, int]:
-    if rank is None and world_size is None:
-        if (worker := _torch.worker_place()) and worker[1] > 1:
-            raise UsageError(
-                "each DataLoader worker would get the same batches; use num_workers=0 and "
-                "threads=, or give each worker a rank and world_size of its own"
-            )
-        return _torch.distributed_place(process_group)
-    if rank is None or world_size is None or process_group is not None:
-        raise UsageError("give both rank and world_size, or process_group, or none of them")
-    return whole("rank", rank), whole("world_size", world_size)
+    assumed_alone = has_default_place and world_size == 1
+    return Stream(native, readers, transforming, to_tensors, rank, assumed_alone)
 
 
 def _loaded(tokenizer: Path | Tokenizer) -> Tokenizer:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import operator
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal, SupportsIndex
 
-from tokenmill import Error, UsageError, _native
+from tokenmill import Error, _native
 from tokenmill.cli.text import printable
 from tokenmill.loader import _torch
 from tokenmill.loader._arguments import (
@@ -18,12 +17,13 @@ from tokenmill.loader._arguments import (
     PerSource,
     SourceList,
     Sources,
-    batch_fields,
-    choice,
-    real,
-    size,
+    native_options,
+    parsed,
+    place,
+    transform_of,
     whole,
 )
+from tokenmill.loader._batches import Batches
 from tokenmill.loader._reports import Plan, PlannedSource, Span, too_long_warning
 from tokenmill.loader._torch import Batch
 from tokenmill.loader._workers import WorkerBoard
@@ -33,7 +33,7 @@ __all__ = ["Loader", "Plan", "PlannedSource", "Samples", "Span"]
 _FETCH_MAIN = "import sys; sys.path[:] = sys.argv[1:]; import tokenmill._s3_fetch as f; f.serve()"
 
 
-class Loader:
+class Loader(Batches):
     """Batches in which sample n depends only on the data, the settings and n.
 
     `sources` is a prepared folder (local or on s3://), a `Dataset` or other tools' Megatron or
@@ -45,7 +45,14 @@ class Loader:
 
     Iterating goes on from the current step. Once a loop has reached the end, the next one is the
     whole run again, shuffled anew.
+
+    `transform` is a function from a sample to a dict of arrays. With `share`, this machine's jobs
+    on the same data do the work once, also the transform's if `share_key` names it.
     """
+
+    _NAME = "Loader"
+    _NO_LEN = "the run has no end, and so no len(); give it epochs, steps or tokens"
+    _native: _native.Loader
 
     def __init__(
         self,
@@ -79,44 +86,33 @@ class Loader:
         io: Literal["auto", "mmap", "pread", "io_uring"] = "auto",
         cache_dir: str | os.PathLike[str] | None = None,
         cache_size: int | str = "64G",
+        transform: Callable[..., Mapping[str, Any]] | None = None,
+        share: bool = False,
+        share_key: str | None = None,
     ) -> None:
-        if (rank is None) != (world_size is None) or not (rank is None or process_group is None):
-            raise UsageError("give both rank and world_size, or process_group, or none of them")
-        self._has_default_place = rank is None and process_group is None
-        if rank is None:
-            rank, world_size = _torch.distributed_place(process_group)
+        has_default_place = rank is None and process_group is None
+        rank, world_size = place(rank, world_size, process_group)
         listed = SourceList(sources)
-        counts = {"seq_len": seq_len, "batch_size": batch_size, "seed": seed, "window": window}
-        counts |= {"prefetch": prefetch, "threads": threads}
-        limits = {"epochs": epochs, "steps": steps, "tokens": tokens}
-        self._options: dict[str, Any] = {
-            **{name: whole(name, value) for name, value in counts.items()},
-            **{name: whole(name, value) for name, value in limits.items() if value is not None},
-            "rank": whole("rank", rank),
-            "world_size": whole("world_size", world_size),
-            "shuffle": choice("shuffle", shuffle, _native.Shuffle),
-            "packing": None if packing is None else choice("packing", packing, _native.Packing),
-            "mix": choice("mix", mix, _native.Mix),
-            "stop": None if stop is None else choice("stop", stop, _native.Stop),
-            "shift_labels": bool(shift_labels),
-            "drop_last": bool(drop_last),
+        options = parsed(seq_len=seq_len, batch_size=batch_size, rank=rank, world_size=world_size)
+        options |= parsed(seed=seed, shuffle=shuffle, window=window, packing=packing, mix=mix)
+        options |= parsed(shift_labels=shift_labels, fields=fields, temperature=temperature)
+        options |= parsed(epochs=epochs, steps=steps, tokens=tokens, stop=stop, drop_last=drop_last)
+        options |= parsed(prefetch=prefetch, threads=threads, bos_id=bos_id, io=io, share=share)
+        self._options: dict[str, Any] = options | {
+            **parsed(cache_size=cache_size),
             "weights": listed.weights,
             "schedule": listed.schedule(schedule),
-            "temperature": real("temperature", temperature),
-            "bos_id": None if bos_id is None else whole("bos_id", bos_id, bits=32),
             "cache_dir": "" if cache_dir is None else os.path.abspath(cache_dir),
-            "cache_size": size("cache_size", cache_size),
-            "io": choice("io", io, _native.Io),
         }
+        super().__init__(
+            transform_of(transform, options, share_key), has_default_place and world_size == 1
+        )
         self._sources = listed.resampled(resample)
         self._names = listed.names
-        self._fields = (fields,) if isinstance(fields, str) else tuple(fields)
         self._tensors = (return_tensors, device)
-        self._finished = False
         self._worker: tuple[int, int] | None = None  # Whose turns the native loader is set to take.
         self._has_iterated_in_worker = False
         self._placed_in_worker = False  # By a call there, which outranks what the board says.
-        self._just_resumed = False  # From load_state_dict() to the next loop or move.
         self._board = WorkerBoard()
         self._open()
         for message in self._native.take_warnings():
@@ -127,12 +123,8 @@ class Loader:
 
     def _open(self) -> None:
         self._to_tensors = _torch.tensor_maker(*self._tensors)
-        options = _native.LoaderOptions()
-        options.fields = batch_fields(self._fields)
+        options = native_options(self._options)
         options.fetch_command = [sys.executable, "-c", _FETCH_MAIN, *map(str, sys.path)]
-        for name, value in self._options.items():
-            if value is not None:
-                setattr(options, name, value)
         self._native = _native.Loader(self._sources, options)
 
     def __iter__(self) -> Iterator[Batch]:
@@ -148,17 +140,12 @@ class Loader:
             except Error as error:
                 return _failing(error)
         else:
-            self._check_place()
-            if self._finished:
-                self._start_lap(self.epoch + 1)
+            self._begin_loop()
         self._just_resumed = False
         return self._batches()
 
     def _batches(self) -> Iterator[Batch]:
-        next_batch, to_tensors = self._native.next, self._to_tensors
-        while (batch := next_batch()) is not None:
-            yield to_tensors(batch) if to_tensors else batch
-        self._finished = True
+        yield from super()._batches()
         if self._worker:
             self._board.post_loop(*self._worker, self.epoch, finished=True)
 
@@ -198,35 +185,12 @@ class Loader:
         else:
             self._board.post_move(self.epoch, self.step)
 
-    def _check_place(self) -> None:
-        place = (self._options["rank"], self._options["world_size"])
-        if self._has_default_place and place[1] == 1 and _torch.distributed_place() != place:
-            raise UsageError(
-                "this Loader was made before torch.distributed was set up, so all ranks would get "
-                "the same batches; make it afterwards, or give it rank and world_size"
-            )
+    def _is_spent(self) -> bool:
+        return self._finished or self._has_iterated_in_worker
 
     def _start_lap(self, lap: int) -> None:
-        self._native.start_lap(lap)
-        self._finished = False
+        super()._start_lap(lap)
         self._worker = None
-
-    def __len__(self) -> int:
-        """The steps of the whole run, the same on every rank."""
-        return _finite(self._native.steps())
-
-    def __bool__(self) -> bool:
-        return True  # Otherwise it would go by len(), which a run without end doesn't have.
-
-    @property
-    def step(self) -> int:
-        """The number of the next step, from 0."""
-        return self._native.step()
-
-    @property
-    def epoch(self) -> int:
-        """The number of this run, as `set_epoch` counts. A resumed loop of epochs starts here."""
-        return self._native.lap()
 
     def skip(self, steps: int) -> None:
         """Passes over so many steps without reading them. Call it on every rank."""
@@ -235,16 +199,7 @@ class Loader:
             self._tell_workers()
 
     def set_epoch(self, epoch: int) -> None:
-        """Goes to the start of run number `epoch`, each with its own shuffle, if not in it now."""
-        epoch = whole("epoch", epoch)
-        if self._just_resumed and epoch < self.epoch:
-            raise UsageError(
-                f"set_epoch({epoch}) would repeat data, since the state that was just loaded is in "
-                f"epoch {self.epoch}; loop over range(loader.epoch, epochs)"
-            )
-        if epoch != self.epoch or self._finished or self._has_iterated_in_worker:
-            self._start_lap(epoch)
-            self._just_resumed = False
+        super().set_epoch(epoch)
         self._tell_workers()
 
     def state_dict(self) -> dict[str, Any]:
@@ -254,7 +209,7 @@ class Loader:
                 "DataLoader workers read this Loader, so it doesn't know where they are; use "
                 "torchdata's StatefulDataLoader and its state_dict(), or no workers"
             )
-        state: dict[str, Any] = json.loads(self._native.state())
+        state = self._state()
         if self._worker:
             state["worker"] = [*self._worker, self._step_width()]
         return state
@@ -265,10 +220,7 @@ class Loader:
         Other data or settings raise `tokenmill.Error`. With `new_weights`, this loader's weights,
         schedule and temperature may differ, and hold from here on.
         """
-        try:
-            text = json.dumps(dict(state))
-        except (TypeError, ValueError) as error:
-            raise Error("the loader state is not one; pass what state_dict() returned") from error
+        text = self._as_json(state)
         worker = _torch.worker_place() if "worker" in state else None
         if "worker" in state and not (worker and state["worker"] == [*worker, self._step_width()]):
             raise Error(
@@ -316,28 +268,17 @@ class Loader:
 
     def stats(self) -> dict[str, float]:
         """How long this process has waited for batches, since it asked for the first."""
-        batches, waited, elapsed = self._native.stats()
-        return {
-            "batches": batches,
-            "wait_seconds": waited,
-            "elapsed_seconds": elapsed,
-            "wait_share": waited / elapsed if elapsed else 0.0,
-        }
+        names = ("batches", "wait_seconds", "elapsed_seconds", "pieces_made", "pieces_taken")
+        return self._completed(dict(zip(names, self._native.stats(), strict=True)))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_native": self._native.state(), "_to_tensors": None}
+        state = self._before.state if self._before else self._native.state()
+        return {**vars(self), "_native": state, "_to_tensors": None, "_before": None}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
         self._open()
         self._native.load_state(saved["_native"], False)
-
-    # DataLoader asks isinstance(loader, IterableDataset), which reads this. Inheriting from that
-    # class would import torch, and registering with it any earlier fails if torch comes later.
-    @property  # type: ignore[misc]
-    def __class__(self) -> type[Loader]:
-        _torch.declare_iterable(Loader)
-        return type(self)
 
     def __repr__(self) -> str:
         steps = self._native.steps()
@@ -351,7 +292,7 @@ class Samples:
         self._loader = loader
 
     def __len__(self) -> int:
-        return _finite(self._loader._native.samples())
+        return self._loader._finite(self._loader._native.samples())
 
     def __getitem__(self, index: SupportsIndex) -> Batch:
         n = operator.index(index)
@@ -359,17 +300,15 @@ class Samples:
             n += len(self)
         if not 0 <= n < 2**64:
             raise IndexError(f"no sample {index}")
-        row, to_tensors = self._loader._native.sample(n), self._loader._to_tensors
-        return to_tensors(row) if to_tensors else row
+        loader = self._loader
+        row = loader._native.sample(n)
+        if loader._transform:
+            sides = loader._native.rows_a_sample()
+            row = loader._transform.of_sample(row, sides, (loader.epoch, n, 0))
+        return loader._to_tensors(row) if loader._to_tensors else row
 
 
 def _failing(error: Error) -> Iterator[Batch]:
     """A persistent worker passes on an error from next(), but dies of one from iter()."""
     yield from ()
     raise error
-
-
-def _finite(count: int | None) -> int:
-    if count is None:
-        raise TypeError("the run has no end, and so no len(); give it epochs, steps or tokens")
-    return count

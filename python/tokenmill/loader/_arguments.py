@@ -1,15 +1,20 @@
-"""Turns the Loader's arguments into what the native one takes. That one checks their ranges."""
+"""Turns a Loader's or stream's arguments into what the native one takes, which checks ranges."""
 
 from __future__ import annotations
 
 import numbers
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from tokenmill import UsageError, _native
 from tokenmill.dataset import Dataset, folder_url
+from tokenmill.loader import _torch
+
+if TYPE_CHECKING:
+    from tokenmill.loader._transform import Transform
 
 Source: TypeAlias = str | os.PathLike[str] | Dataset
 Sources: TypeAlias = Source | Sequence[Source] | Mapping[Any, float]
@@ -38,8 +43,8 @@ def whole(name: str, value: Any, bits: int = 64) -> int:
 def size(name: str, value: Any) -> int:
     if not isinstance(value, str):
         return whole(name, value)
-    if value.isascii() and (parsed := _native.parse_size(value)):
-        return parsed
+    if value.isascii() and (count := _native.parse_size(value)):
+        return count
     raise UsageError(f'{name} must be a number of bytes, or a size such as "64G", not {value!r}')
 
 
@@ -57,11 +62,78 @@ def choice(name: str, value: Any, kind: type[_Choice]) -> _Choice:
     raise UsageError(f"{name} must be one of {names}, not {value!r}")
 
 
-def batch_fields(fields: Iterable[str]) -> _native.BatchFields:
-    wanted = set(fields)
-    if "input_ids" not in wanted or not wanted <= set(FIELDS):
-        raise UsageError(f"fields must list input_ids and any of {FIELDS[1:]}, not {fields!r}")
-    return _native.BatchFields(*(field in wanted for field in FIELDS[1:]))
+def field_names(fields: Iterable[str]) -> tuple[str, ...]:
+    names = (fields,) if isinstance(fields, str) else tuple(fields)
+    if "input_ids" not in names or not set(names) <= set(FIELDS):
+        raise UsageError(f"fields must list input_ids and any of {FIELDS[1:]}, not {names!r}")
+    return names
+
+
+def place(rank: int | None, world_size: int | None, process_group: Any) -> tuple[int, int]:
+    if rank is None and world_size is None:
+        return _torch.distributed_place(process_group)
+    if rank is None or world_size is None or process_group is not None:
+        raise UsageError("give both rank and world_size, or process_group, or none of them")
+    return whole("rank", rank), whole("world_size", world_size)
+
+
+def parsed(**given: Any) -> dict[str, Any]:
+    """Those of LoaderOptions that are counts, choices, flags or fields. It pickles."""
+    return {
+        name: _PARSERS[name](name, value) if name in _PARSERS else whole(name, value)
+        for name, value in given.items()
+        if value is not None or name not in _OPTIONAL
+    }
+
+
+def native_options(options: Mapping[str, Any]) -> _native.LoaderOptions:
+    native = _native.LoaderOptions()
+    for name, value in options.items():
+        if name == "fields":
+            native.fields = _native.BatchFields(*(field in value for field in FIELDS[1:]))
+        else:
+            setattr(native, name, value)
+    return native
+
+
+def checked_share_key(share: bool, share_key: Any, has_functions: bool) -> bytes:
+    if share_key is None and not (share and has_functions):
+        return b""
+    if not isinstance(share_key, str) or not share_key:
+        raise UsageError(
+            "to share the work of your own functions, name them and their settings with a string, "
+            f'such as share_key="mask-v2-p0.15"; it is {share_key!r}'
+        )
+    return share_key.encode(errors="surrogatepass")
+
+
+def transform_of(function: Any, options: Mapping[str, Any], share_key: Any) -> Transform | None:
+    key = checked_share_key(options["share"], share_key, function is not None)
+    if function is None:
+        return None
+    if "cu_seqlens" in options["fields"]:
+        raise UsageError(
+            "a transform gets one sample, and cu_seqlens belong to a batch; leave them out of "
+            "fields, and find them where the batch's position_ids are 0"
+        )
+    from tokenmill.loader._transform import Transform  # It imports NumPy.
+
+    return Transform(function, options["seed"], key if options["share"] else None)
+
+
+_OPTIONAL = ("epochs", "steps", "tokens", "stop", "packing", "bos_id")
+_PARSERS: dict[str, Callable[[str, Any], Any]] = {
+    **dict.fromkeys(("shift_labels", "drop_last", "share"), lambda _, value: bool(value)),
+    "shuffle": partial(choice, kind=_native.Shuffle),
+    "packing": partial(choice, kind=_native.Packing),
+    "mix": partial(choice, kind=_native.Mix),
+    "stop": partial(choice, kind=_native.Stop),
+    "io": partial(choice, kind=_native.Io),
+    "fields": lambda _, value: field_names(value),
+    "temperature": real,
+    "bos_id": partial(whole, bits=32),
+    "cache_size": size,
+}
 
 
 class SourceList:

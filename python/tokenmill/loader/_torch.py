@@ -54,7 +54,7 @@ def tensor_maker(return_tensors: str, device: Any) -> Callable[[Batch], Batch] |
 
     def to_tensors(batch: Batch) -> Batch:
         for name, value in batch.items():
-            if name != "max_seqlen":
+            if not isinstance(value, int):  # As max_seqlen is.
                 tensor = torch.from_numpy(value)
                 batch[name] = tensor if device is None else tensor.to(device)
         return batch

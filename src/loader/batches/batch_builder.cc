@@ -18,19 +18,50 @@ constexpr std::size_t kMostUnchecked = 4;
 }  // namespace
 
 BatchBuilder::BatchBuilder(const Run& run)
-    : corpus_(&run.corpus()), sampler_(run), stored_(row_capacity(corpus_->options)) {}
+    : run_(&run), corpus_(&run.corpus()), sampler_(run), stored_(row_capacity(corpus_->options)) {}
 
 TrainingBatch BatchBuilder::build(std::uint64_t first_sample, std::uint64_t samples,
                                   std::shared_ptr<BatchMemory> memory) {
   const std::uint64_t rows = corpus_->rows_a_sample * samples;
   RowWriter writer = begin(rows, std::move(memory));
+  const auto locate = [&](std::uint64_t row, std::vector<Piece>& pieces) {
+    sampler_.locate_row(first_sample, samples, row, pieces);
+  };
+  read_rows(rows, locate, writer);
+  return finish(writer);
+}
+
+TrainingBatch BatchBuilder::build(const StoredBatch& stored, std::shared_ptr<BatchMemory> memory) {
+  RowWriter writer = begin(stored.rows.size(), std::move(memory));
+  add_rows(stored, writer);
+  return finish(writer);
+}
+
+void BatchBuilder::record(const ReadAhead::FirstSample& sample, std::uint64_t count,
+                          RowTape& tape) {
+  read_.clear();
+  if (corpus_->mode.is_queued()) {
+    ReadAhead reads(*run_, sample, 1, count);
+    for (std::uint64_t i = 0; i < count; ++i) add_rows(reads.take(i), tape);
+  } else {
+    const std::uint64_t sides = corpus_->rows_a_sample;
+    const auto locate = [&](std::uint64_t row, std::vector<Piece>& pieces) {
+      sampler_.locate(sample(row / sides), row % sides, pieces);
+    };
+    read_rows(sides * count, locate, tape);
+  }
+  check_shards_read();
+}
+
+template <typename Locate, typename Writer>
+void BatchBuilder::read_rows(std::uint64_t rows, const Locate& locate, Writer& writer) {
   const MappedReads mapped_reads;
-  sampler_.locate_row(first_sample, samples, 0, next_pieces_);
+  locate(0, next_pieces_);
   for (std::uint64_t row = 0; row < rows; ++row) {
     pieces_.swap(next_pieces_);
     // The next row comes from memory while this one is written.
     if (row + 1 < rows) {
-      sampler_.locate_row(first_sample, samples, row + 1, next_pieces_);
+      locate(row + 1, next_pieces_);
       if (!next_pieces_.empty()) {
         const Piece& next = next_pieces_[0];
         open_shard(*next.shard, next.part)->prefetch(next.tokens);
@@ -44,11 +75,10 @@ TrainingBatch BatchBuilder::build(std::uint64_t first_sample, std::uint64_t samp
     }
     writer.end_row(starts_);
   }
-  return finish(writer);
 }
 
-TrainingBatch BatchBuilder::build(const StoredBatch& stored, std::shared_ptr<BatchMemory> memory) {
-  RowWriter writer = begin(stored.rows.size(), std::move(memory));
+template <typename Writer>
+void BatchBuilder::add_rows(const StoredBatch& stored, Writer& writer) {
   const char* const bytes = stored.bytes.data();
   for (const std::vector<StoredBatch::Part>& row : stored.rows) {
     starts_.clear();
@@ -57,20 +87,16 @@ TrainingBatch BatchBuilder::build(const StoredBatch& stored, std::shared_ptr<Bat
     }
     writer.end_row(starts_);
   }
-  return finish(writer);
 }
 
 RowWriter BatchBuilder::begin(std::uint64_t rows, std::shared_ptr<BatchMemory> memory) {
   read_.clear();
-  truncated_tokens_ = 0;
   return {corpus_->options, rows, corpus_->vocabulary.padding, std::move(memory)};
 }
 
 TrainingBatch BatchBuilder::finish(RowWriter& writer) {
   check_shards_read();
-  TrainingBatch batch = writer.finish();
-  batch.truncated_tokens = truncated_tokens_;
-  return batch;
+  return writer.finish();
 }
 
 const OpenShard& BatchBuilder::open(const Piece& piece) {
@@ -83,9 +109,10 @@ const OpenShard& BatchBuilder::open(const Piece& piece) {
   return shard;
 }
 
+template <typename Writer>
 void BatchBuilder::add_piece(const Piece& piece, const OpenShard& shard, const void* tokens,
-                             const char* marks, RowWriter& writer) {
-  truncated_tokens_ += piece.truncated_tokens;
+                             const char* marks, Writer& writer) {
+  writer.count_truncated(piece.truncated_tokens);
   const std::uint64_t at = writer.filled();
   starts_.push_back(at);
   const auto [labels, position_ids, cu_seqlens] = corpus_->options.fields;
@@ -97,7 +124,9 @@ void BatchBuilder::add_piece(const Piece& piece, const OpenShard& shard, const v
 
   const std::uint64_t largest =
       writer.add_tokens(tokens, piece.shard->layout.type, piece.tokens.length);
-  if (labels && shard.mask() != nullptr) add_marks(piece, *shard.mask(), marks, writer);
+  if (labels && shard.mask() != nullptr) {
+    writer.mask_labels(checked_marks(piece, *shard.mask(), marks));
+  }
   if (largest < corpus_->vocabulary.size) return;
   shard.bin().check_unchanged();
   const std::string problem =
@@ -108,8 +137,9 @@ void BatchBuilder::add_piece(const Piece& piece, const OpenShard& shard, const v
                    problem + ", so it is damaged or from another tokenizer; write it again");
 }
 
-void BatchBuilder::add_marks(const Piece& piece, const RangeReader& mask, const char* marks,
-                             RowWriter& writer) {
+std::span<const std::uint8_t> BatchBuilder::checked_marks(const Piece& piece,
+                                                          const RangeReader& mask,
+                                                          const char* marks) {
   if (marks != nullptr) {
     marks_.assign(marks, marks + piece.tokens.length);
   } else {
@@ -122,7 +152,7 @@ void BatchBuilder::add_marks(const Piece& piece, const RangeReader& mask, const 
     mask.check_unchanged();
     throw damaged(mask.path(), "it is damaged: a token is neither trained nor untrained");
   }
-  writer.mask_labels(marks_);
+  return marks_;
 }
 
 void BatchBuilder::check_shards_read() {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "loader/batches/read_ahead.h"
-#include "loader/batches/row_writer.h"
+#include "loader/batches/row_tape.h"
 #include "loader/data/open_shard.h"
 #include "loader/run.h"
 
@@ -23,22 +23,31 @@ class BatchBuilder {
                       std::shared_ptr<BatchMemory> memory);
   // The same, of samples that have been read.
   TrainingBatch build(const StoredBatch& stored, std::shared_ptr<BatchMemory> memory);
+  // Adds the rows of `sample(0)` to `sample(count - 1)`, each sample's together.
+  void record(const ReadAhead::FirstSample& sample, std::uint64_t count, RowTape& tape);
 
  private:
   RowWriter begin(std::uint64_t rows, std::shared_ptr<BatchMemory> memory);
   TrainingBatch finish(RowWriter& writer);
+  // A Writer is a RowWriter or a RowTape. `locate(row, pieces)` finds a row.
+  template <typename Locate, typename Writer>
+  void read_rows(std::uint64_t rows, const Locate& locate, Writer& writer);
+  template <typename Writer>
+  void add_rows(const StoredBatch& stored, Writer& writer);
   // The result is checked for changes later, and is valid until the next call.
   const OpenShard& open(const Piece& piece);
   // If `marks` is null, it reads them.
+  template <typename Writer>
   void add_piece(const Piece& piece, const OpenShard& shard, const void* tokens, const char* marks,
-                 RowWriter& writer);
-  void add_marks(const Piece& piece, const RangeReader& mask, const char* marks, RowWriter& writer);
+                 Writer& writer);
+  std::span<const std::uint8_t> checked_marks(const Piece& piece, const RangeReader& mask,
+                                              const char* marks);
   void check_shards_read();
 
+  const Run* run_;
   const Corpus* corpus_;
   Sampler sampler_;
   std::vector<std::shared_ptr<const OpenShard>> read_;  // Not yet checked for changes.
-  std::uint64_t truncated_tokens_ = 0;
   std::vector<Piece> pieces_;
   std::vector<Piece> next_pieces_;
   std::vector<std::uint64_t> stored_;

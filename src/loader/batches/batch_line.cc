@@ -1,15 +1,17 @@
 #include "loader/batches/batch_line.h"
 
 #include "loader/batches/batch_builder.h"
+#include "loader/order/permutation.h"
 #include "loader/remote/waiting.h"
 #include "tokenmill/error.h"
 
 namespace tokenmill::loader {
 
 BatchLine::BatchLine(const Run& run, std::uint64_t first_step, std::uint64_t stride,
-                     std::uint64_t count, const std::function<void()>& poll)
+                     std::uint64_t count, const std::function<void()>& poll, SharedWork* shared)
     : run_(&run),
       poll_(&poll),
+      shared_(shared),
       first_sample_([&run, first_step, stride](std::uint64_t number) {
         const LoaderOptions& options = run.corpus().options;
         return run.course().sample_at(first_step + (number * stride)) +
@@ -20,14 +22,19 @@ BatchLine::BatchLine(const Run& run, std::uint64_t first_step, std::uint64_t str
         if (stopping_) throw Error("stopped");
       }),
       read_ahead_(run.corpus().mode.is_queued()
-                      ? std::make_unique<ReadAhead>(run, first_sample_,
-                                                    run.corpus().options.batch_size, count)
+                      ? std::make_unique<ReadAhead>(
+                            run, first_sample_, run.corpus().options.batch_size, shared ? 0 : count)
                       : nullptr),
+      blocks_(shared ? std::make_unique<SharedBlocks>(
+                           run, *shared, first_sample_(0),
+                           std::min<Wide>(Wide{run.course().pace_at(first_step).width} * stride,
+                                          kEndless))
+                     : nullptr),
       prefetcher_([this] { return new_maker(); }, count, run.corpus().options.prefetch,
                   run.corpus().options.threads) {}
 
 TrainingBatch BatchLine::next() {
-  if (!run_->corpus().cache) return prefetcher_.next();
+  if (!run_->corpus().cache && shared_ == nullptr) return prefetcher_.next();
   caller_ = std::this_thread::get_id();
   try {
     TrainingBatch batch = prefetcher_.next([this] { poll_as_caller(); });
@@ -57,6 +64,10 @@ Prefetcher::Maker BatchLine::new_maker() {
               (options.prefetch / options.threads) + 2),
           builder = std::make_shared<BatchBuilder>(*run_)](std::uint64_t number) {
     const Waiting waiting(while_waiting_);
+    if (blocks_ && shared_->is_on()) {
+      if (auto batch = blocks_->build(first_sample_(number), pool->take()))
+        return std::move(*batch);
+    }
     if (read_ahead_) return builder->build(read_ahead_->take(number), pool->take());
     return builder->build(first_sample_(number), samples, pool->take());
   };

@@ -9,16 +9,17 @@
 
 #include "loader/batches/prefetcher.h"
 #include "loader/batches/read_ahead.h"
+#include "loader/batches/shared_blocks.h"
 
 namespace tokenmill::loader {
 
 // A rank's batches at every `stride` steps from `first_step` on, read and made ahead of their use.
 class BatchLine {
  public:
-  // `run` and `poll` must outlive this. The caller of next() calls `poll` while a remote file is
-  // awaited.
+  // `run`, `poll` and `shared`, which may be null, must outlive this. The caller of next() calls
+  // `poll` while a remote file or another job is awaited.
   BatchLine(const Run& run, std::uint64_t first_step, std::uint64_t stride, std::uint64_t count,
-            const std::function<void()>& poll);
+            const std::function<void()>& poll, SharedWork* shared);
   BatchLine(const BatchLine&) = delete;
   BatchLine& operator=(const BatchLine&) = delete;
   ~BatchLine() { stopping_ = true; }
@@ -32,12 +33,14 @@ class BatchLine {
 
   const Run* run_;
   const std::function<void()>* poll_;
+  SharedWork* shared_;
   ReadAhead::FirstSample first_sample_;
   std::atomic<std::thread::id> caller_;
   std::exception_ptr interruption_;  // What `poll` threw.
   std::atomic<bool> stopping_ = false;
   std::function<void()> while_waiting_;
   std::unique_ptr<ReadAhead> read_ahead_;
+  std::unique_ptr<SharedBlocks> blocks_;
   Prefetcher prefetcher_;  // Last, since its threads use the rest.
 };
 

@@ -1,7 +1,6 @@
 #include "loader/batches/read_ahead.h"
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
 #include "loader/data/shard_cache.h"
@@ -30,11 +29,7 @@ ReadAhead::ReadAhead(const Run& run, FirstSample first_sample, std::uint64_t sam
       queue_(new_read_queue(corpus_->mode, queue_depth())) {}
 
 StoredBatch ReadAhead::take(std::uint64_t number) {
-  // The holder may be waiting for a remote file. ThreadSanitizer knows only the system's clock.
-  std::unique_lock lock(mutex_, std::try_to_lock);
-  while (!lock && !lock.try_lock_until(std::chrono::system_clock::now() + Waiting::kPause)) {
-    Waiting::poll();
-  }
+  const auto lock = Waiting::lock(mutex_);
   if (count_ == 0) next_ = number;
   while (next_ <= number) plan(next_++);
   Planned& wanted = planned_.at(number);

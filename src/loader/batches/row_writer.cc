@@ -64,6 +64,11 @@ std::size_t batch_values(const LoaderOptions& options, std::uint64_t rows) {
          (1 + (options.fields.labels ? 1 : 0) + (options.fields.position_ids ? 1 : 0));
 }
 
+std::uint64_t largest_id(const void* stored, TokenType type, std::uint64_t count) {
+  return with_token_type(
+      type, [&]<typename T>(T) { return largest(static_cast<const T*>(stored), count); });
+}
+
 RowWriter::RowWriter(const LoaderOptions& options, std::uint64_t rows, TokenId padding,
                      std::shared_ptr<BatchMemory> memory)
     : seq_len_(options.seq_len),
@@ -82,9 +87,9 @@ RowWriter::RowWriter(const LoaderOptions& options, std::uint64_t rows, TokenId p
   memory_->cu_seqlens.assign(with_cu_seqlens_ ? 1 : 0, 0);
 }
 
-std::uint64_t RowWriter::add_tokens(const void* stored, TokenType type, std::uint64_t count) {
+void RowWriter::add_checked_tokens(const void* stored, TokenType type, std::uint64_t count) {
   const std::uint64_t at = std::exchange(filled_, filled_ + count);
-  return with_token_type(type, [&]<typename T>(T) {
+  with_token_type(type, [&]<typename T>(T) {
     const T* const ids = static_cast<const T*>(stored);
     std::int64_t* const inputs = batch_.input_ids.data() + row_start_ + at;
     if (batch_.labels.empty()) {
@@ -97,7 +102,6 @@ std::uint64_t RowWriter::add_tokens(const void* stored, TokenType type, std::uin
       widen(ids + unlabelled, count - unlabelled,
             batch_.labels.data() + row_start_ + (at + unlabelled - 1));
     }
-    return largest(ids, count);
   });
 }
 

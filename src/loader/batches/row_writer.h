@@ -18,6 +18,9 @@ inline constexpr const char* kPadTruncates =
 // The int64 values of a batch with so many rows.
 std::size_t batch_values(const LoaderOptions& options, std::uint64_t rows);
 
+// With negative ids counted as huge.
+std::uint64_t largest_id(const void* stored, TokenType type, std::uint64_t count);
+
 // Turns stored tokens and the starts of their documents into a batch's fields, a row at a time.
 // It knows nothing of where the tokens come from.
 class RowWriter {
@@ -29,8 +32,13 @@ class RowWriter {
   // Of the current row: row_capacity() at most.
   [[nodiscard]] std::uint64_t filled() const { return filled_; }
 
-  // Returns the largest id, with negative ones counted as huge.
-  std::uint64_t add_tokens(const void* stored, TokenType type, std::uint64_t count);
+  // Returns their largest_id().
+  std::uint64_t add_tokens(const void* stored, TokenType type, std::uint64_t count) {
+    add_checked_tokens(stored, type, count);
+    return largest_id(stored, type, count);
+  }
+  void add_checked_tokens(const void* stored, TokenType type, std::uint64_t count);
+  void count_truncated(std::uint64_t tokens) { batch_.truncated_tokens += tokens; }
   // Takes the labels off those of the tokens just added that aren't trained. `marks` has a Mark for
   // each of them, and the batch has labels.
   void mask_labels(std::span<const std::uint8_t> marks);

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <mutex>
 #include <utility>
 
 namespace tokenmill::loader {
@@ -19,6 +20,13 @@ class Waiting {
 
   static void poll() {
     if (current() != nullptr) (*current())();
+  }
+
+  // For a mutex whose holder may be waiting. ThreadSanitizer knows only the system's clock.
+  static std::unique_lock<std::timed_mutex> lock(std::timed_mutex& mutex) {
+    std::unique_lock lock(mutex, std::try_to_lock);
+    while (!lock && !lock.try_lock_until(std::chrono::system_clock::now() + kPause)) poll();
+    return lock;
   }
 
  private:
