@@ -17,7 +17,8 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: build packages demo test test-cpp test-python test-offline test-asan test-tsan test-arm fuzz \
         lint format wheel check-wheel check-pip check-cpp bench bench-curation \
-        bench-finetune bench-grid bench-io bench-loader bench-pipeline bench-stream bench-train clean
+        bench-finetune bench-grid bench-io bench-loader bench-pipeline bench-share bench-stream \
+        bench-train clean
 .NOTPARALLEL:
 
 build: build/release/build.ninja
@@ -136,6 +137,7 @@ bench: build
 	$(if $(ARGS),,$(MAKE) bench-io)
 	$(if $(ARGS),,$(MAKE) bench-pipeline bench-finetune)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.stream)
+	$(if $(ARGS),,$(MAKE) bench-share)
 
 bench-curation: build
 	$(BIN)/python -m benchmarks.curation $(ARGS)
@@ -156,6 +158,9 @@ bench-loader: build
 
 bench-pipeline: build $(VENV)/installed-bench
 	$(BIN)/python -m benchmarks.pipeline $(ARGS)
+
+bench-share: build $(VENV)/installed-share-peers
+	$(BIN)/python -m benchmarks.share $(ARGS)
 
 bench-stream: build
 	$(BIN)/python -m benchmarks.stream $(ARGS)

@@ -1,25 +1,24 @@
 """Times `tokenmill.stream` beside its peers."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.parts import parse_parts, parser_for, save_report
+from benchmarks.parts import Section, parse_parts, parser_for, save_report
 from benchmarks.stream.versus_datasets import Bench, compare
 
-PARTS = {"datasets": compare}
 
-
-def main() -> None:
-    parser = parser_for("benchmarks.stream", __doc__, PARTS)
+def run_parts(name: str, about: str | None, parts: dict[str, Callable[[Bench], Section]]) -> None:
+    parser = parser_for(f"benchmarks.{name}", about, parts)
     add = parser.add_argument
     add("--tokenizer", default="gpt2", help="a name in ../shared/data/tokenizers (default: gpt2)")
     add("--scale", type=float, default=1, help="the share of the usual text to use (default: 1)")
-    given = parse_parts(parser, PARTS)
+    given = parse_parts(parser, parts)
     with tempfile.TemporaryDirectory(prefix="work-", dir=given.dir) as work:
         bench = Bench(given.dir, Path(work), given.repeats, given.tokenizer, given.scale)
-        sections = [PARTS[name](bench) for name in given.parts]
-    save_report(given.dir / "stream.md", given.repeats, sections)
+        sections = [parts[part](bench) for part in given.parts]
+    save_report(given.dir / f"{name}.md", given.repeats, sections)
 
 
 if __name__ == "__main__":
-    main()
+    run_parts("stream", __doc__, {"datasets": compare})
