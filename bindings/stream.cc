@@ -38,10 +38,12 @@ class GuardedStream {
       on_warning_(message);
     };
     const std::string key(share_key.c_str(), share_key.size());
+    // Other threads may be waiting for a server.
+    const auto poll = [&lent] { lent.or_stop(check_signals); };
     const WithoutGil unlocked;
     auto course =
         std::make_unique<stream::Course>(std::vector<std::string>(inputs.begin(), inputs.end()),
-                                         tokenizer, options, lent.parts(), check_signals, warn);
+                                         tokenizer, options, lent.parts(), poll, warn);
     Stream::NewSource source = stream::chunk_maker;
     if (options.batches.share) {
       sharing_.reset(std::make_unique<stream::Sharing>(*course, key));

@@ -89,6 +89,12 @@ def test_conversations_packed_across_shards_are_warned_of_at_the_start(tmp_path,
     assert len(fetched()) == len(set(fetched())) == len(shard_sizes(chats))
 
 
+def test_io_uring_reads_no_further_ahead_than_the_cache_holds(text, fetched):
+    loader = remote(text, io="io_uring", prefetch=0, cache_size="70K", **BLOCKS)
+    assert rows_of(loader) == rows_of(Loader(text, 512, 1, **BLOCKS))
+    assert len(fetched()) == len(set(fetched()))
+
+
 def test_a_subset_is_warned_of_and_whole_repeats_are_not(text):
     rows, small = len(Loader(text, 512, 1)), {"cache_size": "70K", **BLOCKS}
     remote(text, resample=[2 * rows], **small)
@@ -118,7 +124,7 @@ def test_neither_a_forked_child_nor_a_finished_loader_keeps_copies_open(text, ca
     assert not open_copies(cache)
 
 
-@pytest.mark.parametrize("io", ["auto", "mmap"])
+@pytest.mark.parametrize("io", ["auto", "mmap", "io_uring"])
 def test_copies_are_private_and_recent_and_may_be_touched_or_spoiled_in_a_run(text, cache, io):
     expected = rows_of(Loader(text, 512, 1, epochs=2))
     list(remote(text))

@@ -182,6 +182,11 @@ def test_stages_and_counts_are_those_of_prepare(source, tmp_path, out):
     assert train.stats()["dropped"] == report["dropped"] | {"other_split": len(held_out)}
 
 
+def test_a_recipes_shard_size_is_not_the_streams(source, tmp_path):
+    recipe = write(tmp_path / "recipe.yaml", b"shard_size: 1G\n")
+    assert stream(source, recipe=recipe).state_dict() == stream(source).state_dict()
+
+
 def test_bad_records_are_counted_once_among_ranks(tmp_path, out):
     lines = jsonl(TEXTS).splitlines(keepends=True)
     lines[5:5] = [b"{broken\xff\n", b'{"text": 7}\n', b'{"text": " "}\n', b'{"text": "a\xffb"}\n']
@@ -291,6 +296,7 @@ def test_relative_paths_outlast_a_change_of_folder(tmp_path, monkeypatch):
         ({"dedup": "exact"}, "dedup needs one pass over all the inputs; use tokenmill.prepare"),
         ({"recipe": "web"}, "dedup=False takes it out of a recipe"),
         ({"shuffle": "global"}, "use tokenmill.prepare"),
+        ({"shuffle": True}, 'must be "block" or "none", not True'),
         ({"max_tokens": 5}, "use tokenmill.prepare"),
         ({"format": "parquet"}, "format is for writing a folder"),
         ({"workers": 2}, "takes threads="),

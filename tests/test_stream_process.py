@@ -33,6 +33,22 @@ def python(code, source, **options):
     return subprocess.Popen([sys.executable, "-c", start + code, source], **pipes, **options)
 
 
+def test_ctrl_c_ends_the_wait_for_files_that_are_being_examined(monkeypatch):
+    def stall(request):
+        if request == 2:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            answered.append(go_on.wait(20))
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    answered, go_on = [], threading.Event()
+    with serving("mill/set") as server:
+        server.files, server.before = {"a.jsonl": CONTENT, "b.jsonl": CONTENT}, stall
+        with pytest.raises(KeyboardInterrupt):
+            stream([f"{server.url}/{name}" for name in server.files])
+        assert not answered
+        go_on.set()
+
+
 def test_a_signal_handler_can_save_the_state_and_end_a_wait(source):
     class Interrupted(Exception):
         pass

@@ -74,6 +74,8 @@ def stream(
     """
     if split not in ("train", "val"):
         raise UsageError(f'split must be "train" or "val", not {split!r}')
+    if shuffle not in ("block", "none", "global"):  # The last is refused with its reason.
+        raise UsageError(f'shuffle must be "block" or "none", not {shuffle!r}')
     if stop not in (None, "repeat"):
         raise UsageError(f'a stream has one source, so stop can only be "repeat", not {stop!r}')
     if rank is None and (worker := _torch.worker_place()) and worker[1] > 1:
@@ -92,7 +94,9 @@ def stream(
     transforming = transform_of(transform, batches, share_key)
     to_tensors = _torch.tensor_maker(return_tensors, device)
 
-    # The keyword `shuffle` wins over a recipe's, as any other does.
+    # A recipe's `shuffle` and `shard_size` are about an output folder, so they don't count.
+    if options.get("shard_size") is None:
+        options["shard_size"] = False
     chosen = Recipe(recipe, {"tokenizer": tokenizer, **options, "shuffle": False})
     own_stages = [] if stages is None else user_stages(stages)
     stages_key = checked_share_key(share, share_key, True) if own_stages else b""

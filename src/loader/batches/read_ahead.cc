@@ -35,7 +35,7 @@ StoredBatch ReadAhead::take(std::uint64_t number) {
   Planned& wanted = planned_.at(number);
   planned_reads_ -= wanted.reads;
   // The bound is on reads not yet taken, so a slow one doesn't let the others pile up.
-  while (next_ < count_ && planned_reads_ < queue_->depth()) plan(next_++);
+  while (next_ < count_ && planned_reads_ < queue_->depth() && is_at_hand(next_)) plan(next_++);
   for (fill_queue(); wanted.unfinished != 0; fill_queue()) {
     const ReadQueue::Done done = queue_->finish();
     end(in_flight_.extract(done.tag).mapped(), done.failure);
@@ -44,6 +44,10 @@ StoredBatch ReadAhead::take(std::uint64_t number) {
   Planned taken = std::move(planned_.extract(number).mapped());
   if (taken.failure) std::rethrow_exception(taken.failure);
   return std::move(taken.batch);
+}
+
+bool ReadAhead::is_at_hand(std::uint64_t number) const {
+  return !corpus_->cache || first_sample_(number) + samples_ <= corpus_->cache->horizon();
 }
 
 void ReadAhead::plan(std::uint64_t number) {
@@ -119,6 +123,12 @@ void ReadAhead::start(Read read) {
 
 void ReadAhead::end(const Read& read, std::exception_ptr failure) {
   --read.planned->unfinished;
+  try {
+    // By the time that the batch is built, a damaged copy may have given way to a sound one.
+    if (read.shard && read.part->piece.shard->is_remote()) read.shard->check_unchanged();
+  } catch (...) {
+    failure = std::current_exception();
+  }
   if (!read.planned->failure) read.planned->failure = std::move(failure);
 }
 

@@ -55,6 +55,7 @@ class ReadAhead {
     std::shared_ptr<const OpenShard> shard{};  // While it is in flight.
   };
 
+  [[nodiscard]] bool is_at_hand(std::uint64_t number) const;
   void plan(std::uint64_t number);
   void fill_queue();
   void start(Read read);

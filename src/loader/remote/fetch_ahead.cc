@@ -52,7 +52,8 @@ void FetchAhead::move_to(std::uint64_t sample) {
     has_moved = true;
   }
   if (!has_moved) return;
-  std::list<RemoteFile> files = wanted_files();
+  auto [files, horizon] = plan();
+  run_->corpus().cache->set_horizon(horizon);
   std::set<std::string> names;
   for (const RemoteFile& file : files) {
     if (names.size() < kMostPinned) names.insert(file.name());
@@ -92,31 +93,37 @@ void FetchAhead::follow(Followed& followed, std::uint64_t count) const {
     }
     count = stretch.end;
   }
+  followed.horizon =
+      count < followed.last_count ? run_->sample_of(followed.source, count) : kEndless;
   // An evicted file takes room on the disk for as long as it is open.
   for (const Wanted& left : before) {
     if (!staying.contains(left.use.shard)) close_shards({left.use.shard, 1});
   }
 }
 
-// As many as the cache holds.
-std::list<RemoteFile> FetchAhead::wanted_files() const {
+// As many files as the cache holds.
+FetchAhead::Plan FetchAhead::plan() const {
+  Plan plan;
   std::vector<Wanted> all;
   for (const Followed& followed : followed_) {
     all.insert(all.end(), followed.wanted.begin(), followed.wanted.end());
+    plan.horizon = std::min(plan.horizon, followed.horizon);
   }
   std::ranges::stable_sort(all, {}, &Wanted::sample);
-  std::list<RemoteFile> files;
   std::set<std::string> names;
   std::uint64_t room = run_->corpus().options.cache_size;
   for (const Wanted& wanted : all) {
     for (RemoteFile& file : remote_files(*wanted.use.shard, wanted.use.part)) {
       if (!names.insert(file.name()).second) continue;
-      if (file.bytes > room) return files;
+      if (file.bytes > room) {
+        plan.horizon = std::min(plan.horizon, wanted.sample);
+        return plan;
+      }
       room -= file.bytes;
-      files.push_back(std::move(file));
+      plan.files.push_back(std::move(file));
     }
   }
-  return files;
+  return plan;
 }
 
 void FetchAhead::work() {

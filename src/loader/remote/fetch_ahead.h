@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "loader/order/permutation.h"
 #include "loader/remote/file_cache.h"
 #include "loader/run.h"
 
@@ -40,10 +41,16 @@ class FetchAhead {
     std::uint64_t begin = 0;
     std::uint64_t end = 0;
     std::vector<Wanted> wanted{};
+    std::uint64_t horizon = kEndless;  // The first sample that may read other shards.
+  };
+
+  struct Plan {
+    std::list<RemoteFile> files;
+    std::uint64_t horizon = kEndless;
   };
 
   void follow(Followed& followed, std::uint64_t count) const;
-  [[nodiscard]] std::list<RemoteFile> wanted_files() const;
+  [[nodiscard]] Plan plan() const;
   void work();
 
   const Run* run_;

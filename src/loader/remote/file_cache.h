@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -7,6 +8,7 @@
 #include <string>
 
 #include "loader/data/range_reader.h"
+#include "loader/order/permutation.h"
 #include "loader/per_process.h"
 #include "loader/remote/cache_folder.h"
 #include "loader/remote/fetcher.h"
@@ -50,6 +52,10 @@ class FileCache {
   // Whether it is there now. It isn't if that would take waiting, or evicting a pinned file.
   bool fetch_ahead(const RemoteFile& file);
 
+  // The first sample whose files may not be pinned. To read it ahead would evict some that are.
+  [[nodiscard]] std::uint64_t horizon() const { return horizon_; }
+  void set_horizon(std::uint64_t sample) { horizon_ = sample; }
+
  private:
   [[nodiscard]] std::unique_ptr<RangeReader> open_if_there(const RemoteFile& file,
                                                            ReadMode mode) const;
@@ -62,6 +68,7 @@ class FileCache {
   std::uint64_t limit_;
   std::vector<std::string> command_;
   Warnings* warnings_;
+  std::atomic<std::uint64_t> horizon_ = kEndless;
   PerProcess<Fetcher> fetcher_;
 };
 
