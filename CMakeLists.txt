@@ -5,6 +5,7 @@ option(TOKENMILL_PYTHON "Build the Python module" OFF)
 option(TOKENMILL_TESTS "Build the C++ tests" OFF)
 option(TOKENMILL_EXAMPLES "Build the C++ example" OFF)
 option(TOKENMILL_FUZZ "Build the libFuzzer targets; needs clang" OFF)
+set(TOKENMILL_CUDA AUTO CACHE STRING "Build for GPUs: ON, OFF, or AUTO for where nvcc is found")
 set(TOKENMILL_SANITIZE "" CACHE STRING "Value for -fsanitize, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -30,6 +31,12 @@ foreach(layer base simd unicode tokenizer formats chat stages engine loader stre
 endforeach()
 
 include(cmake/library.cmake)
+
+# After the library, which is left free of CUDA: the Python module has the GPU paths.
+if(TOKENMILL_PYTHON OR TOKENMILL_TESTS)
+  include(cmake/cuda.cmake)
+  add_subdirectory(src/gpu)
+endif()
 
 if(TOKENMILL_EXAMPLES)
   add_subdirectory(examples/cpp)

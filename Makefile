@@ -99,7 +99,7 @@ fuzz:
 
 # Style
 
-CPP_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cc' '*.h'))
+CPP_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cc' '*.cu' '*.h'))
 
 lint: build $(VENV)/installed-lint
 	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)

@@ -1,7 +1,7 @@
-add_compile_options(-Wall -Wextra -Wshadow)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow>")
 # Where the CPU can, compilers fuse a * b + c, which rounds differently than on x86-64.
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  add_compile_options(-ffp-contract=off)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
 endif()
 
 # One static library for a folder of src/: tokenmill_layer(NAME USES ...).

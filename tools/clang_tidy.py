@@ -56,6 +56,7 @@ def main(build: Path) -> None:
         Path(entry["file"]).resolve(): entry["command"]
         for entry in json.loads((build / "compile_commands.json").read_text())
         if "site-packages" not in entry["file"]  # nanobind's own sources.
+        and not entry["file"].endswith(".cu")  # Lists of kernels, whose headers .cc files include.
     }
 
     pending = {}
