@@ -16,7 +16,8 @@ export CTEST_PARALLEL_LEVEL ?= $(shell nproc)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: build packages demo test test-cpp test-python test-offline test-asan test-tsan test-arm fuzz \
-        lint format wheel check-wheel check-pip check-cpp bench bench-curation \
+        lint format wheel check-wheel check-pip check-cpp gpu-check check-gpu-pack \
+        bench bench-curation \
         bench-finetune bench-grid bench-io bench-loader bench-pipeline bench-share bench-stream \
         bench-train clean
 .NOTPARALLEL:
@@ -121,11 +122,33 @@ wheel: $(VENV)/installed-wheel
 check-wheel: wheel
 	.ci/check_python_install.sh $(PYTHON) dist/*.whl --bundled
 
+# Without CUDA, as on a machine that has no nvcc.
 check-pip: | packages
-	.ci/check_python_install.sh $(PYTHON) git+file://$(CURDIR)
+	SKBUILD_CMAKE_DEFINE=TOKENMILL_CUDA=OFF \
+	  .ci/check_python_install.sh $(PYTHON) git+file://$(CURDIR)
 
 check-cpp: build
 	.ci/check_cpp_install.sh build/release
+
+GPU_VENV := build/gpu-check-venv
+GPU_CHECK := dist/tokenmill-gpu-check.tar.xz
+
+# Where there is no Python 3.12, micromamba or else uv downloads one.
+$(GPU_VENV)/installed: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --no-python-downloads --python 3.12 $(@D) 2>/dev/null || \
+	if command -v micromamba >/dev/null; then \
+	  micromamba create --quiet --yes --prefix $(CURDIR)/build/python3.12 -c conda-forge python=3.12 && \
+	  $(BIN)/uv venv --quiet --clear --python build/python3.12/bin/python $(@D); \
+	else $(BIN)/uv venv --quiet --clear --managed-python --python 3.12 $(@D); fi
+	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --group gpu-check
+	@touch $@
+
+gpu-check: $(GPU_VENV)/installed
+	@tools/install_packages.sh xz-utils
+	$(GPU_VENV)/bin/python tools/pack_gpu_check.py $(GPU_CHECK)
+
+check-gpu-pack: gpu-check
+	.ci/check_gpu_pack.sh $(GPU_VENV)/bin/python $(GPU_CHECK)
 
 # Benchmark
 

@@ -13,6 +13,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
+CUDA_NOTICE = """The module contains NVIDIA's CUDA runtime, which is distributed under the CUDA Toolkit's licence
+agreement: https://docs.nvidia.com/cuda/eula/
+"""
 
 
 def run(tool: str, *arguments: str | Path) -> None:
@@ -50,6 +53,8 @@ def nanobind_notices() -> dict[str, str]:
 
 def add_notices(unpacked: Path) -> None:
     notices = nanobind_notices()
+    if b"libcuda.so.1" in only(unpacked, "tokenmill/_native*.so").read_bytes():
+        notices["cudart"] = CUDA_NOTICE
     for library in (unpacked / "tokenmill.libs").iterdir():
         notices |= debian_notices(library)
     folder = only(unpacked, "*.dist-info") / "licenses" / "bundled"
@@ -58,12 +63,13 @@ def add_notices(unpacked: Path) -> None:
         (folder / f"{name}.txt").write_text(text)
 
 
-def main(out: Path) -> None:
+def build_wheel(out: Path, build_dir: str, *settings: str) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         plain, repaired, unpacked = (
             Path(temporary, name) for name in ("plain", "repaired", "tree")
         )
-        build = ["--no-build-isolation", "--python", sys.executable, "-C", "build-dir=build/wheel"]
+        build = ["--no-build-isolation", "--python", sys.executable]
+        build += [f"-C{setting}" for setting in (f"build-dir={build_dir}", *settings)]
         run("uv", "build", "--wheel", *build, "--out-dir", plain, ROOT)
         run("auditwheel", "repair", "--wheel-dir", repaired, only(plain, "*.whl"))
         run("wheel", "unpack", "--dest", unpacked, only(repaired, "*.whl"))
@@ -75,4 +81,4 @@ def main(out: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    build_wheel(Path(sys.argv[1]), "build/wheel")
