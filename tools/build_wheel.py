@@ -13,8 +13,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
-CUDA_NOTICE = """The module contains NVIDIA's CUDA runtime, which is distributed under the CUDA Toolkit's licence
-agreement: https://docs.nvidia.com/cuda/eula/
+CUDA_NOTICE = """The module contains NVIDIA's CUDA runtime, which is distributed under the
+CUDA Toolkit's licence agreement: https://docs.nvidia.com/cuda/eula/
 """
 
 
