@@ -37,9 +37,14 @@ class WithGil {
   }
   WithGil(const WithGil&) = delete;
   WithGil& operator=(const WithGil&) = delete;
-  ~WithGil() { PyGILState_Release(before_); }
+  ~WithGil() {
+    // The Python code that ran under this guard has lost the GIL to the interpreter's exit.
+    while (was_running_ && Py_IsInitialized() == 0) pause();
+    PyGILState_Release(before_);
+  }
 
  private:
+  bool was_running_ = Py_IsInitialized() != 0;
   PyGILState_STATE before_{};
 };
 

@@ -58,6 +58,8 @@ def run(log, pause, arguments, options):
             for values in batch.values():
                 values.fill(1)  # No other job may see this.
             time.sleep(pause)
+            while os.path.exists(f"{log}.hold"):
+                time.sleep(0.002)
 
 
 def serve():

@@ -143,6 +143,32 @@ def test_files_that_differ_only_where_no_fingerprint_looks(kind, tmp_path):
         assert after == rows_in(open_job(kind, changed, 50, **options)) != before
 
 
+def test_an_edited_copy_of_a_folder_shares_nothing_with_it(out, tmp_path):
+    prepared(out, documents=30, longest=60_000, seed=str(out), shard_size="1G")
+    (shard,) = shutil.copytree(out, tmp_path / "copy").glob("train/*.bin")
+    assert shard.stat().st_size > 2**20  # A smaller one would fail its checksum.
+    shard.write_bytes(shard.read_bytes().replace(b"a", b"z"))
+    edited, sound = (Loader(path, 64, 4, steps=3, share=True) for path in (tmp_path / "copy", out))
+    assert rows_in(edited) != rows_in(sound) == rows_in(Loader(out, 64, 4, steps=3))
+
+
+def test_a_daemon_thread_may_be_in_a_shared_transform_at_exit(data):
+    program = """if True:
+        import sys, threading, time, tokenmill
+        entered = threading.Event()
+        def endless(sample):
+            entered.set()
+            while True: time.sleep(0.001)
+        class SlowExit:
+            def __del__(self, sleep=time.sleep): sleep(0.2)
+        sys.slow_exit = SlowExit()
+        loader = tokenmill.Loader(sys.argv[1], 8, 1, transform=endless, share=True, share_key="a")
+        threading.Thread(target=list, args=[loader], daemon=True).start()
+        entered.wait()
+    """
+    subprocess.run([sys.executable, "-c", program, data["loader"]], check=True, timeout=60)
+
+
 def test_a_fault_comes_at_the_step_that_it_would_alone(out):
     prepared(out, 200)
     sorted(out.glob("train/*.bin"))[-2].unlink()
@@ -246,20 +272,20 @@ def test_jobs_are_killed_stopped_and_join_at_random(data, kind, masked, jobs, tm
 def test_the_folder_goes_with_the_last_job_or_the_next_start(data, kind, jobs, tmp_path):
     def begin(name):
         log = write(tmp_path / name, b"")
-        options = {"share": True, "masked": True, "steps": 300}
+        hold = write(tmp_path / f"{name}.hold", b"")
+        options = {"share": True, "masked": True, "steps": 30}
         handle = jobs.start(str(log), 0.001, (kind, data[kind], 1), options)
         while not log.stat().st_size:
             assert not jobs.has_ended(handle, 0.002)
-        signal.pidfd_send_signal(handle, signal.SIGSTOP)
-        return handle, joined_folders(jobs.pids[handle]) - joined_folders()
+        return handle, hold, joined_folders(jobs.pids[handle]) - joined_folders()
 
-    first, folders = begin("first")
+    first, hold, folders = begin("first")
     assert [folder.stat().st_mode & 0o777 for folder in folders] == [0o700] * 2
-    signal.pidfd_send_signal(first, signal.SIGCONT)
+    hold.unlink()
     assert jobs.has_ended(first, 60)
     assert not any(folder.exists() for folder in folders)
 
-    second, again = begin("second")
+    second, _, again = begin("second")
     assert again == folders
     jobs.kill(second)
     open_job(kind, data[kind], 1, seed=1, share=True)

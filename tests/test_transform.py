@@ -101,6 +101,7 @@ def test_a_batch_counts_only_once_it_is_whole(job, share, out):
     with pytest.raises(KeyboardInterrupt):
         next(iter(batches))
     assert places[-1] == before == (batches.step, batches.state_dict())
+    assert batches.stats()["batches"] == 2
     assert rows + rows_in(batches) == rows_in(job(3))
 
 
@@ -123,6 +124,7 @@ def test_a_function_may_reuse_its_arrays(job):
         ({"transform": mask, "share": True}, "share_key="),
         ({"transform": mask, "share": True, "share_key": 3}, "share_key="),
         ({"transform": mask, "fields": ["input_ids", "cu_seqlens"]}, "belong to a batch"),
+        ({"transform": lambda sample: next(iter([]))}, "raised StopIteration"),
         ({"transform": lambda sample: None}, "dict of arrays, not NoneType"),
         ({"transform": lambda sample: {"text": "a"}}, "'text' with the type <U1"),
         ({"transform": lambda s: {"ids": np.zeros(s["input_ids"][0])}}, "so pad them"),

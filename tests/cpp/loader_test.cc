@@ -107,6 +107,10 @@ TEST_F(LoaderTest, JobsThatShareGetWhatOneGetsAlone) {
     jobs.emplace_back(
         [&, job = loader()]() mutable { EXPECT_EQ(rest_of(std::move(job)), expected); });
   }
+  jobs.clear();
+  Loader late = loader();
+  EXPECT_TRUE(late.next().has_value());
+  EXPECT_GT(late.stats().shared.taken, 0);
 }
 
 TEST_F(LoaderTest, ThreadsDontChangeTheBatches) {

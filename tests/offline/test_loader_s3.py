@@ -135,6 +135,16 @@ def test_a_machines_ranks_fetch_each_shard_once_an_epoch_into_a_small_cache(text
         assert 0 <= extra <= (2 * 64 if path.suffix == ".bin" else 34 + 4 * 64)
 
 
+def test_sharing_reads_no_further_ahead_than_the_cache_holds(text, meter):
+    folder, url = text
+    options = {"shuffle": "block", "window": 2}
+    remote = Loader(url, 512, 4, cache_size=5 * SHARD_BYTES, share=True, **options)
+    assert rows_of(remote) == rows_of(Loader(folder, 512, 4, **options))
+    given = meter.totals()
+    for path in folder.glob("train/*.bin"):
+        assert given[f"train/{path.name}"] < 1.2 * path.stat().st_size + 2048
+
+
 def test_chats_splits_and_traces_are_those_of_local_folders_and_states_carry_over(
     upload, text, tmp_path
 ):

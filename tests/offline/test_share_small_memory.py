@@ -31,11 +31,29 @@ for kind, path in zip(["loader", "stream"], sys.argv[1:]):
 """
 
 
+RANKS = """
+import shutil, sys, warnings, tokenmill
+
+warnings.filterwarnings("error", "share=True")
+options = {"fields": "input_ids", "steps": 80, "world_size": 12, "share": True}
+ranks = [tokenmill.Loader(sys.argv[1], 2048, 64, rank=rank, **options) for rank in range(12)]
+print(max(shutil.disk_usage("/dev/shm").used for _ in zip(*ranks)))
+"""
+
+
+def output_with_shm(size, *arguments):
+    mount = f'mount -t tmpfs -o size={size} tmpfs /dev/shm && exec "$@"'
+    command = ["unshare", "--mount", "sh", "-c", mount, "sh", sys.executable, "-c", *arguments]
+    return subprocess.check_output(command, cwd=Path(__file__).parents[1], text=True)
+
+
+def test_many_ranks_leave_room_for_others(out):
+    used = int(output_with_shm("200m", RANKS, prepared(out, longest=9000, shard_size="1G")))
+    assert 50 * 2**20 < used < 120 * 2**20
+
+
 @pytest.mark.parametrize(("size", "at_first"), [("64m", "1 2 1 2"), ("140m", "0 0 0 0")])
 def test_a_small_or_filled_one_gives_a_warning_and_the_same_batches(out, size, at_first):
-    mount = f'mount -t tmpfs -o size={size} tmpfs /dev/shm && exec "$@"'
-    program = [sys.executable, "-c", PROGRAM, prepared(out), out.with_suffix(".jsonl")]
-    command = ["unshare", "--mount", "sh", "-c", mount, "sh", *program]
-    counts = subprocess.check_output(command, cwd=Path(__file__).parents[1], text=True).split()
+    counts = output_with_shm(size, PROGRAM, prepared(out), out.with_suffix(".jsonl")).split()
     assert counts[::2] == at_first.split()
     assert counts[1::2] == ["1", "2", "1", "2"]  # A transform has a folder of its own.

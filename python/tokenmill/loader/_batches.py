@@ -35,6 +35,7 @@ class Batches:
         self._finished = False
         self._just_resumed = False  # From load_state_dict() to the next loop or move.
         self._before: _Place | None = None  # While a batch is being transformed.
+        self._taken_back = 0  # Batches whose transform failed.
         self._transform_seconds = self._last_transform_seconds = 0.0
 
     def __len__(self) -> int:
@@ -108,6 +109,7 @@ class Batches:
         except BaseException:
             if native.step() != before.step:
                 native.load_state(before.state)
+                self._taken_back += 1
             raise
         finally:
             self._before = None
@@ -131,6 +133,7 @@ class Batches:
     def _completed(self, stats: dict[str, Any]) -> dict[str, Any]:
         """The native figures, with the transform's added."""
         made, taken = self._transform.stats() if self._transform else (0, 0)
+        stats["batches"] -= self._taken_back
         stats["pieces_made"] += made
         stats["pieces_taken"] += taken
         stats["wait_seconds"] += self._transform_seconds

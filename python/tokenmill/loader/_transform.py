@@ -63,7 +63,10 @@ class Transform:
         keywords = {} if self._seed is None else {"seed": _seed_of(self._seed, place)}
 
         def make() -> bytes:
-            return _flattened(self._function(sample, **keywords), sides)
+            try:
+                return _flattened(self._function(sample, **keywords), sides)
+            except StopIteration as error:  # A loop would take it for the end of the data.
+                raise Error("transform raised StopIteration; it must return a result") from error
 
         if self._shared is None:
             return make()

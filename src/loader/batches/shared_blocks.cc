@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 #include "base/json_writer.h"
 #include "loader/order/permutation.h"
+#include "loader/remote/file_cache.h"
 #include "loader/remote/waiting.h"
 #include "loader/state.h"
 
@@ -41,7 +42,13 @@ std::string share_key(const Corpus& corpus) {
   for (const PackedSource& packed : corpus.sources) {
     const Source& source = packed.source();
     key += source.fingerprint + std::to_string(static_cast<int>(source.training()));
-    if (source.folder) continue;
+    if (source.is_remote()) continue;
+    if (source.folder) {
+      // Large shards aren't summed as they are read, so a copy may differ from its manifest.
+      std::error_code ignored;
+      key.append(weakly_canonical(source.folder->path, ignored)).append(1, '\0');
+      continue;
+    }
     // Other tools' files have no checksums.
     for (const ShardInfo& shard : source.shards) {
       const std::uint64_t times[] = {std::atomic_ref(shard.bin_modified_ns),
@@ -112,9 +119,10 @@ std::vector<SharedBlocks::Block> SharedBlocks::blocks_of(std::uint64_t first_pla
 SharedBlocks::Block SharedBlocks::block(std::uint64_t number) {
   // Rows past the run's end are padding, so runs of different lengths differ in their last block.
   const std::uint64_t end = std::min(sample_at((number + 1) * block_samples_), run_->samples());
+  Block block{.number = number};
+  if (const auto& cache = run_->corpus().cache; cache && end > cache->horizon()) return block;
   const std::uint64_t numbers[] = {period_, length_, phase_, number, end};
   const std::string identity = order_ + std::string(bytes_of(numbers, std::size(numbers)));
-  Block block{.number = number};
   const auto take = [&block](SharedWork::Bytes bytes) {
     block.tape = bytes->bytes();
     block.owner = std::move(bytes);

@@ -24,8 +24,8 @@ class SharedBlocks {
   // outlive this.
   SharedBlocks(const Run& run, SharedWork& work, std::uint64_t first_sample, std::uint64_t period);
 
-  // Nothing if a block can't be read. The fault may lie in another step's samples, so the batch has
-  // to be read by itself.
+  // Nothing if a block can't be read, or would evict remote shards that are still needed. The cause
+  // may lie in another step's samples, so the batch has to be read by itself.
   std::optional<TrainingBatch> build(std::uint64_t first_sample,
                                      std::shared_ptr<BatchMemory> memory);
 

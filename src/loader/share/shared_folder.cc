@@ -81,10 +81,17 @@ void remove_if_unused(const File& folder) {
   ::flock(folder.descriptor(), LOCK_UN);
 }
 
-void remove_abandoned(const fs::path& root) {
-  for (const fs::path& path : files_in(root)) {
+std::vector<fs::path> own_folders(const fs::path& root) {
+  std::vector<fs::path> paths = files_in(root);
+  std::erase_if(paths, [prefix = own_prefix()](const fs::path& path) {
     const std::string name = path.filename();
-    if (!name.starts_with(own_prefix()) || name.size() != own_prefix().size() + 32) continue;
+    return !name.starts_with(prefix) || name.size() != prefix.size() + 32;
+  });
+  return paths;
+}
+
+void remove_abandoned(const fs::path& root) {
+  for (const fs::path& path : own_folders(root)) {
     try {
       if (const auto folder = open_own(path)) remove_if_unused(*folder);
     } catch (const Error&) {
@@ -136,7 +143,7 @@ SharedFolder::SharedFolder(std::string_view key, ShareLimits limits)
   limits_.most_bytes = std::min(limits_.most_bytes, fs::space(limits_.root, unknown).capacity / 8);
   join();
   ::fchmod(File(path_ / kClaims, O_RDWR | O_CREAT).descriptor(), S_IRUSR | S_IWUSR);
-  evict_down_to(limits_.most_bytes);
+  evict_down_to(allowance_ = allowance());
 }
 
 // Of jobs that leave at once, the last to unlock finds the folder unused.
@@ -182,9 +189,10 @@ void SharedFolder::publish(const std::string& name, std::span<const std::string_
                                        "buffer_tokens or the size of a sample");
   }
   const std::uint64_t counted = std::max(bytes, kLeastBytes);
-  if (uncounted_.fetch_add(counted) + counted > limits_.most_bytes / kSlices) {
+  if (uncounted_.fetch_add(counted) + counted > allowance_ / kSlices) {
     uncounted_ = 0;
-    evict_down_to(limits_.most_bytes - std::min(counted, limits_.most_bytes));
+    const std::uint64_t allowed = allowance_ = allowance();
+    evict_down_to(allowed - std::min(counted, allowed));
   }
   // A killed job's draft is evicted like any entry. So may a stopped job's be, before its renaming.
   const fs::path draft = path_ / (name + '.' + std::to_string(::gettid()) + '.' +
@@ -199,6 +207,14 @@ void SharedFolder::publish(const std::string& name, std::span<const std::string_
   if (::rename(draft.c_str(), (path_ / name).c_str()) != 0 && errno != ENOENT) {
     throw system_failure(draft, "rename it");
   }
+}
+
+// Each rank and each seed has a folder, and DataLoader workers and NCCL need the root too.
+std::uint64_t SharedFolder::allowance() const {
+  std::error_code unknown;
+  const std::uint64_t for_all = fs::space(limits_.root, unknown).capacity / 2;
+  const std::size_t folders = std::max<std::size_t>(own_folders(limits_.root).size(), 1);
+  return std::min(limits_.most_bytes, for_all / folders);
 }
 
 void SharedFolder::check_room(std::uint64_t bytes) const {

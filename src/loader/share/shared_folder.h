@@ -58,12 +58,14 @@ class SharedFolder {
 
  private:
   void join();
+  [[nodiscard]] std::uint64_t allowance() const;
   void check_room(std::uint64_t bytes) const;
   void evict_down_to(std::uint64_t bytes) const;
 
   ShareLimits limits_;
   std::filesystem::path path_;
   std::unique_ptr<File> folder_;
+  std::atomic<std::uint64_t> allowance_ = 0;  // As it was at the last eviction.
   std::atomic<std::uint64_t> uncounted_ = 0;  // Published since it last evicted.
 };
 
