@@ -5,18 +5,22 @@
 #include <string>
 #include <string_view>
 
+#include "base/anywhere.h"
+
 namespace tokenmill::utf8 {
 
 inline constexpr char32_t kReplacement = 0xFFFD;
 inline constexpr char32_t kCodePoints = 0x110000;
 
-constexpr bool is_ascii(char byte) { return static_cast<std::uint8_t>(byte) < 0x80; }
-constexpr bool is_continuation(char byte) {
+TOKENMILL_ANYWHERE constexpr bool is_ascii(char byte) {
+  return static_cast<std::uint8_t>(byte) < 0x80;
+}
+TOKENMILL_ANYWHERE constexpr bool is_continuation(char byte) {
   return (static_cast<std::uint8_t>(byte) & 0xC0) == 0x80;
 }
 
 // The length of the character that starts with `lead`.
-constexpr unsigned length(char lead) {
+TOKENMILL_ANYWHERE constexpr unsigned length(char lead) {
   const auto byte = static_cast<std::uint8_t>(lead);
   return 1U + (byte >= 0xC0 ? 1 : 0) + (byte >= 0xE0 ? 1 : 0) + (byte >= 0xF0 ? 1 : 0);
 }
@@ -27,7 +31,7 @@ struct Char {
 };
 
 // `at` must be the start of a valid character.
-inline Char decode(const char* at) {
+TOKENMILL_ANYWHERE inline Char decode(const char* at) {
   const auto bits = [at](int i, unsigned mask) { return static_cast<std::uint8_t>(at[i]) & mask; };
   const unsigned lead = bits(0, 0xFF);
   if (lead < 0x80) return {lead, 1};
@@ -37,7 +41,7 @@ inline Char decode(const char* at) {
 }
 
 // The character that ends just before `end`, in valid text.
-inline Char decode_before(const char* end) {
+TOKENMILL_ANYWHERE inline Char decode_before(const char* end) {
   --end;
   while (is_continuation(*end)) --end;
   return decode(end);

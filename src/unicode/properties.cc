@@ -55,6 +55,17 @@ bool is_numeric(char32_t code) {
          (code > 0xFFFF && tables::contains(tables::kNumericBeyondNumbers, code));
 }
 
+const std::uint8_t* char_classes_after_digits() {
+  static const std::vector<std::uint8_t> table = [] {
+    std::vector<std::uint8_t> classes(char_classes(), char_classes() + utf8::kCodePoints);
+    for (const Range range : tables::kNumericBeyondNumbers) {
+      for (char32_t code = range.first; code <= range.last; ++code) classes[code] = simd::kNumber;
+    }
+    return classes;
+  }();
+  return table.data();
+}
+
 bool is_word_character(char32_t code) { return tables::contains(tables::kWordCharacters, code); }
 
 bool is_space(char32_t code) { return tables::contains(tables::kSpaces, code); }

@@ -20,6 +20,8 @@ const std::uint8_t* char_classes();
 
 // What the Digits pre-tokenizer isolates: \p{N}, and a few newer four-byte characters.
 bool is_numeric(char32_t code);
+// char_classes(), with all of those as numbers.
+const std::uint8_t* char_classes_after_digits();
 
 // What keeps a `single_word` added token from matching.
 bool is_word_character(char32_t code);

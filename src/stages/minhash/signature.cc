@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "stages/words/shingles.h"
+#include "stages/minhash/band_key.h"
 
 namespace tokenmill {
 
@@ -22,13 +22,11 @@ Signature::Signature(std::size_t bands, std::size_t rows, const simd::WordKernel
 void Signature::clear() { std::ranges::fill(minima_, std::numeric_limits<std::uint32_t>::max()); }
 
 void Signature::band_keys(std::span<std::uint64_t> keys) const {
-  for (std::size_t band = 0; band < keys.size(); ++band) keys[band] = mixed(~band);
+  for (std::size_t band = 0; band < keys.size(); ++band) keys[band] = band_key::start(band);
   // Row by row, so that the CPU works on all bands at once.
   for (std::size_t row = 0; row < rows_; row += 2) {
     for (std::size_t band = 0; band < keys.size(); ++band) {
-      const std::uint32_t* const values = &minima_[(band * rows_) + row];
-      const std::uint64_t second = row + 1 < rows_ ? values[1] : 0;
-      keys[band] = mixed(keys[band] ^ (second << 32 | values[0]));
+      keys[band] = band_key::with_two_rows(keys[band], &minima_[band * rows_], row, rows_);
     }
   }
 }

@@ -23,6 +23,9 @@ class Signature {
   // Fills one key for each band.
   void band_keys(std::span<std::uint64_t> keys) const;
 
+  // One for each permutation, and maybe some more.
+  [[nodiscard]] std::span<const std::uint32_t> multipliers() const { return multipliers_; }
+
  private:
   const simd::WordKernels* kernels_;
   std::size_t rows_;

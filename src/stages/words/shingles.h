@@ -6,16 +6,10 @@
 #include <span>
 #include <vector>
 
+#include "stages/words/mixed.h"
 #include "stages/words/word_hasher.h"
 
 namespace tokenmill {
-
-// SplitMix64's bijection, in which each bit of the result depends on all bits.
-constexpr std::uint64_t mixed(std::uint64_t value) {
-  value = (value ^ value >> 30) * 0xBF58'476D'1CE4'E5B9;
-  value = (value ^ value >> 27) * 0x94D0'49BB'1331'11EB;
-  return value ^ value >> 31;
-}
 
 // Lengths are in sixths of a word, so that a shingle says about as much in any script.
 inline constexpr std::size_t kWordLength = 6;

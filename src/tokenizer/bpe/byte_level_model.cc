@@ -30,6 +30,7 @@ class ByteLevelModel final : public NativeModel {
 
   [[nodiscard]] std::unique_ptr<Encoder> new_tuned_encoder(
       const EncoderTuning& tuning) const override;
+  [[nodiscard]] ByteLevelParts parts() const { return {this, nfc_, &split_, &bpe_}; }
 
  private:
   friend class ByteLevelEncoder;
@@ -157,6 +158,11 @@ std::shared_ptr<const NativeModel> byte_level_model(const TokenizerSource& sourc
   }
   return std::make_shared<ByteLevelModel>(source, !normalizers.empty(), std::move(split),
                                           std::move(spec));
+}
+
+std::optional<ByteLevelParts> byte_level_parts(const TokenizerModel& model) {
+  const auto* const byte_level = dynamic_cast<const ByteLevelModel*>(&model);
+  return byte_level != nullptr ? std::optional(byte_level->parts()) : std::nullopt;
 }
 
 }  // namespace tokenmill

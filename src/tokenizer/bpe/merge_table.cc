@@ -28,6 +28,19 @@ MergeTable::MergeTable(std::span<const Merge> merges) {
   throw UnsupportedTokenizer("merges that no table can be made for");
 }
 
+std::vector<Merge> MergeTable::in_order() const {
+  std::vector<Merge> merges(merged_.size(), {kNoToken, kNoToken, kNoToken});
+  for (const std::uint64_t slot : std::span(slots_.data(), slots_.size())) {
+    const Rank rank = slot & kNoRank;
+    if (rank == kNoRank) continue;
+    const std::uint64_t key = slot >> kRankBits;
+    merges[rank] = {static_cast<TokenId>(key >> 21), static_cast<TokenId>(key & kNoToken),
+                    merged_[rank]};
+  }
+  std::erase_if(merges, [](const Merge& merge) { return merge.left == kNoToken; });
+  return merges;
+}
+
 bool MergeTable::fill(std::span<const Merge> merges) {
   words_ = HugeArray<std::uint32_t>(index_.word_count_);
   slots_ = HugeArray<std::uint64_t>(index_.slot_count_);

@@ -73,6 +73,8 @@ class MergeTable {
     return probe.rank();
   }
   [[nodiscard]] const TokenId& merged(Rank rank) const { return merged_[rank]; }
+  // Each pair once, the earliest first.
+  [[nodiscard]] std::vector<Merge> in_order() const;
 
  private:
   static constexpr int kRankBits = 22;
