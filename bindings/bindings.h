@@ -9,6 +9,7 @@ void bind_engine(nanobind::module_& module);
 void bind_filters(nanobind::module_& module);
 void bind_folders(nanobind::module_& module);
 void bind_gpu(nanobind::module_& module);
+void bind_gpu_prepare(nanobind::module_& module);
 void bind_loader(nanobind::module_& module);
 void bind_minhash(nanobind::module_& module);
 void bind_share(nanobind::module_& module);

@@ -14,6 +14,7 @@
 #include "engine/prepare.h"
 #include "formats/inputs.h"
 #include "gil.h"
+#include "gpu/prepare/accelerator.h"
 #include "lent_parts.h"
 #include "progress.h"
 #include "python_crew.h"
@@ -78,6 +79,9 @@ std::string run_prepare(const std::vector<fs::path>& inputs, const fs::path& out
                         const nb::callable& on_warning) {
   PythonCrew workers(crew);
   EngineParts parts = lent.parts();
+  parts.open_accelerator = [](const std::string& name) {
+    return gpu::new_accelerator(gpu::open_device(name));
+  };
   if (!crew.is_none()) parts.crew = &workers;
   PrepareCallbacks callbacks;
   callbacks.on_progress = [&lent, show = calling(on_progress)](const Progress& now) {

@@ -44,6 +44,7 @@ NB_MODULE(_native, module) {
   tokenmill::bind_filters(module);
   tokenmill::bind_folders(module);
   tokenmill::bind_gpu(module);
+  tokenmill::bind_gpu_prepare(module);
   tokenmill::bind_loader(module);
   tokenmill::bind_minhash(module);
   tokenmill::bind_share(module);

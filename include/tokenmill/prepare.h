@@ -76,6 +76,9 @@ struct PrepareOptions {
   std::string system_field;
   std::string chosen_field;
   std::string rejected_field;
+
+  // "cuda" or "cuda:N" needs the Python package. See docs/gpu-prepare.md.
+  std::string device = "cpu";
 };
 
 struct Progress {

@@ -19,6 +19,7 @@
 
 namespace tokenmill {
 
+class Accelerator;
 struct ChatPlan;
 class Resolver;
 
@@ -32,6 +33,7 @@ struct Job {
   unsigned workers = 1;
   std::string libraries;  // As in EngineParts.
   ReadOptions reading;
+  std::shared_ptr<Accelerator> accelerator;  // Null without --device.
   std::vector<StageSpec> stages;
   DedupPlan dedup;  // If it is on, the signing stage is the one after its `stages_before`.
   std::shared_ptr<Resolver> resolver;         // Once all is signed.

@@ -5,6 +5,7 @@
 
 #include "base/cpus.h"
 #include "engine/chat/chat_plan.h"
+#include "engine/device_stages.h"
 #include "engine/options.h"
 #include "stages/bench/pipeline_lines.h"
 #include "stages/curation.h"
@@ -62,13 +63,26 @@ void add_deduplicating(Job& job) {
   if (!job.options.tmp_dir.empty()) const ScratchFolder usable(job.options.tmp_dir);
 }
 
+EncodeOptions encoding_of(const Job& job) {
+  return {.parse_special_tokens = job.options.parse_special_tokens};
+}
+
 void add_tokenizing(const Warn& warn, Job& job) {
   const TokenizerModel* const model = job.tokenizer;
   const EosChoice eos = choose_eos(*model, job.options.eos);
   if (!eos.warning.empty()) warn(eos.warning);
   job.eos = eos.id;
-  const EncodeOptions encoding{.parse_special_tokens = job.options.parse_special_tokens};
+  const EncodeOptions encoding = encoding_of(job);
   job.stages.push_back({"tokenize", [=] { return tokenize_stage(*model, encoding, eos.id); }});
+}
+
+void plan_texts(const Warn& warn, Job& job) {
+  job.options.task.clear();  // Saying "pretrain" makes no other run.
+  if (job.tokenizer == nullptr) return;
+  add_tokenizing(warn, job);
+  if (job.options.format == kPipelineFormat) {
+    job.stages.push_back(pipeline_lines_stage(*job.tokenizer));
+  }
 }
 
 }  // namespace
@@ -92,22 +106,19 @@ std::unique_ptr<Job> new_job(const Tokenizer* tokenizer, const PrepareOptions& o
     job->stages.push_back({"hold_out", [fraction] { return hold_out_stage(fraction); }});
   }
   if (tokenizer == nullptr) refuse_token_options(options);
+  open_device_for(parts, *job);
   return job;
 }
 
 void complete_job(std::vector<std::string> schemas, const EngineParts& parts, const Warn& warn,
                   Job& job) {
   job.schemas = std::move(schemas);
-  if (!job.schemas.empty()) {
+  if (job.schemas.empty()) {
+    plan_texts(warn, job);
+  } else {
     plan_chats(parts, warn, job);
-    return;
   }
-  job.options.task.clear();  // Saying "pretrain" makes no other run.
-  if (job.tokenizer == nullptr) return;
-  add_tokenizing(warn, job);
-  if (job.options.format == kPipelineFormat) {
-    job.stages.push_back(pipeline_lines_stage(*job.tokenizer));
-  }
+  if (job.accelerator) move_stages_to_device(encoding_of(job), warn, job);
 }
 
 }  // namespace tokenmill

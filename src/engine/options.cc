@@ -116,6 +116,9 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
      &PrepareOptions::workers, Effect::kNone, Reach::kRunner},
     {"ray_address", "HOST:PORT|auto", "the Ray cluster to join (default: start one here)",
      &PrepareOptions::ray_address, Effect::kNone, Reach::kRunner},
+    {"device", "cpu|cuda|cuda:N",
+     "tokenize and compute MinHash on this GPU, with the same output; experimental (default: cpu)",
+     &PrepareOptions::device, Effect::kNone, Reach::kRunner},
     {"memory", "SIZE",
      "the most memory to shuffle or deduplicate in, on each machine (default: 4G)",
      &PrepareOptions::memory, Effect::kNone, Reach::kFolder},
@@ -224,6 +227,19 @@ const char* parse(std::string_view text, OnBadFile& choice) {
   return text == choice_name(choice) ? nullptr : "fail or skip";
 }
 
+void check_device(const PrepareOptions& options) {
+  if (options.device == "cpu") return;
+  if (!options.device.starts_with("cuda")) {
+    throw UsageError("--device takes cpu, cuda or cuda:N, not \"" + printable(options.device) +
+                     '"');
+  }
+  // Each process would start CUDA for itself, and their kernels would only take turns.
+  if (options.runner == Runner::kProcesses || options.runner == Runner::kRay) {
+    throw UsageError("--device is for the threads of one process, not for --runner " +
+                     std::string(runner_name(options.runner)) + "; leave out one of the two");
+  }
+}
+
 }  // namespace
 
 bool OptionSpec::is_given(const PrepareOptions& options) const {
@@ -266,6 +282,7 @@ void check_options(const PrepareOptions& options) {
   if (!options.ray_address.empty() && options.runner != Runner::kRay) {
     throw UsageError("--ray-address is for --runner ray; pass both, or neither");
   }
+  check_device(options);
 }
 
 void refuse_token_options(const PrepareOptions& options) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -11,6 +13,7 @@
 
 namespace tokenmill {
 
+class Accelerator;
 class Crew;
 class Renderer;
 
@@ -25,6 +28,8 @@ struct EngineParts {
   std::string user_stages_record{};      // What tells them from others.
   Crew* crew = nullptr;                  // For --runner processes and ray.
   Renderer* renderer = nullptr;          // For conversations, unless there is no tokenizer.
+  // For --device, by its value.
+  std::function<std::shared_ptr<Accelerator>(const std::string&)> open_accelerator{};
 };
 
 // `tokenizer` is null to write the text.

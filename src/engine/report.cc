@@ -8,6 +8,7 @@
 #include "engine/options.h"
 #include "engine/stored_json.h"
 #include "simd/kernels.h"
+#include "stages/accelerator.h"
 
 namespace tokenmill {
 namespace {
@@ -28,6 +29,16 @@ void write_schemas(const Job& job, JsonWriter& json) {
   }
   json.end();
   if (job.chats->chat_template) json.text("chat_template", job.chats->chat_template->loaded().name);
+}
+
+void write_device(const Accelerator& accelerator, JsonWriter& json) {
+  const DeviceWork work = accelerator.work();
+  json.begin_object("device");
+  json.text("name", accelerator.name());
+  json.number("tokenized_bytes", work.tokenized_bytes);
+  json.number("bytes_left_to_cpu", work.bytes_left_to_cpu);
+  json.number("signed_documents", work.signed_documents);
+  json.end();
 }
 
 }  // namespace
@@ -87,6 +98,7 @@ std::string report_json(const Job& job, const Manifest& manifest, const Meters& 
     json.end();
   }
   json.text("simd", simd::active().name);
+  if (job.accelerator) write_device(*job.accelerator, json);
   write_speed(facts.seconds);
   json.number("peak_memory_bytes", peak_memory_bytes());
   if (job.dedup.is_on()) json.number("spilled_bytes", meters.spilled_bytes);

@@ -1,15 +1,20 @@
 #include <string_view>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
+#include "stages/accelerator.h"
 #include "stages/stage.h"
 
 namespace tokenmill {
 namespace {
 
+template <typename AnyEncoder>
 class Tokenize final : public Stage {
  public:
-  Tokenize(const TokenizerModel& model, const EncodeOptions& options, std::optional<TokenId> eos)
-      : encoder_(model.new_encoder()), options_(options), eos_(eos) {}
+  Tokenize(std::unique_ptr<AnyEncoder> encoder, const EncodeOptions& options,
+           std::optional<TokenId> eos)
+      : encoder_(std::move(encoder)), options_(options), eos_(eos) {}
 
   void run(Batch& batch) override {
     texts_.clear();
@@ -20,6 +25,8 @@ class Tokenize final : public Stage {
     try {
       if (!texts_.empty()) encoder_->encode(texts_, options_, eos_, batch.tokens.values, ends_);
     } catch (const Error&) {
+      // A device fails through no fault of a text's.
+      if (std::is_same_v<AnyEncoder, DeviceEncoder>) throw;
       encode_one_by_one(batch);
     }
 
@@ -50,7 +57,7 @@ class Tokenize final : public Stage {
     }
   }
 
-  std::unique_ptr<Encoder> encoder_;
+  std::unique_ptr<AnyEncoder> encoder_;
   EncodeOptions options_;
   std::optional<TokenId> eos_;
   std::vector<std::string_view> texts_;
@@ -61,7 +68,13 @@ class Tokenize final : public Stage {
 
 std::unique_ptr<Stage> tokenize_stage(const TokenizerModel& model, const EncodeOptions& options,
                                       std::optional<TokenId> eos) {
-  return std::make_unique<Tokenize>(model, options, eos);
+  return std::make_unique<Tokenize<Encoder>>(model.new_encoder(), options, eos);
+}
+
+std::unique_ptr<Stage> device_tokenize_stage(std::unique_ptr<DeviceEncoder> encoder,
+                                             const EncodeOptions& options,
+                                             std::optional<TokenId> eos) {
+  return std::make_unique<Tokenize<DeviceEncoder>>(std::move(encoder), options, eos);
 }
 
 }  // namespace tokenmill

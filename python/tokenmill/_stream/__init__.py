@@ -94,10 +94,11 @@ def stream(
     transforming = transform_of(transform, batches, share_key)
     to_tensors = _torch.tensor_maker(return_tensors, device)
 
-    # A recipe's `shuffle` and `shard_size` are about an output folder, so they don't count.
+    # A recipe's `shuffle` and `shard_size` are about an output folder, so they don't count. Nor
+    # does its `device`, which says where `prepare` tokenizes, and not where batches go.
     if options.get("shard_size") is None:
         options["shard_size"] = False
-    chosen = Recipe(recipe, {"tokenizer": tokenizer, **options, "shuffle": False})
+    chosen = Recipe(recipe, {"tokenizer": tokenizer, **options, "shuffle": False, "device": False})
     own_stages = [] if stages is None else user_stages(stages)
     stages_key = checked_share_key(share, share_key, True) if own_stages else b""
     paths = _paths(inputs)

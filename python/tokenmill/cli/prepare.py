@@ -80,6 +80,8 @@ def run(arguments: argparse.Namespace) -> None:
         return
     print(_headline(printable(arguments.out), report))
     rows = _found(report) | count_rows(report)
+    if "device" in report and not report["already_finished"]:
+        rows["device"] = _device_work(report["device"])
     if report["passed_over"]:
         rows["not data"] = some_of(report["passed_over"], "passed_over in report.json")
     print(table(rows))
@@ -94,6 +96,15 @@ def _found(report: dict[str, Any]) -> dict[str, str]:
     ]
     rows = {"task": report["task"], "schema": some_of(schemas, "schemas in report.json")}
     return rows | ({"template": report["chat_template"]} if "chat_template" in report else {})
+
+
+def _device_work(device: dict[str, Any]) -> str:
+    parts = [device["name"]]
+    if text := device["tokenized_bytes"] + device["bytes_left_to_cpu"]:
+        parts.append(f"tokenized {device['tokenized_bytes'] / text:.1%} of the text")
+    if device["signed_documents"]:
+        parts.append(f"signed {counted(device['signed_documents'], 'document')}")
+    return ", ".join(parts)
 
 
 def _headline(out: str, report: dict[str, Any]) -> str:

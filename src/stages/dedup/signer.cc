@@ -2,6 +2,10 @@
 
 #include <xxhash.h>
 
+#include <utility>
+#include <vector>
+
+#include "stages/accelerator.h"
 #include "stages/dedup/paragraphs.h"
 #include "stages/minhash/min_hasher.h"
 
@@ -13,18 +17,29 @@ constexpr std::size_t kLengths = 2;
 
 class Signer final : public Stage {
  public:
-  explicit Signer(const DedupPlan& plan)
-      : plan_(plan), min_hasher_(plan.minhash ? new_min_hasher(plan) : nullptr) {}
+  Signer(const DedupPlan& plan, std::unique_ptr<DeviceMinHasher> device)
+      : plan_(plan),
+        min_hasher_(plan.minhash && !device ? new_min_hasher(plan) : nullptr),
+        device_(std::move(device)) {}
 
   void run(Batch& batch) override {
+    if (device_) hash_on_device(batch);
     for (std::size_t row = 0; row < batch.rows.size(); ++row) {
-      if (batch.rows[row].dropped == nullptr) sign(batch.text_of(row), batch.keys.values);
+      if (batch.rows[row].dropped == nullptr) sign(batch.text_of(row), row, batch.keys.values);
       batch.keys.end_row();
     }
   }
 
  private:
-  void sign(std::string_view text, Buffer<std::uint64_t>& keys) {
+  void hash_on_device(const Batch& batch) {
+    texts_.clear();
+    for (std::size_t row = 0; row < batch.rows.size(); ++row) {
+      texts_.push_back(batch.rows[row].dropped == nullptr ? batch.text_of(row) : "");
+    }
+    device_->band_keys(texts_, bands_);
+  }
+
+  void sign(std::string_view text, std::size_t row, Buffer<std::uint64_t>& keys) {
     const std::size_t start = keys.size();
     keys.push_back(plan_.exact ? 2 : 0);
     keys.push_back(0);
@@ -33,7 +48,11 @@ class Signer final : public Stage {
       keys.push_back(hash.high64);
       keys.push_back(hash.low64);
     }
-    if (min_hasher_ && min_hasher_->band_keys(text, {keys.room_for(plan_.bands), plan_.bands})) {
+    if (device_) {
+      keys.append(bands_.slice(row, row + 1));
+      keys[start + 1] = bands_.length(row);
+    } else if (min_hasher_ &&
+               min_hasher_->band_keys(text, {keys.room_for(plan_.bands), plan_.bands})) {
       keys.set_end(keys.end() + plan_.bands);
       keys[start + 1] = plan_.bands;
     }
@@ -53,6 +72,9 @@ class Signer final : public Stage {
 
   DedupPlan plan_;
   std::unique_ptr<MinHasher> min_hasher_;
+  std::unique_ptr<DeviceMinHasher> device_;
+  std::vector<std::string_view> texts_;
+  Column<std::uint64_t> bands_;
 };
 
 }  // namespace
@@ -65,6 +87,13 @@ Signature Signature::of(const Batch& batch, std::size_t row) {
           .paragraphs = keys.subspan(kLengths + keys[0] + keys[1])};
 }
 
-std::unique_ptr<Stage> sign_stage(const DedupPlan& plan) { return std::make_unique<Signer>(plan); }
+std::unique_ptr<Stage> sign_stage(const DedupPlan& plan) {
+  return std::make_unique<Signer>(plan, nullptr);
+}
+
+std::unique_ptr<Stage> device_sign_stage(const DedupPlan& plan,
+                                         std::unique_ptr<DeviceMinHasher> device) {
+  return std::make_unique<Signer>(plan, std::move(device));
+}
 
 }  // namespace tokenmill
