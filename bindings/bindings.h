@@ -10,6 +10,7 @@ void bind_filters(nanobind::module_& module);
 void bind_folders(nanobind::module_& module);
 void bind_gpu(nanobind::module_& module);
 void bind_gpu_prepare(nanobind::module_& module);
+void bind_gpu_reads(nanobind::module_& module);
 void bind_loader(nanobind::module_& module);
 void bind_minhash(nanobind::module_& module);
 void bind_share(nanobind::module_& module);

@@ -45,6 +45,7 @@ NB_MODULE(_native, module) {
   tokenmill::bind_folders(module);
   tokenmill::bind_gpu(module);
   tokenmill::bind_gpu_prepare(module);
+  tokenmill::bind_gpu_reads(module);
   tokenmill::bind_loader(module);
   tokenmill::bind_minhash(module);
   tokenmill::bind_share(module);

@@ -4,6 +4,7 @@ from ._filters import *  # noqa: F403
 from ._folders import *  # noqa: F403
 from ._gpu import *  # noqa: F403
 from ._gpu_prepare import *  # noqa: F403
+from ._gpu_reads import *  # noqa: F403
 from ._loader import *  # noqa: F403
 from ._minhash import *  # noqa: F403
 from ._share import *  # noqa: F403

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokenmill import Error, _native
-from tokenmill.bench import _machine, _plots
+from tokenmill.bench import _io_gpu, _machine, _plots
 from tokenmill.bench._text import figure, one_line, table, with_spread
 from tokenmill.bench.result import Metric, Result
 
@@ -36,6 +36,13 @@ MEASURES = {
     "latency_p99": Measure("p99 latency, µs", "s", False, 1e6),
     "cpu_cores": Measure("CPU cores", "cores", False, 1),
 }
+GPU_MEASURES = {
+    "gpu_time": Measure("GPU time, %", "share", False, 100),
+    "gpu_hits": Measure("GPU hits, %", "share", True, 100),
+    "merged_misses": Measure("Merged, %", "share", True, 100),
+    "host_hits": Measure("Host hits, %", "share", True, 100),
+}
+ALL_MEASURES = MEASURES | GPU_MEASURES
 
 
 class Settings(NamedTuple):
@@ -61,6 +68,7 @@ class IoResult(Result):
     recommended: dict[str, dict[str, Any]] = field(default_factory=dict)  # Loader's options.
     refused: dict[str, str] = field(default_factory=dict)  # Why a path has no figures.
     cold_share_from_device: float = 0
+    modes: dict[str, dict[str, str]] = field(default_factory=dict)  # How a GPU's paths really read.
 
     def cells(self, state: str) -> list[Cell]:
         """Those that were measured."""
@@ -69,6 +77,13 @@ class IoResult(Result):
 
     def of(self, cell: Cell, measure: str) -> Metric:
         return self.metrics[cell.metric(measure)]
+
+    def label(self, path: str) -> str:
+        """With what must be known to read its figures."""
+        notes = [self.modes[path]["mode"]] if path in self.modes else []
+        if path in _io_gpu.PATHS and self.hardware["gpu_is_emulated"]:
+            notes.append("emulated")
+        return f"{path} ({', '.join(notes)})" if notes else path
 
 
 def spelled(size: int) -> str:
@@ -117,20 +132,29 @@ def time_cell(files: Sequence[Path], cell: Cell, seconds: float) -> _native.Read
     return _native.time_random_reads(files, path, cell.block, cell.depth, warm_bytes, seconds, seed)
 
 
-def run(files: Sequence[Path], settings: Settings, tell: Callable[[str], None]) -> IoResult:
+def run(
+    files: Sequence[Path],
+    settings: Settings,
+    tell: Callable[[str], None],
+    gpu: _io_gpu.Gpu | None = None,
+) -> IoResult:
     data = {"files": len(files), "bytes": sum(file.stat().st_size for file in files)}
     result = IoResult(
         "io", settings._asdict() | data, _machine.hardware(files[0]), _machine.versions()
     )
+    if gpu:
+        gpu.describe(result)
     cold_bytes = device_bytes = 0
     for repeat, state in product(range(settings.repeats), STATES):
         tell(f"Reading {state}, {repeat + 1} of {settings.repeats}")
         for cell in result.cells(state):
             if cell.path in result.refused:
                 continue
-            figures = time_cell(files, cell, settings.seconds)
-            if figures.fallbacks:
+            if gpu and cell.path in _io_gpu.PATHS:
+                figures = _time_on_gpu(result, gpu, files, cell)
+            elif (figures := time_cell(files, cell, settings.seconds)).fallbacks:
                 result.refused[cell.path] = figures.fallbacks[0]
+            if cell.path in result.refused:
                 continue
             _add(result, cell, figures)
             if state == "cold":
@@ -139,8 +163,31 @@ def run(files: Sequence[Path], settings: Settings, tell: Callable[[str], None]) 
     if not result.cells("cold"):
         raise Error("; ".join(result.refused.values()))
     result.cold_share_from_device = device_bytes / cold_bytes
-    result.recommended = {state: recommend(result, state) for state in STATES}
+    if any(cell.path not in _io_gpu.PATHS for cell in result.cells("cold")):
+        result.recommended = {state: recommend(result, state) for state in STATES}
     return result
+
+
+def _time_on_gpu(
+    result: IoResult,
+    gpu: _io_gpu.Gpu,
+    files: Sequence[Path],
+    cell: Cell,
+) -> _native.ReadFigures:
+    """It adds the measures that only these paths have."""
+    warm_bytes = WARM_BYTES if cell.state == "warm" else 0
+    found = gpu.time(files, cell.path, cell.block, cell.depth, warm_bytes, result.settings["seconds"])
+    if found.refusal:
+        result.refused[cell.path] = found.refusal
+        return found.reads
+    for name, value in _io_gpu.shares(found).items():
+        _, unit, higher, _ = GPU_MEASURES[name]
+        result.add(cell.metric(name), value, unit=unit, higher_is_better=higher)
+    if cell.path == "cufile":
+        result.modes[cell.path] = _io_gpu.joined_mode(result.modes.get(cell.path), found.stats)
+    elif found.reads.fallbacks:
+        result.modes[cell.path] = {"mode": "by pread", "evidence": found.reads.fallbacks[0]}
+    return found.reads
 
 
 def _add(result: Result, cell: Cell, figures: _native.ReadFigures) -> None:
@@ -159,6 +206,7 @@ def recommend(result: IoResult, state: str) -> dict[str, Any]:
     """Of the ways that are nearly the fastest at the smallest block, the one with the least CPU."""
     smallest = min(result.settings["block_sizes"])
     cells = [cell for cell in result.cells(state) if cell.block == smallest]
+    cells = [cell for cell in cells if cell.path not in _io_gpu.PATHS]
     iops = {cell: result.of(cell, "iops").median for cell in cells}
     fast = [cell for cell in cells if iops[cell] >= NEARLY_AS_FAST * max(iops.values())]
     best = min(fast, key=lambda cell: result.of(cell, "cpu_cores").median / iops[cell])
@@ -171,12 +219,13 @@ def recommend(result: IoResult, state: str) -> dict[str, Any]:
 def summary(result: IoResult) -> str:
     parts = [_note(result)]
     for state, title in STATES.items():
-        rows = [["Block", "Depth", "Path", *(measure.heading for measure in MEASURES.values())]]
-        for cell in result.cells(state):
-            bandwidth = with_spread(result.of(cell, "bandwidth"), MEASURES["bandwidth"].scale)
-            rest = [figure(_shown(result, cell, name)) for name in list(MEASURES)[1:]]
-            rows.append([spelled(cell.block), str(cell.depth), cell.path, bandwidth, *rest])
-        parts += [title, table(rows, ">><>>>>>")]
+        cells = result.cells(state)
+        if on_cpu := [cell for cell in cells if cell.path not in _io_gpu.PATHS]:
+            parts += [title, _table(result, on_cpu, MEASURES)]
+        if on_gpu := [cell for cell in cells if cell.path in _io_gpu.PATHS]:
+            into = f"{title}, into {one_line(result.hardware['gpu'])}"
+            parts += [into, _table(result, on_gpu, ALL_MEASURES)]
+    parts += [f"{result.label(p)}: {one_line(m['evidence'])}" for p, m in result.modes.items()]
     if "io_uring" in result.settings["paths"] and "io_uring" not in result.refused:
         parts.append("io_uring bypasses the page cache, so it reads from the disk in both tables.")
     parts += [f"{path} was not measured: {one_line(why)}" for path, why in result.refused.items()]
@@ -186,30 +235,50 @@ def summary(result: IoResult) -> str:
             "a disk: the files may be in memory, sparse, in use, or on a network."
         )
     for state, data in {"cold": "is larger than memory", "warm": "fits in memory"}.items():
+        if state not in result.recommended:
+            continue
         options = ", ".join(f"{k}={v!r}" for k, v in result.recommended[state].items())
         parts.append(f"Recommended for data that {data}: Loader(..., {options})".replace("'", '"'))
     return "\n\n".join(parts)
 
 
+def _table(result: IoResult, cells: Sequence[Cell], measures: dict[str, Measure]) -> str:
+    rows = [["Block", "Depth", "Path", *(measure.heading for measure in measures.values())]]
+    for cell in cells:
+        bandwidth = with_spread(result.of(cell, "bandwidth"), MEASURES["bandwidth"].scale)
+        rest = [
+            figure(_shown(result, cell, name)) if cell.metric(name) in result.metrics else ""
+            for name in list(measures)[1:]
+        ]
+        rows.append([spelled(cell.block), str(cell.depth), result.label(cell.path), bandwidth, *rest])
+    return table(rows, ">><" + ">" * len(measures))
+
+
 def plot(result: IoResult, path: Path) -> None:
     block, depth = min(result.settings["block_sizes"]), max(result.settings["depths"])
-    page = _plots.new_page("Random reads", _note(result), 11)
-    panels = product(("bandwidth", "iops", "latency_p99", "cpu_cores"), STATES)
-    for number, (measure, state) in enumerate(panels, 1):
-        axes = page.add_subplot(4, 2, number)
+    measures = [
+        name
+        for name in ("bandwidth", "iops", "latency_p99", "cpu_cores", "gpu_time", "gpu_hits", "host_hits")
+        if any(cell.metric(name) in result.metrics for cell in result.cells("cold"))
+    ]
+    page = _plots.new_page("Random reads", _note(result), 2.75 * len(measures))
+    for number, (measure, state) in enumerate(product(measures, STATES), 1):
+        axes = page.add_subplot(len(measures), 2, number)
         by_block = measure == "bandwidth"
-        cells = result.cells(state)
+        cells = [cell for cell in result.cells(state) if cell.metric(measure) in result.metrics]
         cells = [c for c in cells if (c.depth == depth if by_block else c.block == block)]
         for name in dict.fromkeys(cell.path for cell in cells):
             line = [cell for cell in cells if cell.path == name]
             places = [cell.block if by_block else cell.depth for cell in line]
-            axes.plot(places, [_shown(result, cell, measure) for cell in line], "o-", label=name)
+            values = [_shown(result, cell, measure) for cell in line]
+            color = f"C{result.settings['paths'].index(name)}"
+            axes.plot(places, values, "o-", color=color, label=result.label(name))
         axes.set_xscale("log")
         axes.set_xticks(places, list(map(spelled if by_block else str, places)))
         axes.set_xticks([], minor=True)
         axes.set_xlabel(f"Block, at depth {depth}" if by_block else f"Depth, at {spelled(block)}")
-        axes.set_ylabel(MEASURES[measure].heading)
-        if measure == "cpu_cores":
+        axes.set_ylabel(ALL_MEASURES[measure].heading)
+        if measure == "cpu_cores" or measure in GPU_MEASURES:
             axes.set_ylim(bottom=0)
         else:
             axes.set_yscale("log")
@@ -221,12 +290,15 @@ def plot(result: IoResult, path: Path) -> None:
 
 
 def _shown(result: IoResult, cell: Cell, measure: str) -> float:
-    return result.of(cell, measure).median * MEASURES[measure].scale
+    return result.of(cell, measure).median * ALL_MEASURES[measure].scale
 
 
 def _note(result: Result) -> str:
     settings, hardware = result.settings, result.hardware
+    gpu = f"; {one_line(hardware['gpu'])}" if "gpu" in hardware else ""
+    if hardware.get("gpu_is_emulated"):
+        gpu += ", whose figures say nothing of a real one"
     return (
         f"{figure(settings['bytes'] / 2**30)} GiB on {one_line(hardware['file_system'])}, "
-        f"{hardware['cpus']} CPUs; medians of {settings['repeats']} x {settings['seconds']} s"
+        f"{hardware['cpus']} CPUs; medians of {settings['repeats']} x {settings['seconds']} s{gpu}"
     )

@@ -12,6 +12,7 @@
 #include "gpu/device/device.h"
 #include "gpu/device/span.h"
 #include "loader/data/range_reader.h"
+#include "tokenmill/error.h"
 
 // From files to a GPU's memory, in three ways. docs/gpu-reads.md compares them.
 
@@ -31,22 +32,29 @@ struct FileRange {
   std::uint64_t to = 0;  // Where in the destination. Those of one read must not overlap.
 };
 
-// The caller numbers its files, below 2^24, and a number always means the same bytes. start() calls
+// The caller numbers its files, and a number always means the same bytes. start() calls
 // this, in its own thread, for each file that it needs, and lets go when the read is done. So it
 // should be quick for a file that is open, as loader::open_shard() is.
 using OpenFile = std::function<std::shared_ptr<const loader::RangeReader>(std::uint32_t file)>;
+
+struct CuFileApi;
 
 struct ReaderOptions {
   ReadWay way = ReadWay::kCopy;
   // How the CPU reads, for kCopy and kGpuQueue. With Io::kIoUring, the files that were opened in
   // that mode bypass the system's page cache.
-  Io io = Io::kPread;
+  Io io = Io::kIoUring;
+  // A longer read is done in parts. Room for two is taken at the start.
+  std::uint64_t part_bytes = std::uint64_t{8} << 20;
+
+  // For kCuFile. Null loads the library.
+  const CuFileApi* cufile = nullptr;
 
   // For kGpuQueue.
   std::uint64_t page_bytes = 4096;  // A power of two, from 512 to 2^20.
   std::uint64_t gpu_cache_bytes = std::uint64_t{256} << 20;
   std::uint64_t host_cache_bytes = std::uint64_t{1} << 30;  // Taken as it fills. May be 0.
-  std::chrono::milliseconds patience{10'000};               // The longest that a kernel waits.
+  std::chrono::milliseconds patience{10'000};               // Of a kernel, for the next page.
 };
 
 // Of the reads that are finished.
@@ -87,7 +95,12 @@ class DeviceReader {
   virtual std::vector<std::string> take_warnings() = 0;
 };
 
-// Throws Error if the way can't be had here, as when cuFile is not installed.
+// A way can't be had on this machine, or for a file: cuFile is not installed, say.
+struct Refusal : Error {
+  explicit Refusal(const Error& error) : Error(error) {}
+};
+
+// It may throw Refusal, and so may finish().
 std::unique_ptr<DeviceReader> new_device_reader(Device& device, OpenFile open_file,
                                                 const ReaderOptions& options);
 

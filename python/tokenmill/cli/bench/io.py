@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 PATHS = ("mmap", "pread", "io_uring")
+DEVICE_PATHS = ("copy", "cufile", "gpu_queue")
 PAGE_BYTES = 4096
 LARGEST_BLOCK = 16 << 20
 DEEPEST = 256  # As many threads as a Loader may have.
@@ -44,11 +45,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     data.add_argument(
         "--size", type=_size, default="2G", metavar="SIZE", help="of that file (default: 2G)"
     )
-    add("--paths", ",".join(PATHS), "A,B", "the ways to read")
+    parser.add_argument(
+        "--paths",
+        metavar="A,B",
+        help=f"the ways to read (default: {','.join(PATHS)}, and with --device also "
+        f"{','.join(DEVICE_PATHS)})",
+    )
     add("--block-sizes", "4K,16K,64K,256K,1M", "SIZE,SIZE", "bytes a read", _each(_size))
     add("--depths", "1,8,64", "N,N", "reads under way at once", _each(count))
     add("--seconds", "0.2", "X", "of each measurement", float)
     add("--repeats", "3", "N", "of each measurement", count)
+    parser.add_argument("--device", metavar="cuda[:N]", help="also read into this GPU's memory")
+    add("--gpu-cache", "64M", "SIZE", "gpu_queue's cache on the GPU", _size)
+    add("--host-cache", "128M", "SIZE", "gpu_queue's cache on the host", _size)
     folder_flags(parser, "that file")
 
 
@@ -71,10 +80,19 @@ def _cleaning_up_on_sigterm() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
+def _paths(arguments: argparse.Namespace) -> list[str]:
+    known = PATHS + (() if arguments.device is None else DEVICE_PATHS)
+    paths = known if arguments.paths is None else arguments.paths.split(",")
+    if not set(paths) <= set(known):
+        raise UsageError(
+            f"--paths takes some of {','.join(PATHS)}, and with --device also of "
+            f"{','.join(DEVICE_PATHS)}"
+        )
+    return list(dict.fromkeys(paths))
+
+
 def run(arguments: argparse.Namespace) -> None:
-    paths, blocks = list(dict.fromkeys(arguments.paths.split(","))), arguments.block_sizes
-    if not set(paths) <= set(PATHS):
-        raise UsageError(f"--paths takes some of {','.join(PATHS)}")
+    paths, blocks = _paths(arguments), arguments.block_sizes
     if blocks[-1] > LARGEST_BLOCK or any(block % PAGE_BYTES for block in blocks):
         raise UsageError("--block-sizes takes multiples of 4K, up to 16M")
     if arguments.depths[-1] > DEEPEST:
@@ -85,15 +103,18 @@ def run(arguments: argparse.Namespace) -> None:
         raise UsageError("--size must hold the largest of --block-sizes")
     if arguments.input and arguments.tmp_dir:
         raise UsageError("--tmp-dir is for the file that is made without --input; give one of them")
-    from tokenmill.bench import _machine, io
+    from tokenmill.bench import _io_gpu, _machine, io
 
+    gpu = None
+    if arguments.device is not None:
+        gpu = _io_gpu.Gpu.open(arguments.device, arguments.gpu_cache, arguments.host_cache)
     settings = io.Settings(paths, blocks, arguments.depths, arguments.seconds, arguments.repeats)
     files = arguments.input and io.largest_files(arguments.input, blocks[-1])
     folder = output_folder(arguments)
     if files:
-        result = io.run(files, settings, tell)
+        result = io.run(files, settings, tell, gpu)
     else:
         with _cleaning_up_on_sigterm(), _machine.work_folder(arguments.tmp_dir) as work:
-            result = io.run([io.make_file(work / "data", arguments.size)], settings, tell)
+            result = io.run([io.make_file(work / "data", arguments.size)], settings, tell, gpu)
     publish(arguments, result, io.summary(result), folder)
     save_plot(folder / "io.png", lambda path: io.plot(result, path))
