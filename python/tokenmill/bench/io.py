@@ -176,7 +176,9 @@ def _time_on_gpu(
 ) -> _native.ReadFigures:
     """It adds the measures that only these paths have."""
     warm_bytes = WARM_BYTES if cell.state == "warm" else 0
-    found = gpu.time(files, cell.path, cell.block, cell.depth, warm_bytes, result.settings["seconds"])
+    found = gpu.time(
+        files, cell.path, cell.block, cell.depth, warm_bytes, result.settings["seconds"]
+    )
     if found.refusal:
         result.refused[cell.path] = found.refusal
         return found.reads
@@ -250,7 +252,9 @@ def _table(result: IoResult, cells: Sequence[Cell], measures: dict[str, Measure]
             figure(_shown(result, cell, name)) if cell.metric(name) in result.metrics else ""
             for name in list(measures)[1:]
         ]
-        rows.append([spelled(cell.block), str(cell.depth), result.label(cell.path), bandwidth, *rest])
+        rows.append(
+            [spelled(cell.block), str(cell.depth), result.label(cell.path), bandwidth, *rest]
+        )
     return table(rows, ">><" + ">" * len(measures))
 
 
@@ -258,7 +262,15 @@ def plot(result: IoResult, path: Path) -> None:
     block, depth = min(result.settings["block_sizes"]), max(result.settings["depths"])
     measures = [
         name
-        for name in ("bandwidth", "iops", "latency_p99", "cpu_cores", "gpu_time", "gpu_hits", "host_hits")
+        for name in (
+            "bandwidth",
+            "iops",
+            "latency_p99",
+            "cpu_cores",
+            "gpu_time",
+            "gpu_hits",
+            "host_hits",
+        )
         if any(cell.metric(name) in result.metrics for cell in result.cells("cold"))
     ]
     page = _plots.new_page("Random reads", _note(result), 2.75 * len(measures))
@@ -278,14 +290,16 @@ def plot(result: IoResult, path: Path) -> None:
         axes.set_xticks([], minor=True)
         axes.set_xlabel(f"Block, at depth {depth}" if by_block else f"Depth, at {spelled(block)}")
         axes.set_ylabel(ALL_MEASURES[measure].heading)
-        if measure == "cpu_cores" or measure in GPU_MEASURES:
+        if measure in GPU_MEASURES:
+            axes.set_ylim(-4, 104)
+        elif measure == "cpu_cores":
             axes.set_ylim(bottom=0)
         else:
             axes.set_yscale("log")
         axes.spines[["top", "right"]].set_visible(False)
         if by_block:
             axes.set_title(STATES[state], loc="left")
-            axes.legend()
+            axes.legend(fontsize="small", framealpha=0.5)
     _plots.save_page(page, path)
 
 

@@ -9,10 +9,9 @@
 #include "gpu/reads/queue/mailbox.h"
 #include "gpu/reads/queue/waiting.h"
 
-// A round is four kernels. In all of them one thread waits, and only for the CPU. So none can
-// deadlock, however many threads there are for the cache's frames or the GPU's cores, and a wait
-// takes next to nothing from training. A frame is written and read in different kernels, so no
-// core's L1 cache can have what it held before.
+// A round is four kernels. Of all their threads just one waits, and only for the CPU. So none can
+// deadlock, however many threads there are for the cache's frames or the GPU's cores. A frame is
+// written and read in different kernels, so no core's L1 cache can have what it held before.
 
 namespace tokenmill::gpu {
 
