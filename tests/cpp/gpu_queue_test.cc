@@ -1,7 +1,6 @@
 #include <array>
 #include <atomic>
 #include <chrono>
-#include <future>
 #include <thread>
 
 #include "gpu_reads_fixture.h"
@@ -206,7 +205,7 @@ TEST_F(GpuQueue, FreeingMemoryWhileAKernelWaitsIsNoDeadlock) {
   read(pages(900, 1));
   DeviceArray<std::byte> other(device, 1 << 20);
   gate->is_shut = true;
-  const auto opener = std::async(std::launch::async, [gate] {
+  const std::jthread opener([gate] {
     while (!gate->has_caught) std::this_thread::sleep_for(1ms);
     std::this_thread::sleep_for(50ms);
     gate->is_shut = false;

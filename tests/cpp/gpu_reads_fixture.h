@@ -138,7 +138,7 @@ class GpuReadsFixture : public testing::Test {
 
   Device& device = test_device();
   ScratchFolder folder{""};
-  std::mt19937_64 random{7};
+  std::mt19937_64 random{7};  // NOLINT(bugprone-random-generator-seed): failures must repeat.
   loader::Warnings warnings;
   std::vector<std::string> contents;
   std::vector<std::shared_ptr<const loader::RangeReader>> files;

@@ -26,6 +26,7 @@ class WithMock : public GpuReadsFixture {
   MockCuFile mock{device};
 };
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest's way to give a fixture a parameter.
 class GpuReads : public WithMock, public testing::WithParamInterface<ReadWay> {
  protected:
   GpuReads() { options.way = GetParam(); }

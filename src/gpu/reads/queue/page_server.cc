@@ -19,13 +19,21 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::microseconds kSpinning{100};
 constexpr std::chrono::microseconds kLongestNap{1000};
 
+// Past the process's end too, and where leak checkers can see it.
+void keep_for_good(std::shared_ptr<void> object) {
+  static auto& kept = *new std::vector<std::shared_ptr<void>>;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  kept.push_back(std::move(object));
+}
+
 }  // namespace
 
 class PageServer::Work {
  public:
   Work(Device& device, const ReaderOptions& options, const PartLimits& limits,
        std::shared_ptr<loader::Warnings> warnings)
-      : warnings_(std::move(warnings)), supply_(std::in_place, options, *warnings_) {
+      : warnings_(std::move(warnings)), supply_(std::make_unique<PageSupply>(options, *warnings_)) {
     for (Slot& slot : slots_) {
       slot.signals = {device, 1};
       slot.signals.on_host()[0] = {};
@@ -154,7 +162,7 @@ class PageServer::Work {
 
   // The thread's own.
   std::shared_ptr<loader::Warnings> warnings_;
-  std::optional<PageSupply> supply_;
+  std::unique_ptr<PageSupply> supply_;
   std::vector<PageRequest> requests_;
   std::vector<PagedFile> files_;
   std::uint64_t reads_ = 0;
@@ -175,11 +183,7 @@ PageServer::~PageServer() {
     thread_.join();
     return;
   }
-  // The read may yet write to the pinned memory, so that is kept for good.
-  static auto& left_behind = *new std::vector<std::shared_ptr<Work>>;
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
-  left_behind.push_back(work_);
+  keep_for_good(work_);  // The read may yet write to the pinned memory.
   thread_.detach();
 }
 
