@@ -3,25 +3,30 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
+#include "loader/order/draws.h"
 #include "loader/order/weights.h"
 
 namespace tokenmill::loader {
 
-struct Draw {
-  std::size_t source = 0;
-  std::uint64_t number = 0;  // How many of the earlier samples are from that source.
-};
-
 // Which source each sample comes from. Immutable.
 class Mixture {
  public:
-  virtual ~Mixture() = default;
+  template <typename T>
+  using Table = std::vector<T>;
+  using Tables = DrawTables<Table>;
 
-  [[nodiscard]] virtual Draw draw(std::uint64_t sample) const = 0;
+  explicit Mixture(Tables tables) : tables_(std::move(tables)) {}
+
+  [[nodiscard]] Draw draw(std::uint64_t sample) const { return tables_.draw(sample); }
   // How many of the first `samples` come from each source.
-  [[nodiscard]] virtual std::vector<std::uint64_t> counts(std::uint64_t samples) const = 0;
+  [[nodiscard]] std::vector<std::uint64_t> counts(std::uint64_t samples) const;
+  [[nodiscard]] const Tables& tables() const { return tables_; }
+
+ private:
+  Tables tables_;
 };
 
 struct Phase {

@@ -10,36 +10,22 @@ SourceOrder::SourceOrder(const LoaderOptions& options, std::size_t source, std::
                          std::span<const std::uint64_t> first_rows, std::uint64_t epoch_samples)
     : shuffle_(options.shuffle),
       window_(shuffle_ == Shuffle::kBlock ? options.window : 1),
-      seq_len_(options.seq_len),
       first_rows_(first_rows),
-      epoch_samples_(epoch_samples),
-      subset_key_(hash(hash(hash(0, options.seed), source), 0)),
-      lap_key_(hash(hash(hash(hash(0, options.seed), source), 1), lap)) {}
-
-// An epoch is whole passes over the rows, then one over a fixed subset to make up its size.
-SourceOrder::InPass SourceOrder::in_pass(std::uint64_t number) const {
-  const std::uint64_t rows = first_rows_.back();
-  const std::uint64_t in_epoch = number % epoch_samples_;
-  const std::uint64_t pass = in_epoch / rows;
-  return {.key = hash(hash(lap_key_, number / epoch_samples_), pass),
-          .size = std::min(rows, epoch_samples_ - (pass * rows)),
-          .index = in_epoch % rows};
-}
+      passes_{.rows = first_rows.back(),
+              .epoch_samples = epoch_samples,
+              .cuts = shuffle_ == Shuffle::kNone ? 1 : options.seq_len,
+              .subset_key = hash(hash(hash(0, options.seed), source), 0),
+              .lap_key = hash(hash(hash(hash(0, options.seed), source), 1), lap),
+              .permutes = shuffle_ == Shuffle::kGlobal} {}
 
 Pick SourceOrder::pick(std::uint64_t number) {
-  const std::uint64_t rows = first_rows_.back();
-  auto [key, size, index] = in_pass(number);
-  if (shuffle_ == Shuffle::kGlobal) index = permute(hash(key, 0), size, index);
-  if (shuffle_ == Shuffle::kBlock) index = shuffle_blocks(key, size, index);
-  if (size == rows) return {index, shuffle_ == Shuffle::kNone ? 0 : hash(key, 1) % seq_len_};
-  // One row from each of `size` equal stretches, which keeps the subset in stored order.
-  const std::uint64_t begin = scaled(index, rows, size);
-  const std::uint64_t end = scaled(index + 1, rows, size);
-  return {begin + (hash(subset_key_, index) % (end - begin)), 0};
+  InPass at = passes_.in_pass(number);
+  if (shuffle_ == Shuffle::kBlock) at.index = shuffle_blocks(at.key, at.size, at.index);
+  return passes_.pick(at);
 }
 
 Stretch SourceOrder::stretch_at(std::uint64_t number) {
-  const auto [key, size, index] = in_pass(number);
+  const auto [key, size, index] = passes_.in_pass(number);
   Window window{0, 0, first_rows_.size() - 1};
   order_blocks(key, size);
   if (shuffle_ != Shuffle::kGlobal) window = window_of(index);

@@ -5,14 +5,10 @@
 #include <span>
 #include <vector>
 
+#include "loader/order/passes.h"
 #include "tokenmill/loader.h"
 
 namespace tokenmill::loader {
-
-struct Pick {
-  std::uint64_t row = 0;
-  std::uint64_t cut = 0;  // How many tokens later than usual concatenated rows are cut.
-};
 
 // A source's samples `begin` to end - 1, whose rows belong to these shards.
 struct Stretch {
@@ -32,20 +28,16 @@ class SourceOrder {
   Pick pick(std::uint64_t number);
   // The one that holds this sample: a pass if the shuffle is global, a window, or else a shard.
   Stretch stretch_at(std::uint64_t number);
+  // All of the order, unless blocks are shuffled.
+  [[nodiscard]] const Passes& passes() const { return passes_; }
 
  private:
-  struct InPass {
-    std::uint64_t key;
-    std::uint64_t size;
-    std::uint64_t index;
-  };
   struct Window {
     std::uint64_t number;
     std::uint64_t first_block;
     std::uint64_t end_block;
   };
 
-  [[nodiscard]] InPass in_pass(std::uint64_t number) const;
   void order_blocks(std::uint64_t key, std::uint64_t size);
   [[nodiscard]] std::uint64_t shard_of_block(std::uint64_t key, std::uint64_t block) const;
   [[nodiscard]] std::uint64_t block_of(std::uint64_t index) const;
@@ -54,11 +46,8 @@ class SourceOrder {
 
   Shuffle shuffle_;
   std::uint64_t window_;
-  std::uint64_t seq_len_;
   std::span<const std::uint64_t> first_rows_;
-  std::uint64_t epoch_samples_;
-  std::uint64_t subset_key_;
-  std::uint64_t lap_key_;
+  Passes passes_;
 
   std::optional<std::uint64_t> blocks_key_;
   std::vector<std::uint64_t> block_firsts_;  // For the shards in their shuffled order.
