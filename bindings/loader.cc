@@ -14,6 +14,8 @@
 #include "bindings.h"
 #include "engine/options.h"
 #include "gil.h"
+#include "gpu/batches/gpu_batches.h"
+#include "gpu/device/transfer.h"
 #include "loader/batches/row_writer.h"
 #include "loader/io/random_reads.h"
 #include "loader/per_process.h"
@@ -71,10 +73,26 @@ class GuardedLoader {
   std::vector<std::string> take_warnings() { return loader_.take_warnings(); }
 
   [[nodiscard]] nb::dict to_arrays(TrainingBatch batch, bool one_sample) {
-    if (batch.truncated_tokens != 0 && !std::exchange(has_warned_, true))
-      warn(loader::kPadTruncates);
-    for (const std::string& message : take_warnings()) warn(message);
+    show_warnings(batch);
     return arrays_.of(std::move(batch), one_sample);
+  }
+
+  // `stream` is the one that the tensors are used on.
+  std::optional<nb::dict> next_on_gpu(std::uintptr_t stream) {
+    const gpu::DeviceInfo* device = nullptr;
+    std::vector<std::string> warnings;
+    const auto next = [&](Loader& loader) {
+      std::optional<TrainingBatch> made = gpu::GpuBatches::next(loader, stream);
+      gpu::GpuBatches& batches = *gpu::GpuBatches::of(loader);
+      device = &batches.info();
+      warnings = batches.take_warnings();
+      return made;
+    };
+    std::optional<TrainingBatch> batch = with(next, false);
+    for (const std::string& message : warnings) warn(message);
+    if (!batch) return std::nullopt;
+    show_warnings(*batch);
+    return arrays_.on(*device, std::move(*batch));
   }
 
  private:
@@ -82,6 +100,12 @@ class GuardedLoader {
     std::recursive_mutex mutex;
     bool is_busy = false;
   };
+
+  void show_warnings(const TrainingBatch& batch) {
+    if (batch.truncated_tokens != 0 && !std::exchange(has_warned_, true))
+      warn(loader::kPadTruncates);
+    for (const std::string& message : take_warnings()) warn(message);
+  }
 
   Loader loader_;
   bool has_warned_ = false;
@@ -133,6 +157,31 @@ nb::list plan(GuardedLoader& self) {
   return sources;
 }
 
+void use_gpu(GuardedLoader& self, const std::string& device, gpu::Route route) {
+  self.with(
+      [&](Loader& loader) { gpu::GpuBatches::attach(loader, gpu::open_device(device), route); },
+      false);
+}
+
+nb::object gpu_read_stats(GuardedLoader& self) {
+  const auto look = [](const Loader& loader) {
+    gpu::GpuBatches* const batches = gpu::GpuBatches::of(loader);
+    return batches == nullptr ? std::nullopt : batches->read_stats();
+  };
+  const std::optional<gpu::ReadStats> stats = self.with(look, true);
+  if (!stats) return nb::none();
+  return nb::make_tuple(stats->mode, stats->bytes, stats->gpu_hits + stats->merged_misses,
+                        stats->host_hits, stats->disk_reads);
+}
+
+// For checks where there is no PyTorch. It reads on the default stream, as a consumer would.
+nb::bytes gpu_array_bytes(const nb::ndarray<nb::c_contig>& array) {
+  gpu::Device& device = gpu::open_device("cuda:" + std::to_string(array.device_id()));
+  const gpu::Span<const char> bytes(static_cast<const char*>(array.data()), array.nbytes());
+  const std::vector<char> copied = gpu::download(device, *device.borrow_stream(0), bytes);
+  return nb::bytes(copied.data(), copied.size());
+}
+
 void bind_options(nb::module_& module) {
   nb::enum_<Shuffle>(module, "Shuffle")
       .value("GLOBAL", Shuffle::kGlobal)
@@ -155,6 +204,11 @@ void bind_options(nb::module_& module) {
       .value("MMAP", Io::kMmap)
       .value("PREAD", Io::kPread)
       .value("IO_URING", Io::kIoUring);
+  nb::enum_<gpu::Route>(module, "GpuRoute")
+      .value("COPY", gpu::Route::kCopy)
+      .value("RESIDENT", gpu::Route::kResident)
+      .value("CUFILE", gpu::Route::kCuFile)
+      .value("GPU_QUEUE", gpu::Route::kGpuQueue);
   nb::class_<BatchFields>(module, "BatchFields")
       .def(nb::init<bool, bool, bool>(), "labels"_a, "position_ids"_a, "cu_seqlens"_a);
   nb::class_<LoaderOptions>(module, "LoaderOptions")
@@ -232,10 +286,14 @@ void bind_loader(nb::module_& module) {
   bind_options(module);
   bind_random_reads(module);
   module.def("parse_size", &parse_size, "text"_a);
+  module.def("gpu_array_bytes", &gpu_array_bytes, "capsule"_a);
   nb::class_<GuardedLoader>(module, "Loader")
       .def(nb::init<const std::vector<SourceFields>&, const LoaderOptions&>(), "sources"_a,
            "options"_a)
       .def("next", &next_batch)
+      .def("use_gpu", &use_gpu, "device"_a, "route"_a)
+      .def("next_on_gpu", &GuardedLoader::next_on_gpu, "stream"_a)
+      .def("gpu_read_stats", &gpu_read_stats)
       .def(
           "sample",
           [](GuardedLoader& self, std::uint64_t n) {

@@ -14,6 +14,7 @@
 #include "bindings.h"
 #include "engine/stored_json.h"
 #include "gil.h"
+#include "gpu/batches/stream_batches.h"
 #include "lent_parts.h"
 #include "loader/per_process.h"
 #include "stream/shared_chunks.h"
@@ -76,13 +77,28 @@ class GuardedStream {
   }
 
   std::optional<nb::dict> next() {
-    const stream::Poll poll = [this] {
-      check_signals();
-      if (is_closing_) throw gone();
-    };
-    std::optional<TrainingBatch> batch = change([&](Stream& stream) { return stream.next(poll); });
+    std::optional<TrainingBatch> batch = change([&](Stream& stream) { return stream.next(poll_); });
     if (!batch) return std::nullopt;
     return arrays_.of(std::move(*batch));
+  }
+
+  void use_gpu(const std::string& device) {
+    change([&](const Stream& stream) {
+      gpu_.reset();
+      gpu_.reset(std::make_unique<gpu::StreamBatches>(gpu::open_device(device), stream.course()));
+    });
+  }
+
+  // `consumer` is the CUDA stream that the tensors are used on.
+  std::optional<nb::dict> next_on_gpu(std::uintptr_t consumer) {
+    const gpu::DeviceInfo* device = nullptr;
+    std::optional<TrainingBatch> batch = change([&](Stream& stream) {
+      if (gpu_.get() == nullptr) throw Error("this stream has no GPU");
+      device = &gpu_.get()->info();
+      return gpu_.get()->next(stream, poll_, consumer);
+    });
+    if (!batch) return std::nullopt;
+    return arrays_.on(*device, std::move(*batch));
   }
 
   // Returns whether its threads have ended: not in a forked child, or in the middle of a call.
@@ -93,6 +109,7 @@ class GuardedStream {
     const WithoutGil unlocked;
     const std::scoped_lock lock(mutex_);
     if (is_changing_) return false;
+    gpu_.reset();
     stream_.reset();
     sharing_.reset();
     return true;
@@ -125,10 +142,15 @@ class GuardedStream {
   BatchArrays arrays_;
   std::uint64_t depth_ = loader::fork_depth();
   std::atomic<bool> is_closing_ = false;
+  stream::Poll poll_ = [this] {
+    check_signals();
+    if (is_closing_) throw gone();
+  };
   std::recursive_mutex mutex_;
   bool is_changing_ = false;
   loader::PerProcess<stream::Sharing> sharing_;
   loader::PerProcess<Stream> stream_;
+  loader::PerProcess<gpu::StreamBatches> gpu_;
 };
 
 std::string stats_of(const Stream& stream, ShareStats shared) {
@@ -170,6 +192,8 @@ void bind_stream(nb::module_& module) {
            "inputs"_a, "tokenizer"_a, "options"_a, "lent"_a, "on_warning"_a, "share_key"_a,
            nb::keep_alive<1, 3>(), nb::keep_alive<1, 5>())
       .def("next", &GuardedStream::next)
+      .def("use_gpu", &GuardedStream::use_gpu, "device"_a)
+      .def("next_on_gpu", &GuardedStream::next_on_gpu, "stream"_a)
       .def("rows_a_sample",
            [](GuardedStream& self) {
              return self.look([](const Stream& stream) { return stream.course().rows_a_sample; });

@@ -156,7 +156,7 @@ def test_a_stored_checkpoint_goes_on(tmp_path):
 def test_a_billion_tokens_are_only_a_number(pile):
     feed = Feed([Prepared(pile)], {}, Settings(tokens=10**12, data_limit=10**9, batch_size=8))
     assert feed.steps == 10**12 // 1024
-    assert next(feed.batches(torch.device("cpu")))[0].shape == (8, 128)
+    assert next(feed.batches())[0].shape == (8, 128)
 
 
 def shares_of(folders, weights):

@@ -16,6 +16,10 @@
 
 namespace tokenmill {
 
+namespace loader {
+class BatchDevice;
+}
+
 struct LoaderSource {
   // A prepared folder; or other tools' Megatron or llm.c files, as a file, prefix, folder or glob.
   // A folder on s3:// needs the Python package.
@@ -177,6 +181,7 @@ class Loader {
   std::vector<std::string> take_warnings();
 
  private:
+  friend class loader::BatchDevice;
   struct Parts;
   std::unique_ptr<Parts> parts_;
 };

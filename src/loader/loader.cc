@@ -66,6 +66,9 @@ struct Loader::Parts {
     fetch_ahead.get()->move_to(sample);
   }
 
+  // By the CPU, if `maker` is null.
+  std::optional<TrainingBatch> next(BatchDevice* maker);
+
   std::function<void()> poll;
   Corpus corpus;
   std::unique_ptr<const Run> run;
@@ -75,10 +78,12 @@ struct Loader::Parts {
   Clock::time_point first_call;
   std::unique_ptr<BatchBuilder> row_builder;
   PerProcess<SharedWork> shared;
+  PerProcess<BatchDevice> device;
+  const BatchDevice* line_maker = nullptr;  // That of `prefetcher`.
   // Last, since their threads and reads use the rest.
   PerProcess<ReadAhead> row_reads;
   PerProcess<FetchAhead> fetch_ahead;
-  PerProcess<BatchLine> prefetcher;
+  PerProcess<Line> prefetcher;
 };
 
 Loader::Loader(const std::vector<LoaderSource>& sources, const LoaderOptions& options,
@@ -89,34 +94,50 @@ Loader::Loader(Loader&&) noexcept = default;
 Loader& Loader::operator=(Loader&&) noexcept = default;
 Loader::~Loader() = default;
 
-std::optional<TrainingBatch> Loader::next() {
-  Parts& parts = *parts_;
-  if (parts.steps_left() == 0) {
-    parts.prefetcher.reset();
-    parts.fetch_ahead.reset();
+std::optional<TrainingBatch> Loader::Parts::next(BatchDevice* maker) {
+  if (steps_left() == 0) {
+    prefetcher.reset();
+    fetch_ahead.reset();
     return std::nullopt;
   }
   const Clock::time_point called = Clock::now();
-  if (parts.stats.batches == 0) parts.first_call = called;
-  parts.fetch_from(parts.run->delivered(parts.step));
-  if (parts.prefetcher.get() == nullptr) {
-    parts.prefetcher.reset(std::make_unique<BatchLine>(*parts.run, parts.step, parts.stride,
-                                                       divide_up(parts.steps_left(), parts.stride),
-                                                       parts.poll, parts.sharing()));
+  if (stats.batches == 0) first_call = called;
+  if (maker == nullptr || maker->reads_shards()) fetch_from(run->delivered(step));
+  if (std::exchange(line_maker, maker) != maker) prefetcher.reset();
+  if (prefetcher.get() == nullptr) {
+    const LineSteps steps{run.get(), step, stride, divide_up(steps_left(), stride)};
+    prefetcher.reset(maker != nullptr
+                         ? maker->new_line(steps, sharing())
+                         : std::make_unique<BatchLine>(steps, BatchForm::kWide, poll, sharing()));
   }
   std::optional<TrainingBatch> batch;
   try {
-    batch = parts.prefetcher.get()->next();
+    batch = prefetcher.get()->next();
   } catch (...) {
-    parts.prefetcher.reset();
+    prefetcher.reset();
     throw;
   }
-  parts.step += std::min(parts.stride, parts.steps_left());
+  step += std::min(stride, steps_left());
   const Clock::time_point now = Clock::now();
-  ++parts.stats.batches;
-  parts.stats.wait_seconds += seconds(now - called);
-  parts.stats.elapsed_seconds = seconds(now - parts.first_call);
+  ++stats.batches;
+  stats.wait_seconds += seconds(now - called);
+  stats.elapsed_seconds = seconds(now - first_call);
   return batch;
+}
+
+std::optional<TrainingBatch> Loader::next() { return parts_->next(nullptr); }
+
+void BatchDevice::attach(Loader& loader, const New& make) {
+  Loader::Parts& parts = *loader.parts_;
+  parts.prefetcher.reset();
+  parts.device.reset();
+  parts.device.reset(make(parts.corpus, parts.poll));
+}
+
+BatchDevice* BatchDevice::of(const Loader& loader) { return loader.parts_->device.get(); }
+
+std::optional<TrainingBatch> BatchDevice::next(Loader& loader) {
+  return loader.parts_->next(of(loader));
 }
 
 TrainingBatch Loader::sample(std::uint64_t n) {

@@ -14,7 +14,15 @@ namespace tokenmill::loader {
 // a fork could leave that held.
 class Warnings {
  public:
-  enum Kind : std::uint8_t { kNoRing, kNoDirect, kNoMapping, kSmallCache, kUnshared, kKinds };
+  enum Kind : std::uint8_t {
+    kNoRing,
+    kNoDirect,
+    kNoMapping,
+    kSmallCache,
+    kUnshared,
+    kTruncates,
+    kKinds
+  };
 
   [[nodiscard]] bool has(Kind kind) const { return states_[kind] != kUnraised; }
 

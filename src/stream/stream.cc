@@ -22,7 +22,7 @@ Stream::Stream(std::unique_ptr<const Course> course, Warn warn, NewSource new_so
                                    course_->rows_a_sample * course_->options.batches.batch_size),
               kSpareBatches) {}
 
-std::optional<TrainingBatch> Stream::next(const Poll& poll) {
+std::optional<TrainingBatch> Stream::next(const Poll& poll, const Finish& finish) {
   if (steps_left() == 0U) return std::nullopt;
   const LoaderOptions& options = course_->options.batches;
   const Clock::time_point called = Clock::now();
@@ -39,7 +39,8 @@ std::optional<TrainingBatch> Stream::next(const Poll& poll) {
           std::to_string(options.batch_size) + "; lower batch_size, or pass drop_last=False");
     return std::nullopt;
   }
-  TrainingBatch batch = cut(samples);
+  const auto in_form = [&](bool narrow) { return cut(samples, narrow ? narrow_memory_ : memory_); };
+  TrainingBatch batch = finish ? finish(in_form) : in_form(false);
   ++place_.step;
   place_.samples += samples;
   place_.used += samples;
@@ -95,10 +96,10 @@ void Stream::show_warnings() {
   }
 }
 
-TrainingBatch Stream::cut(std::uint64_t samples) {
+TrainingBatch Stream::cut(std::uint64_t samples, loader::BatchPool& memory) {
   const LoaderOptions& options = course_->options.batches;
   const std::uint64_t sides = course_->rows_a_sample;
-  loader::RowWriter writer(options, sides * options.batch_size, course_->padding, memory_.take());
+  loader::RowWriter writer(options, sides * options.batch_size, course_->padding, memory.take());
   for (std::uint64_t side = 0; side < sides; ++side) {
     auto chunk = held_.begin();
     std::uint64_t sample = place_.used;

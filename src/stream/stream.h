@@ -21,12 +21,17 @@ namespace tokenmill::stream {
 class Stream {
  public:
   using NewSource = std::function<std::unique_ptr<ChunkSource>(const Course&)>;
+  // Gives the next batch, each time that it is called: with its fields, or for
+  // loader::kNarrowBatch.
+  using Cut = std::function<TrainingBatch(bool narrow)>;
+  using Finish = std::function<TrainingBatch(const Cut&)>;
 
   // No thread starts before the first next(). Warnings come only during calls, and each only once.
   Stream(std::unique_ptr<const Course> course, Warn warn, NewSource new_source = chunk_maker);
 
-  // If it throws, or `poll` or a warning does, the place stays.
-  std::optional<TrainingBatch> next(const Poll& poll);
+  // If it throws, or `poll` or a warning does, the place stays. With `finish`, that makes
+  // the batch.
+  std::optional<TrainingBatch> next(const Poll& poll, const Finish& finish = {});
 
   // Only if the options alone say where the run ends.
   [[nodiscard]] std::optional<std::uint64_t> steps() const;
@@ -58,12 +63,13 @@ class Stream {
   bool hold_another(const Poll& poll);
   void let_go_of_used();
   void show_warnings();
-  TrainingBatch cut(std::uint64_t samples);
+  TrainingBatch cut(std::uint64_t samples, loader::BatchPool& memory);
 
   std::unique_ptr<const Course> course_;
   Warn warn_;
   NewSource new_source_;
   loader::BatchPool memory_;
+  loader::BatchPool narrow_memory_{loader::kNarrowBatch, 1};
   std::vector<std::uint64_t> starts_;
 
   Place place_;

@@ -101,6 +101,15 @@ def test_a_job_that_takes_shared_samples_gets_those_of_the_local_folder(text):
     assert second.stats()["pieces_made"] == 0 < second.stats()["pieces_taken"]
 
 
+@pytest.mark.parametrize("io", ["auto", "resident", "gpu_queue"])
+def test_a_gpu_gets_the_local_folders_batches_through_a_small_cache(text, io, monkeypatch):
+    monkeypatch.setenv("TOKENMILL_EMULATE_GPU", "1")
+    folder, url = text
+    options = {"shuffle": "block", "window": 2}
+    remote = Loader(url, 256, 4, cache_size=5 * SHARD_BYTES, device="cuda", io=io, **options)
+    assert rows_of(remote) == rows_of(Loader(folder, 256, 4, **options))
+
+
 def cached_bytes(cache):
     sizes = []
     for path in cache.glob("shards-v1/*"):

@@ -14,7 +14,7 @@ from tokenmill._prepare import OptionValue, Path, as_flags, sort_out, warn_calle
 from tokenmill._recipe import Recipe
 from tokenmill._stages import StageFunction, user_stages
 from tokenmill._stream.batches import Stream
-from tokenmill.loader import _torch
+from tokenmill.loader import _gpu, _torch
 from tokenmill.loader._arguments import (
     FIELDS,
     checked_share_key,
@@ -54,7 +54,7 @@ def stream(
     tokens: float | None = None,
     stop: Literal["repeat"] | None = None,
     drop_last: bool = True,
-    return_tensors: Literal["np", "pt"] = "np",
+    return_tensors: Literal["np", "pt"] | None = None,
     device: Any = None,
     threads: int = 1,
     transform: Callable[..., Mapping[str, Any]] | None = None,
@@ -92,7 +92,7 @@ def stream(
         shift_labels=shift_labels, epochs=epochs, steps=steps, tokens=tokens, stop=stop
     )
     transforming = transform_of(transform, batches, share_key)
-    to_tensors = _torch.tensor_maker(return_tensors, device)
+    to_tensors, gpu = _gpu.delivery(return_tensors, device)
 
     # A recipe's `shuffle` and `shard_size` are about an output folder, so they don't count. Nor
     # does its `device`, which says where `prepare` tokenizes, and not where batches go.
@@ -124,7 +124,7 @@ def stream(
             chosen.locate(error)
         raise
     assumed_alone = has_default_place and world_size == 1
-    return Stream(native, readers, transforming, to_tensors, rank, assumed_alone)
+    return Stream(native, readers, transforming, to_tensors, gpu, rank, assumed_alone)
 
 
 def _loaded(tokenizer: Path | Tokenizer) -> Tokenizer:

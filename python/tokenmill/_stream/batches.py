@@ -17,6 +17,7 @@ from tokenmill.loader._batches import Batches
 from tokenmill.loader._torch import Batch
 
 if TYPE_CHECKING:
+    from tokenmill.loader._gpu import GpuFeed
     from tokenmill.loader._transform import Transform
 
 
@@ -33,12 +34,13 @@ class Stream(Batches):
         readers: Readers,
         transform: Transform | None,
         to_tensors: Callable[[Batch], Batch] | None,
+        gpu: GpuFeed | None,
         rank: int,
         assumed_alone: bool,
     ) -> None:
         super().__init__(transform, assumed_alone)
         self._native, self._readers, self._to_tensors = native, readers, to_tensors
-        self._rank = rank
+        self._gpu, self._rank = gpu, rank
         # It also runs at exit, while the threads can still come back from Python.
         weakref.finalize(self, _close_from_any_thread, native, readers)
 

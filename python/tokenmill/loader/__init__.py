@@ -9,9 +9,9 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal, SupportsIndex
 
-from tokenmill import Error, _native
+from tokenmill import Error, UsageError, _native
 from tokenmill.cli.text import printable
-from tokenmill.loader import _torch
+from tokenmill.loader import _gpu, _torch
 from tokenmill.loader._arguments import (
     FIELDS,
     PerSource,
@@ -48,6 +48,9 @@ class Loader(Batches):
 
     `transform` is a function from a sample to a dict of arrays. With `share`, this machine's jobs
     on the same data do the work once, also the transform's if `share_key` names it.
+
+    With `device="cuda"`, batches are torch tensors, and are made on that GPU. `io="resident"` keeps
+    the data there.
     """
 
     _NAME = "Loader"
@@ -78,12 +81,14 @@ class Loader(Batches):
         tokens: float | None = None,
         stop: Literal["first", "last", "repeat"] | None = None,
         drop_last: bool = True,
-        return_tensors: Literal["np", "pt"] = "np",
+        return_tensors: Literal["np", "pt"] | None = None,
         device: Any = None,
         prefetch: int = 4,
         threads: int = 1,
         bos_id: int | None = None,
-        io: Literal["auto", "mmap", "pread", "io_uring"] = "auto",
+        io: Literal[
+            "auto", "mmap", "pread", "io_uring", "resident", "cufile", "gpu_queue"
+        ] = "auto",
         cache_dir: str | os.PathLike[str] | None = None,
         cache_size: int | str = "64G",
         transform: Callable[..., Mapping[str, Any]] | None = None,
@@ -93,11 +98,18 @@ class Loader(Batches):
         has_default_place = rank is None and process_group is None
         rank, world_size = place(rank, world_size, process_group)
         listed = SourceList(sources)
+        gpu_io = io if io in _gpu.GPU_IO else None
+        if gpu_io and (transform is not None or share):
+            raise UsageError(
+                f'with io="{io}" no batch passes through the CPU, so there is none to transform or '
+                "share; leave io out"
+            )
         options = parsed(seq_len=seq_len, batch_size=batch_size, rank=rank, world_size=world_size)
         options |= parsed(seed=seed, shuffle=shuffle, window=window, packing=packing, mix=mix)
         options |= parsed(shift_labels=shift_labels, fields=fields, temperature=temperature)
         options |= parsed(epochs=epochs, steps=steps, tokens=tokens, stop=stop, drop_last=drop_last)
-        options |= parsed(prefetch=prefetch, threads=threads, bos_id=bos_id, io=io, share=share)
+        options |= parsed(prefetch=prefetch, threads=threads, bos_id=bos_id, share=share)
+        options |= parsed(io="auto" if gpu_io else io)
         self._options: dict[str, Any] = options | {
             **parsed(cache_size=cache_size),
             "weights": listed.weights,
@@ -109,12 +121,14 @@ class Loader(Batches):
         )
         self._sources = listed.resampled(resample)
         self._names = listed.names
-        self._tensors = (return_tensors, device)
+        self._tensors = (return_tensors, device, gpu_io)
         self._worker: tuple[int, int] | None = None  # Whose turns the native loader is set to take.
         self._has_iterated_in_worker = False
         self._placed_in_worker = False  # By a call there, which outranks what the board says.
         self._board = WorkerBoard()
         self._open()
+        if self._gpu and gpu_io:  # Now, so that what doesn't fit fails before a model is made.
+            self._gpu.attach(self._native)
         for message in self._native.take_warnings():
             warnings.warn(message, stacklevel=2)
         for source in self.plan().sources:
@@ -122,7 +136,7 @@ class Loader(Batches):
                 warnings.warn(printable(too_long_warning(source)), stacklevel=2)
 
     def _open(self) -> None:
-        self._to_tensors = _torch.tensor_maker(*self._tensors)
+        self._to_tensors, self._gpu = _gpu.delivery(*self._tensors)
         options = native_options(self._options)
         options.fetch_command = [sys.executable, "-c", _FETCH_MAIN, *map(str, sys.path)]
         self._native = _native.Loader(self._sources, options)
@@ -266,14 +280,15 @@ class Loader(Batches):
             spans.append(Span(row, start, length, *where, file, line, given_id or None))
         return spans
 
-    def stats(self) -> dict[str, float]:
+    def stats(self) -> dict[str, Any]:
         """How long this process has waited for batches, since it asked for the first."""
         names = ("batches", "wait_seconds", "elapsed_seconds", "pieces_made", "pieces_taken")
-        return self._completed(dict(zip(names, self._native.stats(), strict=True)))
+        stats = self._completed(dict(zip(names, self._native.stats(), strict=True)))
+        return stats | _gpu.read_stats(self._native)
 
     def __getstate__(self) -> dict[str, Any]:
         state = self._before.state if self._before else self._native.state()
-        return {**vars(self), "_native": state, "_to_tensors": None, "_before": None}
+        return {**vars(self), "_native": state, "_to_tensors": None, "_gpu": None, "_before": None}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 from tokenmill import UsageError, _native
 from tokenmill.dataset import Dataset, folder_url
 from tokenmill.loader import _torch
+from tokenmill.loader._gpu import GPU_IO
 
 if TYPE_CHECKING:
     from tokenmill.loader._transform import Transform
@@ -54,11 +55,11 @@ def real(name: str, value: Any) -> float:
     return float(value)
 
 
-def choice(name: str, value: Any, kind: type[_Choice]) -> _Choice:
+def choice(name: str, value: Any, kind: type[_Choice], others: Iterable[str] = ()) -> _Choice:
     for member in kind:
         if value == member.name.lower():
             return member
-    names = ", ".join(f'"{member.name.lower()}"' for member in kind)
+    names = ", ".join(f'"{known}"' for known in [*(m.name.lower() for m in kind), *others])
     raise UsageError(f"{name} must be one of {names}, not {value!r}")
 
 
@@ -128,7 +129,7 @@ _PARSERS: dict[str, Callable[[str, Any], Any]] = {
     "packing": partial(choice, kind=_native.Packing),
     "mix": partial(choice, kind=_native.Mix),
     "stop": partial(choice, kind=_native.Stop),
-    "io": partial(choice, kind=_native.Io),
+    "io": partial(choice, kind=_native.Io, others=GPU_IO),
     "fields": lambda _, value: field_names(value),
     "temperature": real,
     "bos_id": partial(whole, bits=32),

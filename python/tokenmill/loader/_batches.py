@@ -13,6 +13,7 @@ from tokenmill.loader._arguments import whole
 from tokenmill.loader._torch import Batch
 
 if TYPE_CHECKING:
+    from tokenmill.loader._gpu import GpuFeed
     from tokenmill.loader._transform import Transform
 
 
@@ -28,6 +29,7 @@ class Batches:
     _NO_LEN: ClassVar[str]
     _native: _native.Loader | _native.Stream
     _to_tensors: Callable[[Batch], Batch] | None
+    _gpu: GpuFeed | None
 
     def __init__(self, transform: Transform | None, assumed_alone: bool) -> None:
         self._transform = transform
@@ -89,8 +91,12 @@ class Batches:
             self._start_lap(self.epoch + 1)
 
     def _batches(self) -> Iterator[Batch]:
-        batches = iter(self._next_transformed if self._transform else self._native.next, None)
-        yield from map(self._to_tensors, batches) if self._to_tensors else batches
+        # A transform needs the host's arrays.
+        batches = self._gpu.batches(self._native) if self._gpu and not self._transform else None
+        if batches is None:
+            batches = iter(self._next_transformed if self._transform else self._native.next, None)
+            batches = map(self._to_tensors, batches) if self._to_tensors else batches
+        yield from batches
         self._finished = True
 
     def _next_transformed(self) -> Batch | None:

@@ -19,7 +19,11 @@ class Feed:
     """An epoch has as many rows as the sources together, whatever their weights."""
 
     def __init__(
-        self, folders: Sequence[Prepared], weights: Mapping[str, float], settings: Settings
+        self,
+        folders: Sequence[Prepared],
+        weights: Mapping[str, float],
+        settings: Settings,
+        device: torch.device | None = None,
     ) -> None:
         self.warnings: list[str] = []
         sources = weighted_sources(folders, weights, settings.seq_len, self.warnings)
@@ -55,6 +59,7 @@ class Feed:
             steps=self.steps,
             resample=resample,
             return_tensors="pt",
+            device=device,
             **common,
         )
         self.warnings += self.loader.plan().warnings
@@ -69,12 +74,10 @@ class Feed:
         """The steps done by then. Epochs count from 1, and the last may be a part of one."""
         return min(self.steps, self._end_of_epoch(number))
 
-    def batches(self, device: torch.device) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    def batches(self) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         """Ids, positions and labels."""
         for batch in self.loader:
-            ids, positions, labels = (
-                batch[name].to(device) for name in ("input_ids", "position_ids", "labels")
-            )
+            ids, positions, labels = batch["input_ids"], batch["position_ids"], batch["labels"]
             yield (
                 open_at_eos(ids, positions, labels) if self._eos_opens else (ids, positions, labels)
             )

@@ -67,7 +67,7 @@ class _Run:
         display: Display,
     ) -> None:
         self._settings, self._device, self._display = settings, device, display
-        self._feed = Feed(folders, weights, settings)
+        self._feed = Feed(folders, weights, settings, device)
         held_out = [folder for folder in folders if folder.domains("val")]
         self._exam = Exam(held_out if settings.val_tokens else [], "val", settings.val_tokens)
         self._memory_before = devices.reset_peak_memory(device)
@@ -114,7 +114,7 @@ class _Run:
     def finish(self, folder: run_folder.RunFolder, checkpoint_every: int) -> None:
         for warning in self._feed.warnings:
             self._display.warn(warning)
-        batches = self._feed.batches(self._device)
+        batches = self._feed.batches()
         while not self.finished:
             end = self._feed.end_of_epoch(len(self._log.epochs) + 1)
             while (steps := self._log.steps) < end:

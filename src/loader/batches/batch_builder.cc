@@ -17,6 +17,25 @@ constexpr std::size_t kMostUnchecked = 4;
 
 }  // namespace
 
+void check_id(std::uint64_t largest, const ShardInfo& info, const OpenShard& shard,
+              const Vocabulary& vocabulary) {
+  if (largest < vocabulary.size) return;
+  shard.bin().check_unchanged();
+  const std::string problem =
+      "id " + std::to_string(static_cast<std::int64_t>(largest)) + " is not in the vocabulary";
+  if (info.folder != nullptr) throw damaged(shard.bin().path(), "it is damaged: " + problem);
+  throw file_error(shard.bin().path(),
+                   problem + ", so it is damaged or from another tokenizer; write it again");
+}
+
+void check_marks(std::span<const std::uint8_t> marks, const RangeReader& mask) {
+  if (std::reduce(marks.begin(), marks.end(), std::uint8_t{0}, std::bit_or<std::uint8_t>{}) >
+      kTrained) {
+    mask.check_unchanged();
+    throw damaged(mask.path(), "it is damaged: a token is neither trained nor untrained");
+  }
+}
+
 BatchBuilder::BatchBuilder(const Run& run)
     : run_(&run), corpus_(&run.corpus()), sampler_(run), stored_(row_capacity(corpus_->options)) {}
 
@@ -34,6 +53,32 @@ TrainingBatch BatchBuilder::build(std::uint64_t first_sample, std::uint64_t samp
 TrainingBatch BatchBuilder::build(const StoredBatch& stored, std::shared_ptr<BatchMemory> memory) {
   RowWriter writer = begin(stored.rows.size(), std::move(memory));
   add_rows(stored, writer);
+  return finish(writer);
+}
+
+TrainingBatch BatchBuilder::describe(std::uint64_t first_sample, std::uint64_t samples,
+                                     std::shared_ptr<BatchMemory> memory) {
+  const std::uint64_t rows = corpus_->rows_a_sample * samples;
+  NarrowRows& narrow = *memory->narrow;
+  RowWriter writer = begin(rows, std::move(memory));
+  for (std::uint64_t row = 0; row < rows; ++row) {
+    sampler_.locate_row(first_sample, samples, row, pieces_);
+    starts_.clear();
+    for (const Piece& piece : pieces_) {
+      const OpenShard& shard = open(piece);
+      // With no index, only the tokens tell where documents start.
+      if (piece.shard->layout.division == Division::kMarker && needs_starts_in(piece)) {
+        shard.read(piece.tokens, stored_.data());
+      }
+      writer.count_truncated(piece.truncated_tokens);
+      add_starts(piece, shard, stored_.data(), writer.filled());
+      narrow.add_unread(*piece.shard, shard.bytes_of(piece.tokens).begin, piece.tokens.length);
+      if (corpus_->options.fields.labels && shard.mask() != nullptr) {
+        writer.mask_labels(checked_marks(piece, *shard.mask(), nullptr));
+      }
+    }
+    writer.end_row(starts_);
+  }
   return finish(writer);
 }
 
@@ -113,28 +158,27 @@ template <typename Writer>
 void BatchBuilder::add_piece(const Piece& piece, const OpenShard& shard, const void* tokens,
                              const char* marks, Writer& writer) {
   writer.count_truncated(piece.truncated_tokens);
-  const std::uint64_t at = writer.filled();
-  starts_.push_back(at);
-  const auto [labels, position_ids, cu_seqlens] = corpus_->options.fields;
-  if (!piece.one_document && (labels || position_ids || cu_seqlens)) {
-    const std::size_t known = starts_.size();
-    shard.find(piece.tokens, tokens, starts_, scratch_);
-    for (std::uint64_t& start : std::span(starts_).subspan(known)) start += at - piece.tokens.begin;
-  }
-
+  add_starts(piece, shard, tokens, writer.filled());
   const std::uint64_t largest =
       writer.add_tokens(tokens, piece.shard->layout.type, piece.tokens.length);
-  if (labels && shard.mask() != nullptr) {
+  if (corpus_->options.fields.labels && shard.mask() != nullptr) {
     writer.mask_labels(checked_marks(piece, *shard.mask(), marks));
   }
-  if (largest < corpus_->vocabulary.size) return;
-  shard.bin().check_unchanged();
-  const std::string problem =
-      "id " + std::to_string(static_cast<std::int64_t>(largest)) + " is not in the vocabulary";
-  if (piece.shard->folder != nullptr)
-    throw damaged(shard.bin().path(), "it is damaged: " + problem);
-  throw file_error(shard.bin().path(),
-                   problem + ", so it is damaged or from another tokenizer; write it again");
+  check_id(largest, *piece.shard, shard, corpus_->vocabulary);
+}
+
+bool BatchBuilder::needs_starts_in(const Piece& piece) const {
+  const auto [labels, position_ids, cu_seqlens] = corpus_->options.fields;
+  return !piece.one_document && (labels || position_ids || cu_seqlens);
+}
+
+void BatchBuilder::add_starts(const Piece& piece, const OpenShard& shard, const void* tokens,
+                              std::uint64_t at) {
+  starts_.push_back(at);
+  if (!needs_starts_in(piece)) return;
+  const std::size_t known = starts_.size();
+  shard.find(piece.tokens, tokens, starts_, scratch_);
+  for (std::uint64_t& start : std::span(starts_).subspan(known)) start += at - piece.tokens.begin;
 }
 
 std::span<const std::uint8_t> BatchBuilder::checked_marks(const Piece& piece,
@@ -147,11 +191,7 @@ std::span<const std::uint8_t> BatchBuilder::checked_marks(const Piece& piece,
     mask.read_values(piece.tokens.begin, std::span(marks_));
   }
   if (corpus_->rows_a_sample == 2 && marks_[0] == kStartsRejected) marks_[0] = kUntrained;
-  if (std::reduce(marks_.begin(), marks_.end(), std::uint8_t{0}, std::bit_or<std::uint8_t>{}) >
-      kTrained) {
-    mask.check_unchanged();
-    throw damaged(mask.path(), "it is damaged: a token is neither trained nor untrained");
-  }
+  check_marks(marks_, mask);
   return marks_;
 }
 

@@ -11,6 +11,12 @@
 
 namespace tokenmill::loader {
 
+// These throw Error, naming the file, if what was read from it is not sound. `largest` is the
+// largest_id() of some of its tokens.
+void check_id(std::uint64_t largest, const ShardInfo& info, const OpenShard& shard,
+              const Vocabulary& vocabulary);
+void check_marks(std::span<const std::uint8_t> marks, const RangeReader& mask);
+
 // Reads a run's samples into batches. Each thread needs its own.
 class BatchBuilder {
  public:
@@ -23,6 +29,9 @@ class BatchBuilder {
                       std::shared_ptr<BatchMemory> memory);
   // The same, of samples that have been read.
   TrainingBatch build(const StoredBatch& stored, std::shared_ptr<BatchMemory> memory);
+  // As build(), for memory for kNarrowBatch, but the tokens are left unread and unchecked.
+  TrainingBatch describe(std::uint64_t first_sample, std::uint64_t samples,
+                         std::shared_ptr<BatchMemory> memory);
   // Adds the rows of `sample(0)` to `sample(count - 1)`, each sample's together.
   void record(const ReadAhead::FirstSample& sample, std::uint64_t count, RowTape& tape);
 
@@ -40,6 +49,9 @@ class BatchBuilder {
   template <typename Writer>
   void add_piece(const Piece& piece, const OpenShard& shard, const void* tokens, const char* marks,
                  Writer& writer);
+  [[nodiscard]] bool needs_starts_in(const Piece& piece) const;
+  // Of a piece that starts at `at` in its row.
+  void add_starts(const Piece& piece, const OpenShard& shard, const void* tokens, std::uint64_t at);
   std::span<const std::uint8_t> checked_marks(const Piece& piece, const RangeReader& mask,
                                               const char* marks);
   void check_shards_read();

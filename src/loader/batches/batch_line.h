@@ -7,31 +7,40 @@
 #include <memory>
 #include <thread>
 
+#include "loader/batches/batch_device.h"
 #include "loader/batches/prefetcher.h"
 #include "loader/batches/read_ahead.h"
 #include "loader/batches/shared_blocks.h"
 
 namespace tokenmill::loader {
 
-// A rank's batches at every `stride` steps from `first_step` on, read and made ahead of their use.
-class BatchLine {
+enum class BatchForm : std::uint8_t {
+  kWide,
+  kNarrow,
+  kUnread,  // Narrow, as BatchBuilder::describe() gives it.
+};
+
+// Batches in the host's memory, read and made ahead of their use.
+class BatchLine final : public Line {
  public:
-  // `run`, `poll` and `shared`, which may be null, must outlive this. The caller of next() calls
+  // The run, `poll` and `shared`, which may be null, must outlive this. The caller of next() calls
   // `poll` while a remote file or another job is awaited.
-  BatchLine(const Run& run, std::uint64_t first_step, std::uint64_t stride, std::uint64_t count,
-            const std::function<void()>& poll, SharedWork* shared);
+  BatchLine(const LineSteps& steps, BatchForm form, const std::function<void()>& poll,
+            SharedWork* shared);
   BatchLine(const BatchLine&) = delete;
   BatchLine& operator=(const BatchLine&) = delete;
-  ~BatchLine() { stopping_ = true; }
+  ~BatchLine() override { stopping_ = true; }
 
-  // May be called `count` times, and not again once it has thrown.
-  TrainingBatch next();
+  TrainingBatch next() override;
+  // Whether next() would return at once.
+  [[nodiscard]] bool has_next() { return prefetcher_.has_next(); }
 
  private:
   [[nodiscard]] Prefetcher::Maker new_maker();
   void poll_as_caller();
 
   const Run* run_;
+  BatchForm form_;
   const std::function<void()>* poll_;
   SharedWork* shared_;
   ReadAhead::FirstSample first_sample_;

@@ -8,7 +8,8 @@
 namespace tokenmill::loader {
 
 BatchMemory::BatchMemory(std::size_t values)
-    : values_(static_cast<std::int64_t*>(std::aligned_alloc(64, ((values / 8) + 1) * 64)),
+    : narrow(values == kNarrowBatch ? std::make_unique<NarrowRows>() : nullptr),
+      values_(static_cast<std::int64_t*>(std::aligned_alloc(64, ((values / 8) + 1) * 64)),
               std::free) {
   if (!values_) throw std::bad_alloc();
 }

@@ -56,6 +56,12 @@ TrainingBatch Prefetcher::next(const std::function<void()>& poll) {
   return std::move(*taken.batch);
 }
 
+bool Prefetcher::has_next() {
+  const std::scoped_lock lock(mutex_);
+  const Slot& slot = slots_[taken_ % slots_.size()];
+  return slot.batch || slot.failure;
+}
+
 std::uint64_t Prefetcher::room() const {
   return std::min(count_, taken_ + slots_.size()) - started_;
 }

@@ -28,6 +28,8 @@ class Prefetcher {
   // Throws what making this batch threw. May be called `count` times. While it waits, it calls
   // `poll` often, if there is one.
   TrainingBatch next(const std::function<void()>& poll = {});
+  // Whether next() would return at once.
+  [[nodiscard]] bool has_next();
 
  private:
   struct Slot {

@@ -10,8 +10,6 @@
 namespace tokenmill::loader {
 namespace {
 
-constexpr std::int64_t kIgnored = -100;
-
 #ifdef __x86_64__
 template <typename Loop>
 [[gnu::target("avx2"), gnu::flatten]] auto with_avx2(Loop loop) {
@@ -75,12 +73,17 @@ RowWriter::RowWriter(const LoaderOptions& options, std::uint64_t rows, TokenId p
       shift_(options.shift_labels ? 1 : 0),
       with_cu_seqlens_(options.fields.cu_seqlens),
       padding_(padding),
-      memory_(std::move(memory)) {
+      memory_(std::move(memory)),
+      narrow_(memory_->narrow.get()) {
+  batch_.rows = rows;
+  if (narrow_ != nullptr) {
+    narrow_->clear();
+    return;
+  }
   std::int64_t* next = memory_->values();
   const auto field = [&] {
     return std::span(std::exchange(next, next + field_values(options, rows)), rows * seq_len_);
   };
-  batch_.rows = rows;
   batch_.input_ids = field();
   if (options.fields.labels) batch_.labels = field();
   if (options.fields.position_ids) batch_.position_ids = field();
@@ -88,6 +91,10 @@ RowWriter::RowWriter(const LoaderOptions& options, std::uint64_t rows, TokenId p
 }
 
 void RowWriter::add_checked_tokens(const void* stored, TokenType type, std::uint64_t count) {
+  if (narrow_ != nullptr) {
+    narrow_->add_tokens(stored, type, count);
+    return;
+  }
   const std::uint64_t at = std::exchange(filled_, filled_ + count);
   with_token_type(type, [&]<typename T>(T) {
     const T* const ids = static_cast<const T*>(stored);
@@ -105,28 +112,35 @@ void RowWriter::add_checked_tokens(const void* stored, TokenType type, std::uint
   });
 }
 
-// NOLINTNEXTLINE(readability-make-member-function-const): it changes the batch, through a span.
 void RowWriter::mask_labels(std::span<const std::uint8_t> marks) {
+  if (narrow_ != nullptr) {
+    narrow_->mask_labels(marks);
+    return;
+  }
   // Shifted, a row's first token is nobody's label.
   marks = marks.last(std::min<std::size_t>(marks.size(), filled_ - shift_));
   std::int64_t* const labels =
       batch_.labels.data() + row_start_ + (filled_ - shift_ - marks.size());
   vectorized([=] {
     for (std::size_t i = 0; i < marks.size(); ++i) {
-      labels[i] = marks[i] == kTrained ? labels[i] : kIgnored;
+      labels[i] = marks[i] == kTrained ? labels[i] : kIgnoredLabel;
     }
   });
 }
 
 void RowWriter::end_row(std::span<const std::uint64_t> starts) {
+  if (narrow_ != nullptr) {
+    narrow_->end_row(starts);
+    return;
+  }
   const std::uint64_t inputs = std::min(filled_, seq_len_);
   std::ranges::fill(batch_.input_ids.subspan(row_start_ + inputs, seq_len_ - inputs), padding_);
   if (!batch_.labels.empty()) {
     const std::span labels = batch_.labels.subspan(row_start_, seq_len_);
-    std::ranges::fill(labels.subspan(filled_ - std::min(filled_, shift_)), kIgnored);
+    std::ranges::fill(labels.subspan(filled_ - std::min(filled_, shift_)), kIgnoredLabel);
     // Nothing of its own document comes before a first token, to predict it from.
     for (const std::uint64_t start : starts) {
-      if (start >= shift_) labels[start - shift_] = kIgnored;
+      if (start >= shift_) labels[start - shift_] = kIgnoredLabel;
     }
   }
   for (std::size_t i = 0; i < starts.size(); ++i) {

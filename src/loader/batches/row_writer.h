@@ -25,12 +25,12 @@ std::uint64_t largest_id(const void* stored, TokenType type, std::uint64_t count
 // It knows nothing of where the tokens come from.
 class RowWriter {
  public:
-  // `memory` has room for batch_values().
+  // `memory` has room for batch_values(). If it is for kNarrowBatch, its NarrowRows get the rows.
   RowWriter(const LoaderOptions& options, std::uint64_t rows, TokenId padding,
             std::shared_ptr<BatchMemory> memory);
 
   // Of the current row: row_capacity() at most.
-  [[nodiscard]] std::uint64_t filled() const { return filled_; }
+  [[nodiscard]] std::uint64_t filled() const { return narrow_ ? narrow_->filled() : filled_; }
 
   // Returns their largest_id().
   std::uint64_t add_tokens(const void* stored, TokenType type, std::uint64_t count) {
@@ -56,6 +56,7 @@ class RowWriter {
   bool with_cu_seqlens_;
   TokenId padding_;
   std::shared_ptr<BatchMemory> memory_;
+  NarrowRows* narrow_;
   TrainingBatch batch_;
   std::uint64_t row_start_ = 0;
   std::uint64_t filled_ = 0;

@@ -42,6 +42,8 @@ class PackedSource {
                const std::function<void()>& poll);
 
   [[nodiscard]] const Source& source() const { return source_.source; }
+  [[nodiscard]] Packing packing() const { return packing_; }
+  [[nodiscard]] bool keeps_tail() const { return keeps_tail_; }
   [[nodiscard]] std::uint64_t tokens() const { return first_tokens_.back(); }
   [[nodiscard]] std::uint64_t rows() const { return first_rows_.back(); }
   // Each shard's, and then rows().

@@ -1,0 +1,145 @@
+"""Batches that are made on a GPU, and reach PyTorch by DLPack. docs/gpu-loader.md is the manual."""
+
+from __future__ import annotations
+
+import os
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from tokenmill import Error, UsageError, _native
+from tokenmill.loader import _torch
+from tokenmill.loader._torch import Batch
+
+# The values of `io` that need a GPU.
+GPU_IO = ("resident", "cufile", "gpu_queue")
+
+
+class GpuFeed:
+    """It starts CUDA only when attached, so that DataLoader workers can still be forked."""
+
+    def __init__(self, index: int | None, io: str | None) -> None:
+        self._index = index  # None for PyTorch's current device.
+        self._io = io
+        self._attached: int | None = None
+        self._has_given_up = False
+        if _is_emulated():
+            return
+        import torch
+
+        if (index or 0) >= (count := torch.cuda.device_count()):
+            raise Error(
+                f"no GPU cuda:{index or 0}: PyTorch finds {count or 'none'} here; check the NVIDIA "
+                "driver, CUDA_VISIBLE_DEVICES and that torch has CUDA, or leave the device out"
+            )
+
+    def attach(self, native: _native.Loader | _native.Stream) -> int | None:
+        """The GPU's index, or None if the batches have to be made on the CPU and copied."""
+        if _torch.worker_place():
+            if self._io is None:
+                return None  # Only PyTorch's own memory can be sent to another process.
+            raise UsageError(f'io="{self._io}" needs no DataLoader workers; pass num_workers=0')
+        if self._has_given_up:
+            return None
+        index = _current_index() if self._index is None else self._index
+        if index != self._attached:
+            native.step()  # A closed stream raises here, where it is not taken for the GPU's fault.
+            self._attached = None
+            try:
+                if isinstance(native, _native.Loader):
+                    native.use_gpu(f"cuda:{index}", _native.GpuRoute[(self._io or "copy").upper()])
+                else:
+                    native.use_gpu(f"cuda:{index}")
+            except Error as error:
+                if self._io:
+                    raise
+                self._has_given_up = True
+                reason = str(error).partition("; ")[0]
+                warnings.warn(
+                    f"batches are made on the CPU and then copied, which is slower: {reason}",
+                    stacklevel=4,
+                )
+                return None
+            self._attached = index
+        return index
+
+    def batches(self, native: _native.Loader | _native.Stream) -> Iterator[Batch] | None:
+        index = self.attach(native)
+        return None if index is None else _tensors(native.next_on_gpu, _stream_finder(index))
+
+
+def delivery(
+    return_tensors: str | None, device: Any, io: str | None = None
+) -> tuple[Callable[[Batch], Batch] | None, GpuFeed | None]:
+    """What turns the CPU's arrays into the wanted tensors, and what makes those on a GPU."""
+    name = _cuda_name(device)
+    if name is None:
+        if io:
+            raise UsageError(f'io="{io}" needs device="cuda"')
+        return _torch.tensor_maker("np" if return_tensors is None else return_tensors, device), None
+    if not (found := re.fullmatch(r"cuda(?::(0|[1-9][0-9]{0,2}))?", name)):
+        raise UsageError(f'a GPU\'s name is "cuda" or "cuda:N", not {name!r}')
+    to_tensors = _torch.tensor_maker(
+        "pt" if return_tensors is None else return_tensors, "cpu" if _is_emulated() else device
+    )
+    return to_tensors, GpuFeed(None if found[1] is None else int(found[1]), io)
+
+
+def read_stats(native: _native.Loader) -> dict[str, Any]:
+    """Nothing, unless the GPU reads the files."""
+    if (found := native.gpu_read_stats()) is None:
+        return {}
+    mode, read_bytes, gpu_hits, host_hits, disk_reads = found
+    stats = {"read_mode": mode, "read_bytes": read_bytes}
+    if mode != "gpu_queue":
+        return stats
+    return stats | {
+        "gpu_hit_rate": gpu_hits / max(gpu_hits + host_hits + disk_reads, 1),
+        "host_hit_rate": host_hits / max(host_hits + disk_reads, 1),
+    }
+
+
+def _tensors(
+    next_on_gpu: Callable[[int], Batch | None], current_stream: Callable[[], int]
+) -> Iterator[Batch]:
+    """The stream is named once a batch, where __dlpack__ would be asked for each tensor."""
+    from torch import from_dlpack
+
+    while (batch := next_on_gpu(current_stream())) is not None:
+        for name, value in batch.items():
+            if name != "max_seqlen":
+                batch[name] = from_dlpack(value)
+        yield batch
+
+
+def _cuda_name(device: Any) -> str | None:
+    if type(device) is int:  # To PyTorch, that is a device of the machine's own kind.
+        import torch
+
+        return f"cuda:{device}" if torch.cuda.device_count() else None
+    return str(device) if str(device).startswith("cuda") else None
+
+
+def _is_emulated() -> bool:
+    """PyTorch knows nothing of the emulator, whose memory is the CPU's."""
+    return os.environ.get("TOKENMILL_EMULATE_GPU") == "1"
+
+
+def _current_index() -> int:
+    import torch
+
+    return 0 if _is_emulated() else int(torch.cuda.current_device())
+
+
+def _stream_finder(index: int) -> Callable[[], int]:
+    import torch
+
+    if _is_emulated():
+        return lambda: 0
+    torch.cuda.init()
+    # The public way makes a Python object each time, which takes as long as a resident step.
+    if raw_stream := getattr(torch._C, "_cuda_getCurrentRawStream", None):
+        return partial(raw_stream, index)
+    return lambda: torch.cuda.current_stream(index).cuda_stream
