@@ -78,7 +78,7 @@ class Resolver::Run {
         sift();
         break;
       case ResolveStep::kParagraphs:
-        match_copies(kFirstParagraph, Signature::kParagraphNumber);
+        match_copies(kFirstParagraph, RowHashes::kParagraphNumber);
         break;
     }
     std::vector<ManifestShard> listings;

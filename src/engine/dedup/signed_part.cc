@@ -96,10 +96,10 @@ void SignedPartWriter::write(const Parcel& parcel, std::size_t end_row, std::uin
                       .line = range_line + lines_before + batch.rows[row].line};
     // Only a table's own row can settle the columns. The spool has it as JSON.
     if (batch.table && documents == 0) job_->format.record_of(batch, row);
-    const Signature signature = Signature::of(batch, row);
-    exact_.add(signature.exact, place);
-    bands_.add(signature.bands, place);
-    paragraphs_.add(signature.paragraphs, place);
+    const RowHashes hashes = RowHashes::of(batch, row);
+    exact_.add(hashes.exact, place);
+    bands_.add(hashes.bands, place);
+    paragraphs_.add(hashes.paragraphs, place);
     text_bytes_ += batch.text.length(row);
     ++documents;
   }

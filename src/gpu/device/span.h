@@ -23,6 +23,7 @@ class Span {
 
   template <typename Mutable>
     requires(std::is_same_v<const Mutable, T> && !std::is_const_v<Mutable>)
+  // NOLINTNEXTLINE(misc-explicit-constructor): it only adds const, as std::span's does.
   TOKENMILL_ANYWHERE Span(Span<Mutable> other) : Span(other.address(), other.size()) {}
 
   TOKENMILL_ANYWHERE T& operator[](std::uint64_t index) const {

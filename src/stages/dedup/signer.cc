@@ -66,7 +66,7 @@ class Signer final : public Stage {
       const std::string_view paragraph = paragraphs.trimmed();
       const XXH128_hash_t hash = XXH3_128bits(paragraph.data(), paragraph.size());
       keys.push_back(hash.high64);
-      keys.push_back((hash.low64 & ~Signature::kParagraphNumber) | number);
+      keys.push_back((hash.low64 & ~RowHashes::kParagraphNumber) | number);
     }
   }
 
@@ -79,7 +79,7 @@ class Signer final : public Stage {
 
 }  // namespace
 
-Signature Signature::of(const Batch& batch, std::size_t row) {
+RowHashes RowHashes::of(const Batch& batch, std::size_t row) {
   const std::span<const std::uint64_t> keys = batch.keys.slice(row, row + 1);
   if (keys.empty()) return {};
   return {.exact = keys.subspan(kLengths, keys[0]),

@@ -10,7 +10,7 @@
 namespace tokenmill {
 
 // A row's hashes. Each is empty if its kind is off, or the row is dropped.
-struct Signature {
+struct RowHashes {
   // In a paragraph's second word, the bits that hold its number.
   static constexpr std::uint64_t kParagraphNumber = UINT32_MAX;
 
@@ -18,7 +18,7 @@ struct Signature {
   std::span<const std::uint64_t> bands;       // A word each. None if the text is too short.
   std::span<const std::uint64_t> paragraphs;  // Two words for each that is long enough.
 
-  static Signature of(const Batch& batch, std::size_t row);
+  static RowHashes of(const Batch& batch, std::size_t row);
 };
 
 // Fills Batch::keys.
