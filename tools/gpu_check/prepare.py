@@ -3,6 +3,8 @@
 import json
 import random
 import shutil
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,6 +32,14 @@ ATOMS = [*"  \n\r\t\xa0aesTLéЯ漢かก17²'/.’🌾\u0301", "'s", "'LL", " t
 
 ENCODED_BYTES = 1e9  # For each timing with several workers.
 PREPARED_BYTES = 300e6
+
+TIMED_START = """
+import sys, time
+from tokenmill import _native
+start = time.perf_counter()
+_native.gpu_info(sys.argv[1])
+print(time.perf_counter() - start)
+"""
 
 
 def texts_of(bench: Bench) -> list[str]:
@@ -144,10 +154,14 @@ def timed_prepare(bench: Bench, path: Path, **options: Any) -> tuple[float, dict
     return path.stat().st_size / seconds / 1e9, report
 
 
+def seconds_to_start(device: str) -> float:
+    """In a new process, since this one has the device open already."""
+    return float(subprocess.check_output([sys.executable, "-c", TIMED_START, device]))
+
+
 def timings(bench: Bench) -> Iterator[Timing]:
-    start = time.perf_counter()
-    _native.gpu_info(bench.device)
-    yield Timing("starting CUDA, which no figure below includes", time.perf_counter() - start, "s")
+    name = "starting CUDA, which no figure below includes"
+    yield Timing(name, seconds_to_start(bench.device), "s")
     tokenizer = tokenmill.Tokenizer.load(bench.tokenizer)
     yield from encoder_timings(bench, tokenizer)
 
