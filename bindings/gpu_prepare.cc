@@ -103,8 +103,8 @@ double time_passes(const Make& make_encoder, Texts texts, unsigned workers, std:
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-// From text to ids in the host's memory, in batches as prepare's. Each worker's set-up and first
-// batch are not timed.
+// From text to ids in the host's memory, in batches as those of prepare --device. Each worker's
+// set-up and first batch are not timed.
 double time_encoding(const Tokenizer& tokenizer, const std::vector<std::string_view>& texts,
                      const std::string& device, unsigned workers, std::size_t passes) {
   const TokenizerModel& model = tokenizer.model();

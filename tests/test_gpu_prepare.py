@@ -1,5 +1,6 @@
 """`prepare --device cuda` against the CPU, on the emulator."""
 
+import gzip
 import json
 import os
 import shutil
@@ -110,6 +111,12 @@ def test_the_folder_is_the_cpus(corpus, out, options, more):
     report = assert_the_cpus_folder([special, corpus], out, **options, **more)
     assert report["device"]["tokenized_bytes"] > 10_000
     assert (report["device"]["signed_documents"] > 250) == ("dedup" in more)
+
+
+def test_a_fault_well_past_a_limit_is_not_met(tmp_path, out, options):
+    packed = gzip.compress(jsonl(TEXTS) * (900_000 // len(jsonl(TEXTS))), 1)
+    path = write(tmp_path / "in.jsonl.gz", packed[:-100])
+    assert assert_the_cpus_folder(path, out, **options, max_rows=20)["records_read"] == 20
 
 
 def test_the_report_and_the_summary_say_what_ran_where(tmp_path, out, tokenizer_file):

@@ -5,12 +5,23 @@
 #include <utility>
 
 #include "base/quoting.h"
+#include "engine/budget.h"
 #include "stages/accelerator.h"
 
 namespace tokenmill {
 namespace {
 
 using Make = decltype(StageSpec::make);
+
+// A round on a GPU costs the same calls whatever its size, and a usual batch has too few threads.
+constexpr std::size_t kBatchFactor = 4;
+
+// A fault takes its whole batch with it, which can move it before a limit or change why a file is
+// skipped. And a user's stage sees the batches.
+bool batch_size_may_show(const EngineParts& parts, const PrepareOptions& options) {
+  return Budget::of(options).is_limited() || options.on_bad_file == OnBadFile::kSkip ||
+         !parts.user_stages.empty();
+}
 
 // Makes and runs a stage, and adds the way out to its failures.
 class OnDevice final : public Stage {
@@ -85,6 +96,7 @@ void open_device_for(const EngineParts& parts, Job& job) {
     throw UsageError("--device needs the tokenmill command or the Python package");
   }
   job.accelerator = parts.open_accelerator(job.options.device);
+  if (!batch_size_may_show(parts, job.options)) job.reading.batch_bytes *= kBatchFactor;
 }
 
 void move_stages_to_device(const EncodeOptions& encoding,

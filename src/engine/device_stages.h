@@ -8,7 +8,7 @@
 
 namespace tokenmill {
 
-// Sets Job::accelerator, if --device names one.
+// Sets Job::accelerator, if --device names one, and makes the batches larger for it.
 void open_device_for(const EngineParts& parts, Job& job);
 
 // For a job with all its stages. Warns if tokenizing has to stay on the CPU, and throws UsageError

@@ -127,6 +127,26 @@ TEST_F(GpuPrepare, WritesTheCpusBytes) {
   EXPECT_THAT(report().json, testing::ContainsRegex(R"("signed_documents": *[1-9])"));
 }
 
+TEST_F(GpuPrepare, BatchesAreLargerWhereThatCannotShow) {
+  options().dedup.clear();
+  const auto rounds = [this] {
+    const Snapshot expected = from_the_cpu();
+    std::atomic<int> launches = 0;
+    GatedDevice counting([&](const Launch& launch) {
+      if (is<SplitText>(launch)) ++launches;
+      return true;
+    });
+    EXPECT_EQ(run_on(&counting, 1), expected);
+    fs::remove_all(out());
+    return launches.load();
+  };
+  const int when_skipping = rounds();
+  options().on_bad_file = OnBadFile::kFail;
+  EXPECT_LT(rounds(), when_skipping);
+  options().max_rows = 1000;
+  EXPECT_EQ(rounds(), when_skipping);
+}
+
 TEST_F(GpuPrepare, AFailureEndsTheRunAndTheCpuGoesOn) {
   const Snapshot expected = from_the_cpu();
   for (const auto is_fatal : {is<LowerMinima>, is<SplitText>}) {
