@@ -6,6 +6,7 @@ import os
 import pickle
 import random
 import shutil
+import struct
 import subprocess
 import sys
 import warnings
@@ -21,7 +22,7 @@ from stream_data import stream
 from torch.utils.data import DataLoader
 
 import tokenmill
-from tokenmill import Error, Loader, UsageError
+from tokenmill import Error, Loader, UsageError, _native
 
 pytestmark = [
     pytest.mark.usefixtures("cache", "emulator"),
@@ -339,3 +340,30 @@ def test_pytorchs_current_device_and_stream_are_the_ones_named(data, monkeypatch
     seen += listed(islice(loader, 1))
     assert asked == [3, 3, 1]
     assert seen == listed(islice(Loader(data["text"], 32, 4), 3))
+
+
+@pytest.mark.parametrize("call", ["use_gpu", "next_on_gpu"])
+def test_pytorch_gives_back_its_spare_memory_when_the_gpu_is_full(data, monkeypatch, call):
+    real, emptied = getattr(_native.Loader, call), []
+
+    def full_until_emptied(*arguments):
+        if not emptied:
+            raise Error("CUDA failed to allocate 3072 bytes on NVIDIA H100: out of memory")
+        return real(*arguments)
+
+    monkeypatch.setattr(_native.Loader, call, full_until_emptied)
+    monkeypatch.setattr(torch.cuda, "empty_cache", lambda: emptied.append(True))
+    assert_as_on_the_cpu(data["text"], 32, 4, ios=["auto"])
+    assert len(emptied) == 1
+
+
+def test_resident_data_is_refused_only_once_pytorch_has_made_room(tmp_path, monkeypatch):
+    emptied, tokens = [], 2**31 - 1
+    monkeypatch.setattr(torch.cuda, "empty_cache", lambda: emptied.append(True))
+    sources = [tmp_path / "a.bin", tmp_path / "b.bin"]
+    for source in sources:
+        source.write_bytes(struct.pack("<3i", 20240520, 1, tokens))
+        os.truncate(source, 1024 + 2 * tokens)
+    with pytest.raises(Error, match=r"needs at least \d+ MiB"):
+        Loader(sources, 32, 4, bos_id=200, device="cuda", io="resident")
+    assert len(emptied) == 1

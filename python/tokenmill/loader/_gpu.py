@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from tokenmill import Error, UsageError, _native
 from tokenmill.loader import _torch
@@ -15,6 +15,8 @@ from tokenmill.loader._torch import Batch
 
 # The values of `io` that need a GPU.
 GPU_IO = ("resident", "cufile", "gpu_queue")
+
+_Result = TypeVar("_Result")
 
 
 class GpuFeed:
@@ -47,11 +49,10 @@ class GpuFeed:
         if index != self._attached:
             native.step()  # A closed stream raises here, where it is not taken for the GPU's fault.
             self._attached = None
+            route = _native.GpuRoute[(self._io or "copy").upper()]
+            arguments = [route] if isinstance(native, _native.Loader) else []
             try:
-                if isinstance(native, _native.Loader):
-                    native.use_gpu(f"cuda:{index}", _native.GpuRoute[(self._io or "copy").upper()])
-                else:
-                    native.use_gpu(f"cuda:{index}")
+                _with_room(native.use_gpu, f"cuda:{index}", *arguments)
             except Error as error:
                 if self._io:
                     raise
@@ -101,13 +102,26 @@ def read_stats(native: _native.Loader) -> dict[str, Any]:
     }
 
 
+def _with_room(call: Callable[..., _Result], *arguments: Any) -> _Result:
+    """PyTorch keeps the memory of freed tensors, which after a few steps may be all there is."""
+    try:
+        return call(*arguments)
+    except Error as error:
+        if not re.search("out of memory|MiB free", str(error)):
+            raise
+    import torch
+
+    torch.cuda.empty_cache()
+    return call(*arguments)
+
+
 def _tensors(
     next_on_gpu: Callable[[int], Batch | None], current_stream: Callable[[], int]
 ) -> Iterator[Batch]:
     """The stream is named once a batch, where __dlpack__ would be asked for each tensor."""
     from torch import from_dlpack
 
-    while (batch := next_on_gpu(current_stream())) is not None:
+    while (batch := _with_room(next_on_gpu, current_stream())) is not None:
         for name, value in batch.items():
             if name != "max_seqlen":
                 batch[name] = from_dlpack(value)
