@@ -74,10 +74,16 @@ def assert_as_on_the_cpu(*arguments, ios=ROUTES, steps_seen=12, **options):
 def test_the_device_alone_gives_tensors_that_the_gpu_made(data, monkeypatch):
     expected = listed(Loader(data["text"], 32, 4, fields=FIELDS))
     monkeypatch.delattr(torch, "from_numpy")
-    for device in ("cuda", "cuda:0", torch.device("cuda")):
+    for device in ("cuda", "cuda:0", 0, torch.device("cuda")):
         batches = list(Loader(data["text"], 32, 4, fields=FIELDS, device=device))
         assert isinstance(batches[0]["labels"], torch.Tensor)
         assert listed(batches) == expected
+
+
+def test_code_written_for_a_gpu_runs_with_the_cpu_as_its_device(data):
+    batches = list(Loader(data["text"], 32, 4, device="cpu"))
+    assert isinstance(batches[0]["labels"], torch.Tensor)
+    assert listed(batches) == listed(Loader(data["text"], 32, 4))
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -290,6 +296,7 @@ def test_a_stream_gives_the_cpus_batches(data, task, monkeypatch):
         ({"io": "gpu_queue", "device": "cuda", "share": True}, "none to transform or share"),
         ({"io": "resident", "device": "cuda", "transform": doubled}, "none to transform or share"),
         ({"io": "gds", "device": "cuda"}, '"io_uring", "resident", "cufile", "gpu_queue", not'),
+        ({"device": "gpu"}, "PyTorch knows no device 'gpu'"),
         ({"device": "cuda:one"}, "a GPU's name"),
         ({"device": "cuda", "return_tensors": "np"}, "device needs"),
     ],
@@ -304,6 +311,8 @@ def test_a_missing_gpu_is_an_error_at_once(data, monkeypatch):
     for io in ROUTES:
         with pytest.raises(Error, match="no GPU cuda:99: PyTorch finds"):
             Loader(data["text"], 32, 4, device="cuda:99", io=io)
+    with pytest.raises(Error, match="no GPU cuda:99"):
+        Loader(data["text"], 32, 4, device=99)
     with pytest.raises(Error, match="no GPU cuda:99"):
         tokenmill.stream("missing.jsonl", 32, 4, tokenizer="bytes", device="cuda:99")
 

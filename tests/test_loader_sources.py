@@ -250,7 +250,7 @@ def test_a_launchers_variables_give_the_rank(tmp_path, monkeypatch):
         ({"resample": 0}, "resample"),
         ({"fields": ["labels"]}, "fields must list input_ids"),
         ({"return_tensors": "tf"}, "return_tensors"),
-        ({"device": "cpu"}, "device needs"),
+        ({"device": "cpu", "return_tensors": "np"}, "device needs"),
         ({"sources": []}, "number of sources"),
         ({"sources": 3}, "a path or a tokenmill.Dataset"),
         ({"sources": ""}, "must not be empty"),

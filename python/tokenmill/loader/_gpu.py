@@ -6,6 +6,7 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -76,15 +77,15 @@ def delivery(
 ) -> tuple[Callable[[Batch], Batch] | None, GpuFeed | None]:
     """What turns the CPU's arrays into the wanted tensors, and what makes those on a GPU."""
     name = _cuda_name(device)
+    if return_tensors is None:
+        return_tensors = "np" if device is None else "pt"
     if name is None:
         if io:
             raise UsageError(f'io="{io}" needs device="cuda"')
-        return _torch.tensor_maker("np" if return_tensors is None else return_tensors, device), None
+        return _torch.tensor_maker(return_tensors, device), None
     if not (found := re.fullmatch(r"cuda(?::(0|[1-9][0-9]{0,2}))?", name)):
         raise UsageError(f'a GPU\'s name is "cuda" or "cuda:N", not {name!r}')
-    to_tensors = _torch.tensor_maker(
-        "pt" if return_tensors is None else return_tensors, "cpu" if _is_emulated() else device
-    )
+    to_tensors = _torch.tensor_maker(return_tensors, "cpu" if _is_emulated() else device)
     return to_tensors, GpuFeed(None if found[1] is None else int(found[1]), io)
 
 
@@ -130,9 +131,12 @@ def _tensors(
 
 def _cuda_name(device: Any) -> str | None:
     if type(device) is int:  # To PyTorch, that is a device of the machine's own kind.
-        import torch
+        with suppress(ImportError, RuntimeError):
+            import torch
 
-        return f"cuda:{device}" if torch.cuda.device_count() else None
+            if torch.device(device).type != "cuda":
+                return None
+        return f"cuda:{device}"
     return str(device) if str(device).startswith("cuda") else None
 
 

@@ -50,7 +50,13 @@ def tensor_maker(return_tensors: str, device: Any) -> Callable[[Batch], Batch] |
     try:
         import torch
     except ImportError as error:
-        raise Error('return_tensors="pt" needs PyTorch: pip install torch') from error
+        asked = 'return_tensors="pt"' if device is None else "device"
+        raise Error(f"{asked} needs PyTorch: pip install torch") from error
+    if isinstance(device, str) and not device.startswith("cuda"):
+        try:
+            torch.device(device)
+        except RuntimeError as error:
+            raise UsageError(f'PyTorch knows no device {device!r}; a GPU is "cuda"') from error
 
     def to_tensors(batch: Batch) -> Batch:
         for name, value in batch.items():
