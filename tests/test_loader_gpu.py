@@ -256,6 +256,15 @@ def test_transforms_and_workers_make_their_batches_on_the_cpu(data):
         list(DataLoader(resident, batch_size=None, num_workers=1, multiprocessing_context="fork"))
 
 
+@pytest.mark.parametrize("transform", [None, doubled])
+def test_workers_forked_once_cuda_has_started_are_told_what_to_do(data, monkeypatch, transform):
+    parent = os.getpid()
+    monkeypatch.setattr(torch.cuda, "_is_in_bad_fork", lambda: os.getpid() != parent)
+    loader = Loader(data["text"], 32, 4, device="cuda", transform=transform)
+    with pytest.raises(UsageError, match="forked workers can't use the GPU; pass num_workers=0"):
+        list(DataLoader(loader, batch_size=None, num_workers=1, multiprocessing_context="fork"))
+
+
 @pytest.mark.parametrize("io", ROUTES)
 def test_a_forked_child_is_told_and_leaves_the_parent_alone(data, io):
     held = {"loader": Loader(data["text"], 32, 4, device="cuda", io=io)}

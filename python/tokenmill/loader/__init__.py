@@ -150,6 +150,8 @@ class Loader(Batches):
             )
         if worker := _torch.worker_place():
             try:
+                if self._gpu:
+                    self._gpu.check_worker()
                 self._take_turns(worker)
             except Error as error:
                 return _failing(error)

@@ -38,12 +38,24 @@ class GpuFeed:
                 "driver, CUDA_VISIBLE_DEVICES and that torch has CUDA, or leave the device out"
             )
 
+    def check_worker(self) -> None:
+        """In a DataLoader's worker."""
+        import torch
+
+        if self._io:
+            raise UsageError(f'io="{self._io}" needs no DataLoader workers; pass num_workers=0')
+        if getattr(torch.cuda, "_is_in_bad_fork", bool)():
+            raise UsageError(
+                "a DataLoader's forked workers can't use the GPU; pass num_workers=0, or leave the "
+                "Loader's device out and move its tensors with .to()"
+            )
+
     def attach(self, native: _native.Loader | _native.Stream) -> int | None:
         """The GPU's index, or None if the batches have to be made on the CPU and copied."""
         if _torch.worker_place():
-            if self._io is None:
-                return None  # Only PyTorch's own memory can be sent to another process.
-            raise UsageError(f'io="{self._io}" needs no DataLoader workers; pass num_workers=0')
+            if self._io:
+                self.check_worker()
+            return None  # Only PyTorch's own memory can be sent to another process.
         if self._has_given_up:
             return None
         index = _current_index() if self._index is None else self._index
