@@ -11,6 +11,7 @@ import subprocess
 import sys
 import warnings
 from itertools import islice
+from pathlib import Path
 
 import pytest
 import torch
@@ -240,6 +241,23 @@ def test_cufile_gives_the_cpus_batches_and_says_how_it_ran(data, tmp_path, monke
     monkeypatch.delenv("TOKENMILL_CUFILE", raising=False)
     with pytest.raises(Error, match="cuFile needs a real GPU"):
         Loader(data["sft"], 300, 2, io="cufile", device="cuda")
+
+
+CHECK_RUN = """
+import pathlib, sys
+from gpu_check import bench, loader
+work, source = map(pathlib.Path, sys.argv[1:])
+print(loader._refusal(bench.Bench("cuda", work, work, work, 0), source, "cufile"))
+"""
+
+
+def test_the_gpu_check_goes_on_without_cufile_where_that_refuses_the_files(data, tmp_path):
+    mock = {"TOKENMILL_CUFILE": str(build_mock(tmp_path)), "MOCK_CUFILE": "refuse"}
+    command = [sys.executable, "-c", CHECK_RUN, tmp_path, data["text"]]
+    tools = Path(__file__).parents[1] / "tools"
+    assert b"cuFile refuses it" in subprocess.check_output(
+        command, env=os.environ | mock, cwd=tools
+    )
 
 
 def doubled(sample):

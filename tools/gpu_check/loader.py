@@ -37,7 +37,7 @@ def verify(bench: Bench) -> Iterator[str]:
         yield "masks and pairs were left out, since preparing them needs jinja2"
     for route in ROUTES:
         if reason := _refusal(bench, text, route):
-            yield f"{route} was left out: {reason}"
+            yield f"{route} was NOT checked: {reason}"
             continue
         for sources, options in cases:
             cpu, gpu = (_loader(bench, sources, 200, 4, fields=FIELDS, **options) for _ in "ab")
@@ -140,11 +140,18 @@ def _capsules(bench: Bench, loader: tokenmill.Loader, route: str) -> Iterator[di
 
 
 def _refusal(bench: Bench, source: Path, route: str) -> str | None:
-    """Only cuFile may be missing."""
+    """Only cuFile may be missing, or refuse a file system, which shows only with a read."""
+    if route != "cufile":
+        return None
     try:
-        if route == "cufile":
-            _capsules(bench, _loader(bench, source, 8, 1), route)
+        batches = _capsules(bench, _loader(bench, source, 8, 1), route)
     except tokenmill.Error as error:
+        return str(error)
+    try:
+        next(batches)
+    except tokenmill.Error as error:
+        if "cuFile refuses it" not in str(error):
+            raise
         return str(error)
     return None
 
