@@ -324,6 +324,7 @@ def test_a_stream_gives_the_cpus_batches(data, task, monkeypatch):
         ({"io": "resident", "device": "cuda", "transform": doubled}, "none to transform or share"),
         ({"io": "gds", "device": "cuda"}, '"io_uring", "resident", "cufile", "gpu_queue", not'),
         ({"device": "gpu"}, "PyTorch knows no device 'gpu'"),
+        ({"device": True}, "PyTorch knows no device True"),
         ({"device": "cuda:one"}, "a GPU's name"),
         ({"device": "cuda", "return_tensors": "np"}, "device needs"),
     ],

@@ -97,7 +97,7 @@ def delivery(
         return _torch.tensor_maker(return_tensors, device), None
     if not (found := re.fullmatch(r"cuda(?::(0|[1-9][0-9]{0,2}))?", name)):
         raise UsageError(f'a GPU\'s name is "cuda" or "cuda:N", not {name!r}')
-    to_tensors = _torch.tensor_maker(return_tensors, "cpu" if _is_emulated() else device)
+    to_tensors = _torch.tensor_maker(return_tensors, "cpu" if _is_emulated() else name)
     return to_tensors, GpuFeed(None if found[1] is None else int(found[1]), io)
 
 

@@ -52,10 +52,10 @@ def tensor_maker(return_tensors: str, device: Any) -> Callable[[Batch], Batch] |
     except ImportError as error:
         asked = 'return_tensors="pt"' if device is None else "device"
         raise Error(f"{asked} needs PyTorch: pip install torch") from error
-    if isinstance(device, str) and not device.startswith("cuda"):
+    if device is not None:
         try:
-            torch.device(device)
-        except RuntimeError as error:
+            torch.device(device)  # Tensor.to() would take True or a dtype too, and cast the ids.
+        except (RuntimeError, TypeError) as error:
             raise UsageError(f'PyTorch knows no device {device!r}; a GPU is "cuda"') from error
 
     def to_tensors(batch: Batch) -> Batch:
