@@ -354,7 +354,7 @@ def test_a_gpu_that_only_pytorch_can_use_gets_copies_and_one_warning(data, monke
     loader, cpu = Loader(data["text"], 32, 4, device="cuda"), Loader(data["text"], 32, 4)
     with pytest.warns(UserWarning, match="then copied, which is slower: .*(GPU|CUDA)") as caught:
         assert listed([*loader, *loader]) == listed([*cpu, *cpu])
-    assert len(caught) == 1
+    assert [warning.filename for warning in caught] == [__file__]
     assert moves == ["cuda"] * (2 * 3 * len(cpu))
     with pytest.raises(Error, match=r"GPU|CUDA"):
         Loader(data["text"], 32, 4, device="cuda", io="resident")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -69,11 +68,12 @@ class GpuFeed:
             except Error as error:
                 if self._io:
                     raise
+                from tokenmill._prepare import warn_caller
+
                 self._has_given_up = True
                 reason = str(error).partition("; ")[0]
-                warnings.warn(
-                    f"batches are made on the CPU and then copied, which is slower: {reason}",
-                    stacklevel=4,
+                warn_caller(
+                    f"batches are made on the CPU and then copied, which is slower: {reason}"
                 )
                 return None
             self._attached = index
