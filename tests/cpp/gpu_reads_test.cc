@@ -1,8 +1,12 @@
+#include <fcntl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <filesystem>
+#include <thread>
 
 #include "gpu_reads_fixture.h"
 #include "mock_cufile.h"
@@ -213,6 +217,29 @@ TEST_F(GpuCuFile, ShortReadsAndUnregisteredMemoryStillWork) {
   mock.memory_code = 5036;
   make_reader();
   read(random_ranges(10, 30'000));
+}
+
+TEST_F(GpuCuFile, TheStandardInputSurvivesItsStart) {
+  const int flags = ::fcntl(STDIN_FILENO, F_GETFD);
+  mock.api.open_driver = [] {
+    ::close(STDIN_FILENO);
+    return CuFileStatus{};
+  };
+  make_reader();
+  EXPECT_EQ(::fcntl(STDIN_FILENO, F_GETFD), flags);
+}
+
+TEST_F(GpuCuFile, AStartThatNeverEndsIsRefused) {
+  static std::atomic<bool> may_end = false;
+  mock.api.open_driver = [] {
+    while (!may_end) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    may_end = false;
+    return CuFileStatus{};
+  };
+  options.cufile_patience = std::chrono::milliseconds(20);
+  EXPECT_THAT([&] { make_reader(); },
+              testing::ThrowsMessage<Refusal>(HasSubstr("has not started after 20 ms")));
+  for (may_end = true; may_end;) std::this_thread::yield();
 }
 
 TEST_F(GpuCuFile, ItsFailuresAreExplained) {

@@ -49,6 +49,7 @@ struct ReaderOptions {
 
   // For kCuFile. Null loads the library.
   const CuFileApi* cufile = nullptr;
+  std::chrono::milliseconds cufile_patience{60'000};  // For its start.
 
   // For kGpuQueue.
   std::uint64_t page_bytes = 4096;  // A power of two, from 512 to 2^20.

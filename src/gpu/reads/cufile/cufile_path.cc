@@ -18,13 +18,9 @@ constexpr std::size_t kThreads = 16;
 // nvidia-fs maps a GPU's memory in pages of this size.
 constexpr std::uint64_t kGpuPageBytes = std::uint64_t{64} << 10;
 
-CuFileApi started(const ReaderOptions& options, const Device& device) {
+CuFileApi started(const ReaderOptions& options, Device& device) {
   const CuFileApi api = options.cufile != nullptr ? *options.cufile : load_cufile_for(device);
-  // It is never closed, since PyTorch or KvikIO may share it.
-  constexpr int kAlreadyOpen = 5026;
-  if (const int code = api.open_driver().code; code != 0 && code != kAlreadyOpen) {
-    throw Refusal(Error("cuFile can't start: " + cufile_problem(code) + "; read in another way"));
-  }
+  start_cufile(api, device, options.cufile_patience);
   return api;
 }
 

@@ -1,8 +1,12 @@
 #include "gpu/reads/cufile/library.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include <cstdlib>
+#include <future>
+#include <thread>
 #include <utility>
 
 #include "base/quoting.h"
@@ -47,6 +51,18 @@ void* open_library() {
       "name the library in TOKENMILL_CUFILE"));
 }
 
+// Where nvidia-fs is loaded and has no files in /dev, as in many containers, cuFile closes the
+// standard input. The next file would get descriptor 0, which cuFile itself then refuses.
+int open_driver_keeping_input(const CuFileApi& api) {
+  const int kept = ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  const int code = api.open_driver().code;
+  if (kept < 0) return code;
+  // Unlike dup2, this can't close a file that another thread has just opened.
+  if (const int lowest = ::fcntl(kept, F_DUPFD, STDIN_FILENO); lowest > 0) ::close(lowest);
+  ::close(kept);
+  return code;
+}
+
 }  // namespace
 
 void set_package_folders(std::vector<fs::path> folders) { package_folders() = std::move(folders); }
@@ -85,6 +101,25 @@ CuFileApi load_cufile_for(const Device& device) {
   return load_cufile();
 }
 
+void start_cufile(const CuFileApi& api, Device& device, std::chrono::milliseconds patience) {
+  std::packaged_task<int()> task([api, &device] {
+    const auto current = device.make_current();
+    return open_driver_keeping_input(api);
+  });
+  std::future<int> outcome = task.get_future();
+  std::thread thread(std::move(task));
+  if (outcome.wait_for(patience) != std::future_status::ready) {
+    thread.detach();
+    throw Refusal(Error("cuFile has not started after " + std::to_string(patience.count()) +
+                        " ms (cufile.log may say why); read in another way"));
+  }
+  thread.join();
+  constexpr int kAlreadyOpen = 5026;
+  if (const int code = outcome.get(); code != 0 && code != kAlreadyOpen) {
+    throw Refusal(Error("cuFile can't start: " + cufile_problem(code) + "; read in another way"));
+  }
+}
+
 std::string cufile_problem(int code) {
   const auto words = [code]() -> std::string {
     switch (code) {
@@ -100,6 +135,8 @@ std::string cufile_problem(int code) {
         return "a call to CUDA failed";
       case 5025:
         return "permission is denied";
+      case 5030:
+        return "it failed inside, as it does in a container without /run/udev";
       case 5033:
         return "its driver can't be set up";
       default:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -18,6 +19,10 @@ CuFileApi load_cufile();
 
 // The same, for reading into that device.
 CuFileApi load_cufile_for(const Device& device);
+
+// It is never closed, since PyTorch or KvikIO may share it. Throws Refusal if it fails, or is still
+// starting after `patience`; a thread is then left behind.
+void start_cufile(const CuFileApi& api, Device& device, std::chrono::milliseconds patience);
 
 // One of its error codes, in words.
 std::string cufile_problem(int code);
