@@ -35,6 +35,11 @@ void require_gpu(int index) {
                 ", and this tokenmill was built for " + version_text(CUDART_VERSION) +
                 "; update the driver, or install tokenmill again with an older nvcc on PATH");
   }
+  if (status == cudaErrorInitializationError) {
+    throw Error(
+        "CUDA failed to start, as it does in a process forked from one that has used it; start "
+        "processes with \"spawn\", or else check the driver with nvidia-smi");
+  }
   if (status != cudaErrorNoDevice) check(status, "start");
   if (index >= count) {
     throw Error("no GPU cuda:" + std::to_string(index) + ": CUDA sees " + std::to_string(count) +
