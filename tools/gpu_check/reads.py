@@ -18,25 +18,25 @@ def verify(bench: Bench) -> Iterator[str]:
     """A measurement compares its first and last read with the CPU's, and raises if one differs."""
     files = [io.make_file(bench.work / name, M + 1000) for name in "ab"]
     gpu = _io_gpu.Gpu.open(bench.device, 256 * K, M)
-    # Odd blocks meet every alignment, and the last trial is longer than a part.
-    trials = [(4 * K, 64, 0), (4099, 100, 0), (61, 500, 8 * K), (70_001, 130, M)]
-    for path in _io_gpu.PATHS:
-        for block, depth, warm in trials:
-            found = gpu.time(files, path, block, depth, warm, 0.05)
-            if found.refusal:
-                assert path == "cufile", found.refusal
-                yield f"cufile was NOT checked: {found.refusal}"
-                break
-        else:
-            how = (
-                f", in {found.stats.mode} mode: {found.stats.evidence}" if path == "cufile" else ""
-            )
-            yield f"{path} equals the CPU's reads{how}"
-
+    yield _verify_path(gpu, files, "copy")
+    yield _verify_path(gpu, files, "gpu_queue")
     for tier, warm in [("gpu_hits", 256 * K), ("host_hits", M)]:
         shares = _io_gpu.shares(gpu.time(files, "gpu_queue", 4 * K, 64, warm, 0.05))
         assert shares[tier] == 1 if tier == "gpu_hits" else shares[tier] > 0.2, shares
     yield "gpu_queue's caches on the GPU and the host answer, with the right bytes"
+    # It comes last, here and below, so that its failing or hanging costs no other result.
+    yield _verify_path(gpu, files, "cufile")
+
+
+def _verify_path(gpu: _io_gpu.Gpu, files: list[Path], path: str) -> str:
+    # Odd blocks meet every alignment, and the last trial is longer than a part.
+    for block, depth, warm in [(4 * K, 64, 0), (4099, 100, 0), (61, 500, 8 * K), (70_001, 130, M)]:
+        found = gpu.time(files, path, block, depth, warm, 0.05)
+        if found.refusal:
+            assert path == "cufile", found.refusal
+            return f"cufile was NOT checked: {found.refusal}"
+    how = f", in {found.stats.mode} mode: {found.stats.evidence}" if path == "cufile" else ""
+    return f"{path} equals the CPU's reads{how}"
 
 
 def timings(bench: Bench) -> Iterator[Timing]:
@@ -44,19 +44,25 @@ def timings(bench: Bench) -> Iterator[Timing]:
     files = [io.make_file(bench.work / "data", size)]
     gpu = _io_gpu.Gpu.open(bench.device, size // 32, size // 16)
     seconds = max(bench.scale, 0.02)
-    for path in _io_gpu.PATHS:
+
+    def timings_of(path: str) -> Iterator[Timing]:
         for state, warm in [("cold", 0), ("warm", size // 8)]:
             for block, depth in [(4 * K, 64), (M, 16 if bench.scale == 1 else 1)]:
                 found = gpu.time(files, path, block, depth, warm, seconds)
-                if not found.refusal:
-                    label = f"cufile ({found.stats.mode})" if path == "cufile" else path
-                    yield from _figures(
-                        f"{label}, {state}, {depth} x {io.spelled(block)}", found, block
-                    )
+                if found.refusal:
+                    return
+                label = f"cufile ({found.stats.mode})" if path == "cufile" else path
+                yield from _figures(
+                    f"{label}, {state}, {depth} x {io.spelled(block)}", found, block
+                )
+
+    yield from timings_of("copy")
+    yield from timings_of("gpu_queue")
     found = gpu.time(files, "gpu_queue", 4 * K, 64, gpu.gpu_cache, seconds)
     yield from _figures("gpu_queue, all on the GPU, 64 x 4K", found, 4 * K)
     if not gpu.info.is_emulated and importlib.util.find_spec("torch"):
         yield from _slowdowns(gpu, files)
+    yield from timings_of("cufile")
 
 
 def _figures(name: str, found: _native.DeviceReadFigures, block: int) -> Iterator[Timing]:
