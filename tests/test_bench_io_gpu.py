@@ -70,6 +70,13 @@ def test_warm_pages_come_from_the_cache_that_has_room(tmp_path, monkeypatch, gpu
     assert _io_gpu.shares(gpu.time([file], "gpu_queue", 256 << 10, 1, 1 << 20, 0.05))[tier] > 0.7
 
 
+def test_the_hosts_cache_can_be_left_out(bench):
+    flags = ["--device=cuda", "--paths=gpu_queue", "--gpu-cache=32K", "--host-cache=0", "--json"]
+    status, out, err = bench(*flags)
+    assert status == 0, err
+    assert json.loads(out)["settings"]["host_cache"] == 0
+
+
 def test_the_fastest_path_is_not_recommended_if_it_is_a_gpus():
     settings = {"block_sizes": [4096], "depths": [1], "paths": ["pread", "gpu_queue"]}
     result = io.IoResult("io", settings, {}, {})

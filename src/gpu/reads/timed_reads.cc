@@ -6,6 +6,7 @@
 
 #include "gpu/device/transfer.h"
 #include "gpu/reads/read_path.h"
+#include "loader/io/page_buffer.h"
 #include "loader/io/read_trial.h"
 
 namespace tokenmill::gpu {
@@ -54,7 +55,7 @@ class Trial {
     // The kernels are loaded and the check is made on this one.
     ranges_.clear();
     add(blocks_.place_of_read(blocks_.count() - 1));
-    ranges_.front().bytes = 1;
+    ranges_.front().bytes = std::min<std::uint64_t>(trial_->block_bytes, loader::kPageBytes);
     read(to_.span());
 
     const ReadStats stats_before = reader_->stats();

@@ -57,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--repeats", "3", "N", "of each measurement", count)
     parser.add_argument("--device", metavar="cuda[:N]", help="also read into this GPU's memory")
     add("--gpu-cache", "64M", "SIZE", "gpu_queue's cache on the GPU", _size)
-    add("--host-cache", "128M", "SIZE", "gpu_queue's cache on the host", _size)
+    add("--host-cache", "128M", "SIZE", "gpu_queue's cache on the host, or 0", _size_or_0)
     folder_flags(parser, "that file")
 
 
@@ -65,6 +65,10 @@ def _size(text: str) -> int:
     if text.isascii() and (size := _native.parse_size(text)):
         return size
     raise argparse.ArgumentTypeError(f"it takes a size such as 4K or 2G, not {text!r}")
+
+
+def _size_or_0(text: str) -> int:
+    return 0 if text == "0" else _size(text)
 
 
 def _each(parse: Callable[[str], int]) -> Callable[[str], list[int]]:
