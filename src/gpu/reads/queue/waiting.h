@@ -31,8 +31,8 @@ TOKENMILL_ANYWHERE inline void nap() {
 #endif
 }
 
-// Measures a wait in short steps. A long one counts as short: the clock was set, or the whole job
-// was suspended, and neither should look like a timeout.
+// Measures a wait in short steps. A long one counts as short: the clock was set, or the kernel was
+// preempted, and neither should look like a timeout. Stopping the process doesn't stop a GPU.
 class Patience {
  public:
   TOKENMILL_ANYWHERE explicit Patience(std::int64_t nanoseconds) : whole_(nanoseconds) {}
