@@ -16,7 +16,9 @@ if ldd tokenmill-gpu-check/bin/tokenmill_tests | grep '=>' |
   echo "The check doesn't carry the libraries above." >&2
   exit 1
 fi
+# With no driver, it can't run a program.
 tokenmill-gpu-check/compute-sanitizer/compute-sanitizer --version
+test -x tokenmill-gpu-check/compute-sanitizer/TreeLauncherSubreaper
 
 run=("$root/tools/offline" env -i "PATH=$work/venv/bin:/usr/bin:/bin" tokenmill-gpu-check/run)
 if refusal=$("${run[@]}" --device cuda:999 2>&1) || [[ $refusal != *"no GPU"* ]]; then

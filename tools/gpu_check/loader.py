@@ -20,6 +20,7 @@ from tokenmill import _native
 from .bench import Bench, Timing
 
 FIELDS = ("input_ids", "labels", "position_ids", "cu_seqlens")
+# cuFile comes last, so that it can't cost the others their results.
 ROUTES = ("copy", "resident", "gpu_queue", "cufile")
 
 
@@ -35,6 +36,10 @@ def verify(bench: Bench) -> Iterator[str]:
         cases.append((_pairs(bench), {"packing": "best_fit", "shift_labels": True}))
     else:
         yield "masks and pairs were left out, since preparing them needs jinja2"
+    if _has_torch():
+        yield from _verify_tensors(bench, text)
+    else:
+        yield "the tensors are read through DLPack, but not by PyTorch, which has no GPU here"
     for route in ROUTES:
         if reason := _refusal(bench, text, route):
             yield f"{route} was NOT checked: {reason}"
@@ -49,10 +54,6 @@ def verify(bench: Bench) -> Iterator[str]:
         yield f"{route}: {len(cases)} kinds of batches equal the CPU's" + (
             "" if mode == route else f" (mode: {mode})"
         )
-    if _has_torch():
-        yield from _verify_tensors(bench, text)
-    else:
-        yield "the tensors were read through DLPack, but not by PyTorch, which has no GPU here"
 
 
 def _verify_tensors(bench: Bench, text: Path) -> Iterator[str]:
@@ -88,6 +89,11 @@ def _verify_tensors(bench: Bench, text: Path) -> Iterator[str]:
 def timings(bench: Bench) -> Iterator[Timing]:
     source = _wide(bench, max(int(2**26 * bench.scale), 20_000))
     has_torch = _has_torch()
+    if has_torch and not _native.gpu_info(bench.device).is_emulated:
+        loader = _loader(bench, source, 2048, 64, stop="repeat", threads=4, return_tensors="pt")
+        moved = ({name: value.to(bench.device) for name, value in b.items()} for b in loader)
+        rate = 64 * 2048 * _steps_a_second(moved, 2 * bench.scale)
+        yield Timing("loader, CPU and .to(), 64 x 2048", rate / 1e6, "M tokens/s")
     for route in ROUTES:
         if _refusal(bench, source, route):
             continue
@@ -101,11 +107,6 @@ def timings(bench: Bench) -> Iterator[Timing]:
             name = f"loader, {route}, {rows} x {seq_len}" + ("" if has_torch else ", no PyTorch")
             rate = rows * seq_len * _steps_a_second(batches, 2 * bench.scale)
             yield Timing(name, rate / 1e6, "M tokens/s", 1000 if route == "resident" else None)
-    if has_torch and not _native.gpu_info(bench.device).is_emulated:
-        loader = _loader(bench, source, 2048, 64, stop="repeat", threads=4, return_tensors="pt")
-        moved = ({name: value.to(bench.device) for name, value in b.items()} for b in loader)
-        rate = 64 * 2048 * _steps_a_second(moved, 2 * bench.scale)
-        yield Timing("loader, CPU and .to(), 64 x 2048", rate / 1e6, "M tokens/s")
 
 
 def _steps_a_second(batches: Iterator[dict[str, Any]], seconds: float) -> float:
