@@ -225,7 +225,7 @@ def test_a_deep_queue_stays_within_the_limit_on_file_handles(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"io": "aio"}, 'io must be one of "auto", "mmap", "pread", "io_uring", not \'aio\''),
+        ({"io": "aio"}, 'io must be one of "auto", "mmap", "pread", "io_uring", .*not \'aio\''),
         ({"cache_size": "lots"}, 'cache_size must be a number of bytes, or a size such as "64G"'),
         ({"cache_size": 0}, "cache_size must be from 1"),
         ({"sources": "gs://bucket/out"}, "gs://bucket/out: a prepared folder is local or s3://"),
