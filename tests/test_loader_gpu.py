@@ -264,7 +264,9 @@ def doubled(sample):
     return {"twice": 2 * sample["input_ids"]}
 
 
-def test_transforms_and_workers_make_their_batches_on_the_cpu(data):
+def test_transforms_and_workers_make_their_batches_on_the_cpu(data, monkeypatch):
+    # An earlier test's torch.cuda.is_available() counts as having started CUDA.
+    monkeypatch.setattr(torch.cuda, "_is_in_bad_fork", lambda: False)
     assert_as_on_the_cpu(data["text"], 32, 4, ios=["auto"], transform=doubled)
     loader = Loader(data["text"], 32, 4, device="cuda")
     workers = DataLoader(loader, batch_size=None, num_workers=2, multiprocessing_context="fork")
