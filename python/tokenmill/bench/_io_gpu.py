@@ -5,10 +5,12 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tokenmill import _native
-from tokenmill.bench.result import Result
+
+if TYPE_CHECKING:
+    from tokenmill.bench.result import Result
 
 PATHS = ("copy", "cufile", "gpu_queue")
 

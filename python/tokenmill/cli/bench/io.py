@@ -8,6 +8,7 @@ import sys
 from contextlib import contextmanager
 
 from tokenmill import UsageError, _native
+from tokenmill.bench import _io_gpu
 from tokenmill.cli.bench._shared import (
     count,
     folder_flags,
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 PATHS = ("mmap", "pread", "io_uring")
-DEVICE_PATHS = ("copy", "cufile", "gpu_queue")
 PAGE_BYTES = 4096
 LARGEST_BLOCK = 16 << 20
 DEEPEST = 256  # As many threads as a Loader may have.
@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--paths",
         metavar="A,B",
         help=f"the ways to read (default: {','.join(PATHS)}, and with --device also "
-        f"{','.join(DEVICE_PATHS)})",
+        f"{','.join(_io_gpu.PATHS)})",
     )
     add("--block-sizes", "4K,16K,64K,256K,1M", "SIZE,SIZE", "bytes a read", _each(_size))
     add("--depths", "1,8,64", "N,N", "reads under way at once", _each(count))
@@ -85,12 +85,12 @@ def _cleaning_up_on_sigterm() -> Iterator[None]:
 
 
 def _paths(arguments: argparse.Namespace) -> list[str]:
-    known = PATHS + (() if arguments.device is None else DEVICE_PATHS)
+    known = PATHS + (() if arguments.device is None else _io_gpu.PATHS)
     paths = known if arguments.paths is None else arguments.paths.split(",")
     if not set(paths) <= set(known):
         raise UsageError(
             f"--paths takes some of {','.join(PATHS)}, and with --device also of "
-            f"{','.join(DEVICE_PATHS)}"
+            f"{','.join(_io_gpu.PATHS)}"
         )
     return list(dict.fromkeys(paths))
 
@@ -107,7 +107,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise UsageError("--size must hold the largest of --block-sizes")
     if arguments.input and arguments.tmp_dir:
         raise UsageError("--tmp-dir is for the file that is made without --input; give one of them")
-    from tokenmill.bench import _io_gpu, _machine, io
+    from tokenmill.bench import _machine, io
 
     gpu = None
     if arguments.device is not None:
