@@ -1,8 +1,9 @@
-"""From raw text to LLM training tokens."""
+"""From raw text to LLM training batches. The names in `__all__` are the whole public API."""
 
 import importlib
 
 from tokenmill._native import Error, UsageError
+from tokenmill._native import version as __version__
 from tokenmill._prepare import detect_schema, prepare
 from tokenmill.tokenizer import Tokenizer
 
@@ -12,18 +13,22 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tokenmill._convert import convert
     from tokenmill._stream import stream
+    from tokenmill._stream.batches import Stream
     from tokenmill._verify import verify
-    from tokenmill.dataset import Dataset
-    from tokenmill.loader import Loader
+    from tokenmill.dataset import Conversation, Dataset, Origin, Pair
+    from tokenmill.loader import Loader, Samples
+    from tokenmill.loader._reports import Plan, PlannedSource, Span
     from tokenmill.token_batch import TokenBatch
 else:
     _LAZY = {
-        "Dataset": "tokenmill.dataset",
-        "Loader": "tokenmill.loader",
-        "TokenBatch": "tokenmill.token_batch",
         "convert": "tokenmill._convert",
         "stream": "tokenmill._stream",
+        "Stream": "tokenmill._stream.batches",
         "verify": "tokenmill._verify",
+        **dict.fromkeys(("Conversation", "Dataset", "Origin", "Pair"), "tokenmill.dataset"),
+        **dict.fromkeys(("Loader", "Samples"), "tokenmill.loader"),
+        **dict.fromkeys(("Plan", "PlannedSource", "Span"), "tokenmill.loader._reports"),
+        "TokenBatch": "tokenmill.token_batch",
     }
 
     def __getattr__(name: str) -> object:
@@ -32,16 +37,25 @@ else:
         return getattr(importlib.import_module(_LAZY[name]), name)
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_LAZY})
+        return sorted({*__all__, *(name for name in globals() if name.startswith("__"))})
 
 
 __all__ = [
+    "Conversation",
     "Dataset",
     "Error",
     "Loader",
+    "Origin",
+    "Pair",
+    "Plan",
+    "PlannedSource",
+    "Samples",
+    "Span",
+    "Stream",
     "TokenBatch",
     "Tokenizer",
     "UsageError",
+    "__version__",
     "convert",
     "detect_schema",
     "prepare",

@@ -13,26 +13,26 @@ if TYPE_CHECKING:
 
 
 def convert(
-    source: str | os.PathLike[str],
-    out: str | os.PathLike[str],
+    folder: str | os.PathLike[str],
+    output: str | os.PathLike[str],
     *,
     format: str | None = None,
     merge: bool = False,
     drop_fields: bool = False,
     overwrite: bool = False,
 ) -> dict[str, Any]:
-    """Rewrite the prepared folder `source` as the folder `out`, without tokenizing again.
+    """Rewrite a prepared `folder` as the folder `output`, without tokenizing again.
 
-    `format` defaults to the source's. `merge` makes one shard of each split and domain.
+    `format` defaults to the one that it has. `merge` makes one shard of each split and domain.
     `drop_fields` leaves out the kept fields, which megatron and llmc can't hold. Returns `format`,
     `shards`, `documents` and `tokens`. Raises `tokenmill.Error` on failure, leaving no manifest.
     """
-    return run(source, out, format, merge, drop_fields, overwrite, on_progress=lambda *_: None)
+    return run(folder, output, format, merge, drop_fields, overwrite, on_progress=lambda *_: None)
 
 
 def run(
-    source: str | os.PathLike[str],
-    out: str | os.PathLike[str],
+    folder: str | os.PathLike[str],
+    output: str | os.PathLike[str],
     format: str | None,
     merge: bool,
     drop_fields: bool,
@@ -40,5 +40,7 @@ def run(
     *,
     on_progress: Callable[[int, int, int, int, str], None],
 ) -> dict[str, Any]:
-    report = _native.convert(source, out, format or "", merge, drop_fields, overwrite, on_progress)
+    report = _native.convert(
+        folder, output, format or "", merge, drop_fields, overwrite, on_progress
+    )
     return dict(zip(("format", "shards", "documents", "tokens"), report, strict=True))

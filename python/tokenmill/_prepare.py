@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import sys
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
@@ -13,6 +11,7 @@ from tokenmill import _native
 from tokenmill._inputs import Readers
 from tokenmill._recipe import Recipe, flag_of, spelled
 from tokenmill._setup import Setup
+from tokenmill._text import warn_caller
 from tokenmill.tokenizer import Tokenizer
 
 TYPE_CHECKING = False
@@ -28,14 +27,14 @@ OptionValue = Path | float | bool | Sequence[Path] | Mapping[str, object] | None
 
 def prepare(
     inputs: object,
-    out: Path,
+    output: Path,
     *,
     tokenizer: Path | Tokenizer | None = None,
     recipe: Path | None = None,
     stages: Sequence[StageFunction] | None = None,
     **options: OptionValue,
 ) -> dict[str, Any]:
-    """Tokenize `inputs` into the folder `out`.
+    """Tokenize `inputs` into the folder `output`.
 
     `inputs` is a file, folder, glob or URL, or a list of them; an iterable of strings or dicts; a
     `datasets.Dataset`; or an Arrow table or record batch reader.
@@ -59,7 +58,13 @@ def prepare(
         own = user_stages(stages)
     sorted_out = sort_out(inputs, chosen.options)
     return run_recipe(
-        sorted_out, out, chosen, stages=own, on_progress=lambda *_: None, on_warning=warn_caller
+        sorted_out, output, chosen, stages=own, on_progress=lambda *_: None, on_warning=warn_caller
+    )
+
+
+if prepare.__doc__:  # None under -OO.
+    prepare.__doc__ += "\n    The options:\n\n" + "".join(
+        f"    {name}: {help_text}\n" for name, _, help_text, _ in _native.list_options()
     )
 
 
@@ -79,14 +84,6 @@ def detect_schema(inputs: object) -> str:
     return ",".join(dict.fromkeys(names)) or "text"
 
 
-def warn_caller(message: str) -> None:
-    """As from the line that called into the package."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("tokenmill."):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
-
-
 def sort_out(inputs: object, options: Mapping[str, OptionValue]) -> list[Path] | Given:
     if isinstance(inputs, str | bytes | os.PathLike):
         return [os.fsdecode(inputs)]
@@ -102,7 +99,7 @@ def sort_out(inputs: object, options: Mapping[str, OptionValue]) -> list[Path] |
 
 def run_recipe(
     inputs: list[Path] | Given,
-    out: Path,
+    output: Path,
     recipe: Recipe,
     *,
     stages: Sequence[UserStage] = (),
@@ -112,7 +109,7 @@ def run_recipe(
     try:
         return run(
             inputs,
-            out,
+            output,
             recipe.tokenizer,
             recipe.options,
             stages=stages,
@@ -126,7 +123,7 @@ def run_recipe(
 
 def run(
     inputs: list[Path] | Given,
-    out: Path,
+    output: Path,
     tokenizer: Path | Tokenizer,
     options: Mapping[str, OptionValue],
     *,
@@ -146,7 +143,7 @@ def run(
         crew = crew_for(parsed, setup, on_warning)
     paths, readers = (inputs, Readers()) if isinstance(inputs, list) else ([], inputs.readers)
     native, lent = setup.lend(readers)
-    engine = partial(_native.prepare, paths, out, native, parsed, lent, crew)
+    engine = partial(_native.prepare, paths, output, native, parsed, lent, crew)
     try:
         if isinstance(inputs, list):
             result = engine(on_progress, on_warning)

@@ -28,6 +28,8 @@ def spelled(name: str, value: object) -> str:
     """As on the command line."""
     if isinstance(value, os.PathLike):
         value = os.fsdecode(value)
+    elif name == "device":
+        value = str(value)  # It may be a torch.device.
     # Any object has a str(), and that of a set or a compiled pattern would pass for a pattern.
     if not isinstance(value, str) and not hasattr(value, "__float__"):
         raise _native.UsageError(

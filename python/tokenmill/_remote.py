@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import fsspec
 
 from tokenmill import _native
+from tokenmill._extras import install_extra
 
 T = TypeVar("T")
 
@@ -42,7 +43,7 @@ def filesystem(url: str, **options: Any) -> tuple[Any, str]:
     try:
         kind = fsspec.get_filesystem_class(protocol)
     except ImportError as error:
-        fix = "run `pip install 'tokenmill[remote]'`" if protocol in _REMOTE_EXTRA else error
+        fix = install_extra("remote") if protocol in _REMOTE_EXTRA else error
         raise _native.Error(f"{shown(url)}: {protocol}:// needs another package; {fix}") from None
     except ValueError:
         raise _native.UsageError(

@@ -38,6 +38,8 @@ class Conversation(NamedTuple):
 
 
 class Pair(NamedTuple):
+    """A preference pair: the better conversation, and the worse."""
+
     chosen: Conversation
     rejected: Conversation
 

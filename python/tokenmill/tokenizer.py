@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterable
 
 from tokenmill import _native
+from tokenmill._text import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +18,11 @@ if TYPE_CHECKING:
 class Tokenizer:
     """A loaded tokenizer, made by `Tokenizer.load`. Threads can share it, and it pickles."""
 
-    def __init__(self, native: _native.Tokenizer, fallback: Fallback | None = None) -> None:
+    def __init__(self, native: _native.Tokenizer, fallback: Fallback | None = None, /) -> None:
+        if not isinstance(native, _native.Tokenizer):
+            raise _native.UsageError(
+                'make a Tokenizer by Tokenizer.load, as in Tokenizer.load("gpt2")'
+            )
         self._native = native
         self._fallback = fallback
         # The name and version of what runs it, if it is not native.
@@ -111,7 +116,7 @@ def _from_files(files: _native.TokenizerFiles) -> Tokenizer:
     try:
         return Tokenizer(_native.Tokenizer.native(files))
     except _native.UnsupportedTokenizer as unsupported:
-        reason = "".join(char if char.isprintable() else ascii(char) for char in str(unsupported))
+        reason = printable(str(unsupported))
     from tokenmill._fallback import Fallback
 
     fallback = Fallback(files)

@@ -10,6 +10,7 @@ import signal
 from collections.abc import Callable
 
 from tokenmill import _native
+from tokenmill._extras import install_extra
 from tokenmill._helpers import Helpers
 from tokenmill._inputs.pages import Page
 
@@ -38,8 +39,7 @@ def versions_for(name: str, kind: str) -> dict[str, str]:
         return {package: importlib.metadata.version(package) for package in packages}
     except importlib.metadata.PackageNotFoundError:
         raise _native.Error(
-            f"{name}: reading {what} needs {' and '.join(packages)}; "
-            f"run `pip install 'tokenmill[{extra}]'`"
+            f"{name}: reading {what} needs {' and '.join(packages)}; {install_extra(extra)}"
         ) from None
 
 

@@ -6,7 +6,7 @@ import html
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from tokenmill.cli.text import printable
+from tokenmill._text import printable
 
 
 @dataclass(frozen=True)

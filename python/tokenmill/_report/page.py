@@ -10,7 +10,7 @@ from typing import Any
 
 from tokenmill._report.facts import Facts, place_of, step_of
 from tokenmill._report.markup import Content, Html, bar, table, tag
-from tokenmill.cli.text import counted
+from tokenmill._text import counted
 
 # A new run in the folder knows the page by this.
 SIGNATURE = "<!doctype html><!-- tokenmill report -->"

@@ -10,6 +10,7 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from tokenmill import _native
+from tokenmill._extras import install_extra
 from tokenmill._runners.crew import Launcher, Message
 from tokenmill._runners.sizing import Capacity
 from tokenmill._runners.worker import GRACE_SECONDS, Kind
@@ -89,7 +90,7 @@ class RayActors(Launcher):
 
     def __init__(self, address: str) -> None:
         if importlib.util.find_spec("ray") is None:
-            raise _native.UsageError("--runner ray needs Ray; run `pip install 'tokenmill[ray]'`")
+            raise _native.Error(f"--runner ray needs Ray; {install_extra('ray')}")
         self._address = address
         self._session = ExitStack()
         self._actors: dict[int, Any] = {}

@@ -10,11 +10,12 @@ from typing import Any, Literal
 
 from tokenmill import Tokenizer, UsageError, _native
 from tokenmill._inputs import Readers
-from tokenmill._prepare import OptionValue, Path, as_flags, sort_out, warn_caller
+from tokenmill._prepare import OptionValue, Path, as_flags, sort_out
 from tokenmill._recipe import Recipe
 from tokenmill._stages import StageFunction, user_stages
 from tokenmill._stream.batches import Stream
-from tokenmill.loader import _gpu, _torch
+from tokenmill._text import warn_caller
+from tokenmill.loader import Loader, _gpu, _torch
 from tokenmill.loader._arguments import (
     FIELDS,
     checked_share_key,
@@ -72,6 +73,8 @@ def stream(
     With no `epochs`, `steps`, `tokens` or `stop`, the run is one epoch on one rank, and has no end
     on several.
     """
+    if for_loader := _only_of_loader(options):
+        raise UsageError(f"{for_loader} is for prepared folders; leave it out, or {_USE_PREPARE}")
     if split not in ("train", "val"):
         raise UsageError(f'split must be "train" or "val", not {split!r}')
     if shuffle not in ("block", "none", "global"):  # The last is refused with its reason.
@@ -125,6 +128,11 @@ def stream(
         raise
     assumed_alone = has_default_place and world_size == 1
     return Stream(native, readers, transforming, to_tensors, gpu, rank, assumed_alone)
+
+
+def _only_of_loader(keywords: Iterable[str]) -> str | None:
+    """`keywords` are those that `stream` itself doesn't have."""
+    return next((name for name in keywords if name in (Loader.__init__.__kwdefaults__ or ())), None)
 
 
 def _loaded(tokenizer: Path | Tokenizer) -> Tokenizer:

@@ -1,8 +1,9 @@
-"""The `tokenmill` command. Start-up time counts, so heavy imports wait until they are needed."""
+"""From raw text to LLM training batches."""
+
+# Start-up time counts, so in this package heavy imports wait until they are needed.
 
 from __future__ import annotations
 
-import argparse
 import gc
 import io
 import os
@@ -10,12 +11,28 @@ import sys
 from collections.abc import Sequence
 
 from tokenmill import Error, UsageError
-from tokenmill.cli import bench, convert, evaluate, inspect, prepare, report, train, verify
-from tokenmill.cli.text import printable
+from tokenmill._text import printable
+from tokenmill.cli.parser import parse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TextIO
+
+COMMANDS = {
+    "prepare": "prepare",
+    "inspect": "inspect",
+    "verify": "verify",
+    "report": "report",
+    "convert": "convert",
+    "train": "train",
+    "eval": "evaluate",
+    "bench": "bench",
+}
+EXAMPLES = (
+    "tokenmill prepare corpus/*.jsonl.zst -o out --tokenizer gpt2",
+    "tokenmill inspect out",
+    "tokenmill prepare --help",
+)
 
 FAILED = 1
 WRONG_USAGE = 2
@@ -52,7 +69,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.stderr = _Messages(sys.stderr)
     try:
-        arguments = _parse(sys.argv[1:] if argv is None else argv)
+        arguments = parse(sys.modules[__name__], sys.argv[1:] if argv is None else argv)
         arguments.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -60,51 +77,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         _discard_output(sys.stdout.fileno())  # The work is done, and the reader has seen enough.
     except MemoryError:
-        return _fail("error: out of memory; try fewer --workers", FAILED)
+        return _fail("error: out of memory; ask for fewer workers or smaller sizes", FAILED)
     except (Error, OSError) as error:
         return _fail(f"error: {error}", WRONG_USAGE if isinstance(error, UsageError) else FAILED)
     return 0
-
-
-def _parse(argv: Sequence[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="tokenmill",
-        description="From raw text to LLM training tokens.",
-        allow_abbrev=False,
-        formatter_class=_formatter,
-    )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in {
-        "prepare": prepare,
-        "inspect": inspect,
-        "report": report,
-        "verify": verify,
-        "bench": bench,
-        "convert": convert,
-        "train": train,
-        "eval": evaluate,
-    }.items():
-        command = commands.add_parser(
-            name,
-            help=module.__doc__,
-            description=module.__doc__,
-            allow_abbrev=False,
-            formatter_class=_formatter,
-        )
-        if name in argv[:1]:  # The other commands' flags would only slow the start.
-            module.add_arguments(command)
-        command.add_argument("--json", action="store_true", help="print the result as JSON")
-        command.set_defaults(run=module.run)
-    if argv and argv[0] in commands.choices and argv[0] != "bench":
-        # Unlike parse_args, this lets flags stand between the inputs. It takes no subcommands.
-        return commands.choices[argv[0]].parse_intermixed_args(argv[1:])
-    return parser.parse_args(argv)
-
-
-def _formatter(prog: str) -> argparse.HelpFormatter:
-    """Given no width, argparse imports shutil to find one, even when it prints nothing."""
-    columns = os.get_terminal_size().columns if os.isatty(1) else 0
-    return argparse.HelpFormatter(prog, width=(columns or 80) - 2)
 
 
 def _fail(message: str, status: int) -> int:

@@ -1,17 +1,24 @@
-"""Rewrite a prepared folder in another format or as one shard, without tokenizing again."""
+"""Rewrite a prepared folder in another format, or as one shard."""
 
 import argparse
 import json
 
 from tokenmill import _native
+from tokenmill._text import printable
+from tokenmill.cli.flags import add_folder, add_output
 from tokenmill.cli.progress import ProgressBar
-from tokenmill.cli.text import as_utf8, printable, totals
+from tokenmill.cli.text import as_utf8, totals
+
+EXAMPLES = (
+    "tokenmill convert out -o table --format parquet",
+    "tokenmill convert out -o whole --merge",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     (formats,) = (metavar for name, metavar, *_ in _native.list_options() if name == "format")
-    parser.add_argument("source", metavar="FOLDER", help="a folder that `tokenmill prepare` wrote")
-    parser.add_argument("-o", dest="out", required=True, metavar="OUT", help="the new folder")
+    add_folder(parser)
+    add_output(parser, "OUT", "the new folder")
     parser.add_argument("--format", metavar=formats, help="the new format (default: the same)")
     for flag, help_text in {
         "--merge": "make one shard of each split and domain",
@@ -26,8 +33,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     with ProgressBar() as bar:
         report = _convert.run(
-            arguments.source,
-            arguments.out,
+            arguments.folder,
+            arguments.output,
             arguments.format and as_utf8(arguments.format),
             arguments.merge,
             arguments.drop_fields,
@@ -37,4 +44,4 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps(report))
     else:
-        print(f"Wrote {printable(arguments.out)} as {report['format']}: {totals(report)}")
+        print(f"Wrote {printable(arguments.output)} as {report['format']}: {totals(report)}")

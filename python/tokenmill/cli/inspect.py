@@ -8,7 +8,9 @@ import os
 from collections import Counter
 
 from tokenmill import Tokenizer, UsageError, _native
-from tokenmill.cli.text import as_utf8, count_rows, counted, printable, some_of, table
+from tokenmill._text import counted, printable
+from tokenmill.cli.flags import add_folder
+from tokenmill.cli.text import as_utf8, count_rows, some_of, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,9 +24,14 @@ _PREVIEW_CHARACTERS = 800
 _NOT_SHOWN = ("inputs", "shards")
 _TRAINED = 1  # As in <tokenmill/training.h>.
 
+EXAMPLES = (
+    "tokenmill inspect out",
+    "tokenmill inspect out 0 -1    # the first and last documents, whole",
+)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("out", metavar="OUT", help="a folder that `tokenmill prepare` wrote")
+    add_folder(parser)
     parser.add_argument(
         "indices",
         nargs="*",
@@ -48,18 +55,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     split, domain = as_utf8(arguments.split), arguments.domain and as_utf8(arguments.domain)
-    size = _native.count_documents(arguments.out, split, domain)
-    with open(os.path.join(arguments.out, "manifest.json"), "rb") as file:
+    size = _native.count_documents(arguments.folder, split, domain)
+    with open(os.path.join(arguments.folder, "manifest.json"), "rb") as file:
         manifest = json.load(file)
     tokenizer = None
     if manifest["tokenizer"] is not None:
-        tokenizer = Tokenizer.load(os.path.abspath(os.path.join(arguments.out, "tokenizer.json")))
+        tokenizer = Tokenizer.load(
+            os.path.abspath(os.path.join(arguments.folder, "tokenizer.json"))
+        )
     whole = bool(arguments.indices or arguments.json)
     shown: list[dict[str, Any]] = []
     for index in arguments.indices or range(min(_PREVIEW_DOCUMENTS, size)):
         if not -size <= index < size:
             raise UsageError(f"no document {index}: there are {size}, counted from 0")
-        stored = _native.read_document(arguments.out, split, domain, index % size)
+        stored = _native.read_document(arguments.folder, split, domain, index % size)
         shown.append({"index": index % size} | _document(stored, tokenizer, whole))
     shards, files = len(manifest["shards"]), len(manifest["inputs"])
     if arguments.json:
@@ -71,7 +80,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     content = "text" if tokenizer is None else f"{manifest['dtype']} tokens"
     print(
-        f"{printable(arguments.out)}: {counted(shards, manifest['format'] + ' shard')} of "
+        f"{printable(arguments.folder)}: {counted(shards, manifest['format'] + ' shard')} of "
         f"{content}, from {counted(files, 'file')}"
     )
     print(table(_task_rows(manifest) | count_rows(manifest)))

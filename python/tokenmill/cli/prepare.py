@@ -7,22 +7,59 @@ import json
 
 from tokenmill import _native, _prepare
 from tokenmill._recipe import Recipe, flag_of
+from tokenmill._text import counted, printable
+from tokenmill.cli.flags import add_output
 from tokenmill.cli.progress import ProgressBar
-from tokenmill.cli.text import count_rows, counted, printable, some_of, table
+from tokenmill.cli.text import count_rows, some_of, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+EXAMPLES = (
+    "tokenmill prepare corpus/*.jsonl.zst -o out --tokenizer gpt2",
+    "tokenmill prepare crawl/ -o web --tokenizer gpt2 --recipe web --val-fraction 1%",
+    "tokenmill prepare sharegpt.json -o sft --tokenizer HuggingFaceTB/SmolLM2-135M-Instruct",
+)
+# Those of Megatron-LM's preprocess_data.py, and other likely guesses.
+FOREIGN_FLAGS = {
+    "--input": "name the inputs with no flag in front",
+    "--output-prefix": "name a folder with -o",
+    "--output-dir": "name the folder with -o",
+    "--json-keys": "pass --text-field",
+    "--append-eod": "each document ends in EOS unless you pass --eos none",
+    "--partitions": "inputs are split among the workers as they are",
+    "--resume": "the same command goes on from where it stopped",
+    "--force": "pass --overwrite",
+    "--seed": "pass --shuffle SEED; nothing else is random",
+    "--seq-len": "documents are stored whole, and the Loader takes seq_len",
+    **dict.fromkeys(("--num-proc", "--threads", "--jobs", "-j"), "pass --workers"),
+    **dict.fromkeys(
+        ("--tokenizer-type", "--tokenizer-model", "--vocab-file", "--merge-file", "--model"),
+        "pass --tokenizer with a hub id or a tokenizer.json",
+    ),
+}
+# Each heading of --help, by the first option under it.
+_HEADINGS = {
+    "eos": "special tokens",
+    "text_field": "reading",
+    "task": "conversations and preference pairs",
+    "normalize": "cleaning, filtering and deduplicating",
+    "format": "writing",
+    "runner": "running (these don't change the output)",
+    "strict": "bad input, and starting over",
+}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s INPUT... -o OUT --tokenizer NAME [options]"
     parser.add_argument(
         "inputs",
         nargs="+",
         metavar="INPUT",
         help="files (compressed or not), folders, globs, URLs, or - for standard input",
     )
-    parser.add_argument("-o", dest="out", required=True, metavar="OUT", help="the output folder")
+    add_output(parser, "OUT", "the output folder, or s3://BUCKET/FOLDER")
     parser.add_argument(
         "--tokenizer",
         metavar="NAME",
@@ -37,6 +74,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--no-dedup, switches one of its options off",
     )
     for name, metavar, help_text, repeats in _native.list_options():
+        if name in _HEADINGS:
+            add = parser.add_argument_group(_HEADINGS[name]).add_argument
         flag, escaped = flag_of(name), help_text.replace("%", "%%")
         parser.add_argument(
             flag_of("no_" + name),
@@ -46,13 +85,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             help=argparse.SUPPRESS,
         )
         if metavar == "FILE...":
-            parser.add_argument(flag, action="extend", nargs="+", metavar="FILE", help=escaped)
+            add(flag, action="extend", nargs="+", metavar="FILE", help=escaped)
         elif repeats or metavar.endswith(",..."):
-            parser.add_argument(flag, action="append", metavar=metavar, help=escaped)
+            add(flag, action="append", metavar=metavar, help=escaped)
         elif metavar:
-            parser.add_argument(flag, metavar=metavar, help=escaped)
+            add(flag, metavar=metavar, help=escaped)
         else:
-            parser.add_argument(flag, action="store_true", default=None, help=escaped)
+            add(flag, action="store_true", default=None, help=escaped)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -70,7 +109,7 @@ def run(arguments: argparse.Namespace) -> None:
     with ProgressBar() as bar:
         report = _prepare.run_recipe(
             arguments.inputs,
-            arguments.out,
+            arguments.output,
             recipe,
             on_progress=bar.update,
             on_warning=lambda message: bar.print(f"tokenmill: warning: {printable(message)}"),
@@ -78,7 +117,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps(report))
         return
-    print(_headline(printable(arguments.out), report))
+    print(_headline(printable(arguments.output), report))
     rows = _found(report) | count_rows(report)
     if "device" in report and not report["already_finished"]:
         rows["device"] = _device_work(report["device"])

@@ -5,15 +5,19 @@ import json
 import os
 
 from tokenmill import Error, UsageError
+from tokenmill._text import printable
+from tokenmill.cli.flags import add_folder, add_output
 from tokenmill.cli.progress import ProgressBar
-from tokenmill.cli.text import printable
+
+EXAMPLES = (
+    "tokenmill report out",
+    "tokenmill report out -o page.html --sample 100000",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("out", metavar="OUT", help="a folder that `tokenmill prepare` wrote")
-    parser.add_argument(
-        "-o", dest="page", metavar="FILE", help="where to write it (default: OUT/report.html)"
-    )
+    add_folder(parser)
+    add_output(parser, "FILE", "where to write it (default: FOLDER/report.html)", required=False)
     parser.add_argument(
         "--sample",
         type=int,
@@ -30,10 +34,10 @@ def run(arguments: argparse.Namespace) -> None:
 
     if not 0 < arguments.sample < 1 << 62:
         raise UsageError("--sample takes a whole number from 1")
-    folder = Path(arguments.out)
+    folder = Path(arguments.folder)
     with ProgressBar() as bar:
         found = facts.gather(folder, arguments.sample, bar.update)
-    goal = Path(arguments.page or folder / "report.html")
+    goal = Path(arguments.output or folder / "report.html")
     try:
         if goal.is_file() and goal.stat().st_size > 0:
             with goal.open("rb") as earlier:

@@ -2,31 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
+
+from tokenmill._text import counted, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# Control characters but tab and newline, overrides of text direction, and stray bytes of a name.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _NAME_WIDTH = 10
 _MOST_LISTED = 10
-
-
-def printable(text: str) -> str:
-    """`text`, with an escape for whatever could drive a terminal."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def as_utf8(argument: str) -> str:
     """With its stray bytes escaped, so that the engine can take it and say that it is unknown."""
     return argument.encode(errors="backslashreplace").decode()
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def totals(counts: Mapping[str, Any]) -> str:

@@ -4,28 +4,32 @@ import argparse
 import json
 
 from tokenmill import Error
+from tokenmill._text import counted, printable
+from tokenmill.cli.flags import add_folder
 from tokenmill.cli.progress import ProgressBar
-from tokenmill.cli.text import counted, printable, totals
+from tokenmill.cli.text import totals
+
+EXAMPLES = ("tokenmill verify out",)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("out", metavar="OUT", help="a folder that `tokenmill prepare` wrote")
+    add_folder(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from tokenmill import _verify
 
     with ProgressBar() as bar:
-        report = _verify.run(arguments.out, on_progress=bar.update)
+        report = _verify.run(arguments.folder, on_progress=bar.update)
     if arguments.json:
         lines = [json.dumps(report)]
     elif report["damaged"]:
         lines = [printable(damage["problem"]) for damage in report["damaged"]]
     else:
-        lines = [f"{printable(arguments.out)} is sound: {totals(report)}"]
+        lines = [f"{printable(arguments.folder)} is sound: {totals(report)}"]
     try:
         print(*lines, sep="\n", flush=True)
     finally:
         # Even if the reader of the output has gone, which would otherwise count as success.
         if report["damaged"]:
-            raise Error(f"{arguments.out}: found {counted(len(report['damaged']), 'problem')}")
+            raise Error(f"{arguments.folder}: found {counted(len(report['damaged']), 'problem')}")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal, SupportsIndex
 
 from tokenmill import Error, UsageError, _native
-from tokenmill.cli.text import printable
+from tokenmill._text import printable
 from tokenmill.loader import _gpu, _torch
 from tokenmill.loader._arguments import (
     FIELDS,
@@ -27,8 +27,6 @@ from tokenmill.loader._batches import Batches
 from tokenmill.loader._reports import Plan, PlannedSource, Span, too_long_warning
 from tokenmill.loader._torch import Batch
 from tokenmill.loader._workers import WorkerBoard
-
-__all__ = ["Loader", "Plan", "PlannedSource", "Samples", "Span"]
 
 _FETCH_MAIN = "import sys; sys.path[:] = sys.argv[1:]; import tokenmill._s3_fetch as f; f.serve()"
 

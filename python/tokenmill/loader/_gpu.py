@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from tokenmill import Error, UsageError, _native
+from tokenmill._text import warn_caller
 from tokenmill.loader import _torch
 from tokenmill.loader._torch import Batch
 
@@ -68,8 +69,6 @@ class GpuFeed:
             except Error as error:
                 if self._io:
                     raise
-                from tokenmill._prepare import warn_caller
-
                 self._has_given_up = True
                 reason = str(error).partition("; ")[0]
                 warn_caller(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from tokenmill.cli.text import printable
+from tokenmill._text import printable
 
 # Up to here, repeated data has been found nearly as good as new (Muennighoff et al., 2023).
 MANY_EPOCHS = 4

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tokenmill import Error, UsageError
+from tokenmill._extras import pip_install
 
 Batch = dict[str, Any]
 
@@ -51,7 +52,7 @@ def tensor_maker(return_tensors: str, device: Any) -> Callable[[Batch], Batch] |
         import torch
     except ImportError as error:
         asked = 'return_tensors="pt"' if device is None else "device"
-        raise Error(f"{asked} needs PyTorch: pip install torch") from error
+        raise Error(f"{asked} needs PyTorch; run {pip_install('torch')}") from error
     if device is not None:
         try:
             torch.device(device)  # Tensor.to() would take True or a dtype too, and cast the ids.

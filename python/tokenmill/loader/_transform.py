@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from tokenmill import Error, UsageError, _native
-from tokenmill._prepare import warn_caller
+from tokenmill._text import warn_caller
 from tokenmill.loader._torch import Batch
 
 Layout = list[tuple[str, str, list[int]]]  # Each array's name, type and shape.
