@@ -19,7 +19,7 @@ unexport PYTHONDONTWRITEBYTECODE
         lint format wheel check-wheel check-pip check-cpp gpu-check check-gpu-pack \
         bench bench-curation \
         bench-finetune bench-grid bench-io bench-loader bench-pipeline bench-share bench-stream \
-        bench-train clean
+        bench-train chart clean
 .NOTPARALLEL:
 
 build: build/release/build.ninja
@@ -191,3 +191,7 @@ bench-stream: build
 # Not part of `bench`: it trains for half an hour.
 bench-train: build $(VENV)/installed-test
 	$(BIN)/python -m benchmarks.train $(ARGS)
+
+# From the tables of docs/performance.md.
+chart: $(VENV)/installed-bench
+	$(BIN)/python -m benchmarks.chart
