@@ -18,4 +18,8 @@ void bind_stream(nanobind::module_& module);
 void bind_remote_storage();
 void bind_train(nanobind::module_& module);
 
+// bind_loader() calls these.
+void bind_loader_options(nanobind::module_& module);
+void bind_random_reads(nanobind::module_& module);
+
 }  // namespace tokenmill

@@ -113,8 +113,8 @@ nb::ndarray<nb::numpy, const std::uint8_t> marks(const Dataset& dataset, std::ui
 }
 
 const char* task(const Dataset& dataset) {
-  if (dataset.training() == Training::kPretrain) return "pretrain";
-  return dataset.training() == Training::kSft ? "sft" : "dpo";
+  if (dataset.task() == Training::kPretrain) return "pretrain";
+  return dataset.task() == Training::kSft ? "sft" : "dpo";
 }
 
 }  // namespace

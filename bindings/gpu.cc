@@ -1,14 +1,28 @@
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
 
 #include <string>
+#include <vector>
 
 #include "bindings.h"
 #include "gil.h"
 #include "gpu/device/device.h"
+#include "gpu/device/transfer.h"
 
 namespace nb = nanobind;
 
 namespace tokenmill {
+namespace {
+
+// For checks where there is no PyTorch. It reads on the default stream, as a consumer would.
+nb::bytes gpu_array_bytes(const nb::ndarray<nb::c_contig>& array) {
+  gpu::Device& device = gpu::open_device("cuda:" + std::to_string(array.device_id()));
+  const gpu::Span<const char> bytes(static_cast<const char*>(array.data()), array.nbytes());
+  const std::vector<char> copied = gpu::download(device, *device.borrow_stream(0), bytes);
+  return nb::bytes(copied.data(), copied.size());
+}
+
+}  // namespace
 
 void bind_gpu(nb::module_& module) {
   nb::class_<gpu::DeviceInfo>(module, "GpuInfo")
@@ -18,6 +32,7 @@ void bind_gpu(nb::module_& module) {
   module.def(
       "gpu_info", [](const std::string& name) { return gpu::open_device(name).info(); },
       nb::call_guard<WithoutGil>());
+  module.def("gpu_array_bytes", &gpu_array_bytes, nb::arg("capsule"));
 }
 
 }  // namespace tokenmill

@@ -17,6 +17,7 @@ namespace tokenmill {
 namespace {
 
 using loader::SharedWork;
+using loader::ShareStats;
 
 std::string_view view_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 

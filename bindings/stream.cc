@@ -17,6 +17,7 @@
 #include "gpu/batches/stream_batches.h"
 #include "lent_parts.h"
 #include "loader/per_process.h"
+#include "loader_options.h"
 #include "stream/shared_chunks.h"
 
 namespace nb = nanobind;
@@ -25,6 +26,7 @@ using nb::literals::operator""_a;
 namespace tokenmill {
 namespace {
 
+using loader::ShareStats;
 using stream::Stream;
 
 // Python's threads take turns with the Stream, and none holds the GIL meanwhile.
@@ -183,7 +185,7 @@ auto changing(void (Stream::*method)(Argument)) {
 
 void bind_stream(nb::module_& module) {
   nb::class_<stream::Options>(module, "StreamOptions")
-      .def(nb::init<const PrepareOptions&, const LoaderOptions&, std::uint64_t, bool>(),
+      .def(nb::init<const PrepareOptions&, const PythonLoaderOptions&, std::uint64_t, bool>(),
            "documents"_a, "batches"_a, "buffer_tokens"_a, "held_out"_a)
       .def("check", [](const stream::Options& self) { stream::check_options(self); });
   nb::class_<GuardedStream>(module, "Stream")

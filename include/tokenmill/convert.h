@@ -11,12 +11,13 @@ namespace tokenmill {
 
 // The flags of `tokenmill convert`; docs/outputs.md describes them.
 struct ConvertOptions {
-  std::string format{};  // Empty for the source's.
-  bool merge = false;    // One shard for each split and domain.
-  bool drop_fields = false;
-  bool overwrite = false;
+  std::string format{};      // Empty for the source's.
+  bool merge = false;        // One shard for each split and domain.
+  bool drop_fields = false;  // Leave out the kept fields, which megatron and llmc can't hold.
+  bool overwrite = false;    // First remove what tokenmill wrote in `out` before.
 };
 
+// What the new folder holds.
 struct ConvertReport {
   std::string format;
   std::uint64_t shards = 0;

@@ -23,7 +23,7 @@ struct Origin {
 
 // Which of a prepared folder's documents to read.
 struct Selection {
-  std::string split = "train";
+  std::string split = "train";          // Or "val".
   std::optional<std::string> domain{};  // All of them if unset; empty for documents that have none.
 };
 
@@ -36,16 +36,20 @@ class Dataset {
 
   // All that the folder has, whatever the selection. Empty without --domain-field.
   [[nodiscard]] std::vector<std::string> domains() const;
+  // The selection's documents, and their tokens with BOS and EOS.
   [[nodiscard]] std::uint64_t size() const;
   [[nodiscard]] std::uint64_t num_tokens() const;
+  // A copy of a document's tokens.
   std::vector<TokenId> operator[](std::uint64_t index) const;
   [[nodiscard]] Origin origin(std::uint64_t index) const;
 
   // A document without a copy: aligned uint16 or int32 values, valid while any copy of this lives.
   [[nodiscard]] std::string_view stored_tokens(std::uint64_t index) const;
+  // The size of each of those: 2 or 4.
   [[nodiscard]] unsigned token_bytes() const;
 
-  [[nodiscard]] Training training() const;
+  // What a document is: text, a conversation or a preference pair.
+  [[nodiscard]] Training task() const;
   // A Mark for each of a document's tokens, valid as those above are. Empty for pretraining.
   [[nodiscard]] std::span<const std::uint8_t> marks(std::uint64_t index) const;
 

@@ -15,6 +15,7 @@ struct Damage {
   std::string problem;  // The first one found: the file, the cause and the fix.
 };
 
+// The counts are the manifest's.
 struct VerifyReport {
   std::uint64_t shards = 0;
   std::uint64_t documents = 0;

@@ -176,7 +176,7 @@ std::string_view Dataset::stored_tokens(std::uint64_t index) const {
 
 unsigned Dataset::token_bytes() const { return shards_->manifest().token_bytes; }
 
-Training Dataset::training() const { return shards_->training(); }
+Training Dataset::task() const { return shards_->training(); }
 
 std::span<const std::uint8_t> Dataset::marks(std::uint64_t index) const {
   return shards_->marks(index);

@@ -46,14 +46,13 @@ std::optional<Packing> common_packing(const std::vector<Source>& sources,
 }  // namespace
 
 Corpus::Corpus(const std::vector<LoaderSource>& given, LoaderOptions chosen,
-               const std::function<void()>& poll)
+               std::vector<std::string> fetch_command, const std::function<void()>& poll)
     : options(std::move(chosen)) {
   check_options(given, options);
   const Waiting waiting(poll);
   mode = usable_mode({options.io, &warnings});
-  if (!options.fetch_command.empty() &&
-      std::ranges::any_of(given, is_remote, &LoaderSource::path)) {
-    cache = std::make_unique<FileCache>(options, warnings);
+  if (!fetch_command.empty() && std::ranges::any_of(given, is_remote, &LoaderSource::path)) {
+    cache = std::make_unique<FileCache>(options, std::move(fetch_command), warnings);
   }
   std::vector<Source> opened = open_sources(given, options, mode, cache.get());
   const bool cache_holds_all = check_cache_size(opened, options);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "loader/data/packed_source.h"
@@ -13,8 +14,9 @@ namespace tokenmill::loader {
 
 // What stays the same for as long as a Loader lives. Any number of threads may read it.
 struct Corpus {
+  // Without a `fetch_command`, no source may be remote.
   Corpus(const std::vector<LoaderSource>& given, LoaderOptions chosen,
-         const std::function<void()>& poll);
+         std::vector<std::string> fetch_command, const std::function<void()>& poll);
 
   LoaderOptions options;  // `packing` is unset only if the sources have different ones.
   mutable Warnings warnings;

@@ -8,6 +8,7 @@
 #include "loader/batches/batch_builder.h"
 #include "loader/batches/batch_line.h"
 #include "loader/batches/shared_blocks.h"
+#include "loader/internals.h"
 #include "loader/order/permutation.h"
 #include "loader/per_process.h"
 #include "loader/remote/fetch_ahead.h"
@@ -30,9 +31,9 @@ double seconds(Clock::duration time) { return std::chrono::duration<double>(time
 
 struct Loader::Parts {
   Parts(const std::vector<LoaderSource>& sources, const LoaderOptions& options,
-        std::function<void()> given_poll)
-      : poll(std::move(given_poll)),
-        corpus(sources, options, poll),
+        std::vector<std::string> fetch_command, const std::function<void()>& given_poll)
+      : poll(given_poll ? given_poll : [] {}),
+        corpus(sources, options, std::move(fetch_command), poll),
         run(std::make_unique<Run>(corpus, new_course(corpus))) {
     sharing();
   }
@@ -88,7 +89,9 @@ struct Loader::Parts {
 
 Loader::Loader(const std::vector<LoaderSource>& sources, const LoaderOptions& options,
                const std::function<void()>& poll)
-    : parts_(std::make_unique<Parts>(sources, options, poll ? poll : [] {})) {}
+    : Loader(Internals::open(sources, options, {}, poll)) {}
+
+Loader::Loader(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 
 Loader::Loader(Loader&&) noexcept = default;
 Loader& Loader::operator=(Loader&&) noexcept = default;
@@ -146,15 +149,14 @@ TrainingBatch Loader::sample(std::uint64_t n) {
   const Waiting waiting(parts.poll);
   parts.fetch_from(n);
   if (!parts.row_builder) parts.row_builder = std::make_unique<BatchBuilder>(*parts.run);
-  auto memory = std::make_shared<BatchMemory>(batch_values(parts.corpus.options, rows_a_sample()));
+  auto memory =
+      std::make_shared<BatchMemory>(batch_values(parts.corpus.options, parts.corpus.rows_a_sample));
   if (!parts.corpus.mode.is_queued()) return parts.row_builder->build(n, 1, std::move(memory));
   if (parts.row_reads.get() == nullptr) {
     parts.row_reads.reset(std::make_unique<ReadAhead>(*parts.run, std::identity{}, 1, 0));
   }
   return parts.row_builder->build(parts.row_reads.get()->take(n), std::move(memory));
 }
-
-std::uint64_t Loader::rows_a_sample() const { return parts_->corpus.rows_a_sample; }
 
 std::optional<std::uint64_t> Loader::steps() const {
   if (parts_->run->is_endless()) return std::nullopt;
@@ -168,29 +170,18 @@ std::optional<std::uint64_t> Loader::samples() const {
 
 std::uint64_t Loader::step() const { return parts_->step; }
 
-std::uint64_t Loader::next_sample() const {
-  const LoaderOptions& options = parts_->corpus.options;
-  return parts_->run->course().sample_at(parts_->step) + (options.rank * options.batch_size);
-}
-
 void Loader::skip(std::uint64_t steps) {
   if (steps == 0) return;
   parts_->prefetcher.reset();
   parts_->step += std::min(steps, parts_->steps_left());
 }
 
-void Loader::set_stride(std::uint64_t steps) {
-  if (steps == 0) throw UsageError("the stride must be 1 or more");
-  parts_->prefetcher.reset();
-  parts_->stride = steps;
+void Loader::start_epoch(std::uint64_t epoch) {
+  if (epoch > kEndless) throw UsageError("the epoch must be 2^62 at most");
+  parts_->follow(course_of_lap(parts_->run->course(), epoch), 0);
 }
 
-void Loader::start_lap(std::uint64_t lap) {
-  if (lap > kEndless) throw UsageError("the epoch must be 2^62 at most");
-  parts_->follow(course_of_lap(parts_->run->course(), lap), 0);
-}
-
-std::uint64_t Loader::lap() const { return parts_->run->course().lap; }
+std::uint64_t Loader::epoch() const { return parts_->run->course().lap; }
 
 std::string Loader::state() const { return write_state(*parts_->run, parts_->step); }
 
@@ -225,10 +216,33 @@ std::vector<PlannedSource> Loader::plan() const {
 
 LoaderStats Loader::stats() const {
   LoaderStats stats = parts_->stats;
-  if (const SharedWork* const shared = parts_->shared.get()) stats.shared = shared->stats();
+  if (const SharedWork* const shared = parts_->shared.get()) {
+    const ShareStats pieces = shared->stats();
+    stats.pieces_made = pieces.made;
+    stats.pieces_taken = pieces.taken;
+  }
   return stats;
 }
 
 std::vector<std::string> Loader::take_warnings() { return parts_->corpus.warnings.take(); }
+
+Loader Internals::open(const std::vector<LoaderSource>& sources, const LoaderOptions& options,
+                       std::vector<std::string> fetch_command, const std::function<void()>& poll) {
+  return Loader(std::make_unique<Loader::Parts>(sources, options, std::move(fetch_command), poll));
+}
+
+const Corpus& Internals::corpus(const Loader& loader) { return loader.parts_->corpus; }
+
+std::uint64_t Internals::next_sample(const Loader& loader) {
+  const LoaderOptions& options = loader.parts_->corpus.options;
+  return loader.parts_->run->course().sample_at(loader.parts_->step) +
+         (options.rank * options.batch_size);
+}
+
+void Internals::set_stride(Loader& loader, std::uint64_t steps) {
+  if (steps == 0) throw UsageError("the stride must be 1 or more");
+  loader.parts_->prefetcher.reset();
+  loader.parts_->stride = steps;
+}
 
 }  // namespace tokenmill

@@ -251,7 +251,7 @@ TEST_F(GpuLoader, TheKernelFollowsEveryMixtureFarIntoARun) {
       Loader made(
           {{out()}, {.path = out() / "train", .resample = 31}, {.path = out(), .resample = 200}},
           chosen);
-      made.start_lap(3);
+      made.start_epoch(3);
       made.skip(*chosen.steps - 20);
       return made;
     };

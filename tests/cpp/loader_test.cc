@@ -110,7 +110,7 @@ TEST_F(LoaderTest, JobsThatShareGetWhatOneGetsAlone) {
   jobs.clear();
   Loader late = loader();
   EXPECT_TRUE(late.next().has_value());
-  EXPECT_GT(late.stats().shared.taken, 0);
+  EXPECT_GT(late.stats().pieces_taken, 0);
 }
 
 TEST_F(LoaderTest, ThreadsDontChangeTheBatches) {

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "loader/data/guarded_mapping.h"
+#include "loader/internals.h"
 #include "loader/io/latencies.h"
 #include "loader/io/random_reads.h"
 #include "loader/io/read_queue.h"
@@ -45,9 +46,8 @@ class StorageTest : public LoaderTest {
 
   [[nodiscard]] Loader remote(const std::string& stalled = "none",
                               const std::function<void()>& poll = {}) const {
-    LoaderOptions options = chosen;
-    options.fetch_command = {"python3", "-IS", "-c", kFetcher, out(), stalled};
-    return {{{"s3://bucket"}}, options, poll};
+    return Internals::open({{"s3://bucket"}}, chosen,
+                           {"python3", "-IS", "-c", kFetcher, out(), stalled}, poll);
   }
 };
 

@@ -132,7 +132,7 @@ TEST_F(StreamTest, JobsThatShareGetWhatOneGetsAlone) {
     threads.emplace_back([&] { EXPECT_EQ(rest_of(std::move(stream)), expected); });
   }
   threads.clear();
-  ShareStats all;
+  loader::ShareStats all;
   for (const Sharing& job : jobs) {
     all.made += job.work.stats().made;
     all.taken += job.work.stats().taken;

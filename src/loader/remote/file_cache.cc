@@ -102,10 +102,11 @@ std::string RemoteFile::name() const {
          (bytes == size ? ".file" : ".head");
 }
 
-FileCache::FileCache(const LoaderOptions& options, Warnings& warnings)
+FileCache::FileCache(const LoaderOptions& options, std::vector<std::string> fetch_command,
+                     Warnings& warnings)
     : folder_(cache_dir_or_default(options.cache_dir) / kFolderName),
       limit_(options.cache_size),
-      command_(options.fetch_command),
+      command_(std::move(fetch_command)),
       warnings_(&warnings) {}
 
 std::string FileCache::read(const std::string& url) {

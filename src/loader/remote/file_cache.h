@@ -40,7 +40,8 @@ void check_not_in_download();
 class FileCache {
  public:
   // `warnings` must outlive this.
-  FileCache(const LoaderOptions& options, Warnings& warnings);
+  FileCache(const LoaderOptions& options, std::vector<std::string> fetch_command,
+            Warnings& warnings);
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 

@@ -13,6 +13,12 @@
 
 namespace tokenmill::loader {
 
+// In pieces of work.
+struct ShareStats {
+  std::uint64_t made = 0;
+  std::uint64_t taken = 0;  // From shared memory.
+};
+
 // Work that jobs on one machine do once between them. It is only a cache: whatever goes wrong with
 // it, or with another job, a piece is made here instead. Any number of threads may use one, and no
 // forked child.
