@@ -8,7 +8,7 @@
 
 #include "base/json_writer.h"
 #include "engine/shard.h"
-#include "engine/side_logs.h"
+#include "formats/side_logs.h"
 #include "tokenmill/prepare.h"
 
 namespace tokenmill {

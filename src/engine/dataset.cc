@@ -7,7 +7,7 @@
 
 #include "base/bytes.h"
 #include "base/quoting.h"
-#include "engine/output_folder.h"
+#include "engine/layout.h"
 #include "engine/selection.h"
 #include "engine/stored_checks.h"
 #include "formats/origins.h"

@@ -12,7 +12,7 @@
 #include "base/staged_file.h"
 #include "engine/job.h"
 #include "engine/ledger.h"
-#include "engine/side_logs.h"
+#include "formats/side_logs.h"
 
 namespace tokenmill {
 

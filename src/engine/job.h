@@ -9,8 +9,8 @@
 
 #include "base/file_stamp.h"
 #include "engine/commit_record.h"
+#include "engine/layout.h"
 #include "engine/meters.h"
-#include "engine/output_folder.h"
 #include "engine/plan.h"
 #include "engine/shard_format.h"
 #include "stages/dedup_plan.h"

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/cpus.h"
+#include "base/scratch_folder.h"
 #include "engine/chat/chat_plan.h"
 #include "engine/device_stages.h"
 #include "engine/options.h"

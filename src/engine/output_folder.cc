@@ -1,41 +1,17 @@
 #include "engine/output_folder.h"
 
-#include <fnmatch.h>
-#include <simdjson.h>
-
 #include <algorithm>
 #include <system_error>
 
 #include "base/quoting.h"
+#include "engine/ownership.h"
 #include "engine/permit.h"
 #include "engine/remote_storage.h"
-#include "engine/shard_format.h"
 
 namespace tokenmill {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool is_shard_file(const fs::path& path) {
-  constexpr const char* kStem = "[0-9][0-9][0-9][0-9][0-9][0-9]-[0-9][0-9][0-9][0-9][0-9][0-9]";
-  return ::fnmatch(kStem, path.stem().c_str(), 0) == 0 && is_shard_extension(path.extension());
-}
-
-// Those of the domains come before their split's.
-std::vector<fs::path> shard_folders(const Layout& layout, Storage& storage) {
-  std::vector<fs::path> folders;
-  for (const std::string_view split : {kTrain, kVal}) {
-    const std::optional<StorageEntry> folder = storage.find(layout.root / split);
-    if (!folder || !folder->is_folder) continue;
-    for (const StorageEntry& entry : storage.list(folder->path)) {
-      // A link there is the user's, and what it leads to may be another run's.
-      std::error_code remote;
-      if (entry.is_folder && !fs::is_symlink(entry.path, remote)) folders.push_back(entry.path);
-    }
-    folders.push_back(folder->path);
-  }
-  return folders;
-}
 
 // With the folders above it. Returns whether it is new.
 bool create_durably(const fs::path& folder, Storage& storage) {
@@ -50,95 +26,12 @@ bool create_durably(const fs::path& folder, Storage& storage) {
   return !missing.empty();
 }
 
-// Whether some version of tokenmill wrote it.
-bool holds_our_manifest(const Layout& layout, Storage& storage) {
-  const std::optional<StorageEntry> entry = storage.find(layout.manifest());
-  if (!entry || entry->is_folder || entry->bytes == 0) return false;
-  simdjson::dom::parser parser;
-  const auto root = parser.parse(storage.read_all(entry->path));
-  return root["tokenmill_version"].error() == simdjson::SUCCESS;
-}
-
-// `tokenmill report` signs its page, which a new run makes stale.
-bool holds_our_page(const Layout& layout, Storage& storage) {
-  constexpr std::string_view kStart = "<!doctype html><!-- tokenmill report -->";
-  const std::optional<StorageEntry> entry = storage.find(layout.page());
-  return entry && !entry->is_folder && storage.read(entry->path, 0, kStart.size()) == kStart;
-}
-
-Error in_the_way(const fs::path& file) {
-  return file_error(file,
-                    "it is in the way, and no run here is known to have written it; "
-                    "move it, or choose another output folder");
-}
-
-// `record` is a manifest or an identity.
-bool names_template(Storage& storage, const fs::path& record) {
-  const std::optional<StorageEntry> entry = storage.find(record);
-  if (!entry || entry->is_folder) return false;
-  simdjson::dom::parser parser;
-  const auto root = parser.parse(storage.read_all(record));
-  return root["tokenizer"]["chat_template_xxh3"].error() == simdjson::SUCCESS;
-}
-
-// People add tokenizer files to a folder, and edit the config or the template. With no `record`,
-// the files are those that clear() or a conversion was stopped at.
-void refuse_users_tokenizer(const Layout& layout, Storage& storage, const fs::path& record,
-                            bool with_template) {
-  if (!storage.find(record)) return;
-  simdjson::dom::parser parser;
-  simdjson::dom::element tokenizer;
-  if (parser.parse(storage.read_all(record))["tokenizer"].get(tokenizer) != simdjson::SUCCESS) {
-    return;
-  }
-  if (tokenizer.is_null() && storage.find(layout.tokenizer())) throw in_the_way(layout.tokenizer());
-  const auto refuse_if_changed = [&](const fs::path& file, const char* checksum) {
-    if (!storage.find(file)) return;
-    std::string_view written;
-    if (tokenizer[checksum].get(written) != simdjson::SUCCESS ||
-        written != Checksum::of(storage.read_all(file))) {
-      throw in_the_way(file);
-    }
-  };
-  refuse_if_changed(layout.config(), "config_xxh3");
-  if (with_template) refuse_if_changed(layout.chat_template(), "chat_template_xxh3");
-}
-
-// A finished run's manifest lists its logs, so another file under such a name is the user's.
-void refuse_users_logs(const Layout& layout, Storage& storage) {
-  if (!storage.find(layout.manifest())) return;
-  simdjson::dom::parser parser;
-  simdjson::dom::array listed;
-  std::set<std::string_view> names;
-  const auto root = parser.parse(storage.read_all(layout.manifest()));
-  if (root["logs"].get(listed) == simdjson::SUCCESS) {
-    for (const simdjson::dom::element file : listed) {
-      if (std::string_view name; file["name"].get(name) == simdjson::SUCCESS) names.insert(name);
-    }
-  }
-  for (const SideLog log : kSideLogs) {
-    const fs::path path = layout.log(log);
-    const bool is_ours = log == kRejectsLog || names.contains(path.filename().native());
-    if (!is_ours && storage.find(path)) throw in_the_way(path);
-  }
-}
-
 fs::path resolved(const fs::path& path) {
   std::error_code unresolved;
   return is_remote(path) ? path : fs::weakly_canonical(path, unresolved);
 }
 
 }  // namespace
-
-std::vector<fs::path> shard_files(const Layout& layout, Storage& storage) {
-  std::vector<fs::path> files;
-  for (const fs::path& folder : shard_folders(layout, storage)) {
-    for (const StorageEntry& entry : storage.list(folder)) {
-      if (is_shard_file(entry.path)) files.push_back(entry.path);
-    }
-  }
-  return files;
-}
 
 OutputFolder::OutputFolder(const fs::path& root, Storage& local, const fs::path& tmp_dir)
     : layout_{root}, staging_{.storage = &local, .folder = layout_.unfinished()} {

@@ -13,6 +13,7 @@
 #include "engine/job_setup.h"
 #include "formats/host.h"
 #include "formats/input_format.h"
+#include "formats/stored_names.h"
 
 namespace tokenmill {
 namespace {

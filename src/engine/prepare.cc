@@ -13,6 +13,7 @@
 #include "engine/identity.h"
 #include "engine/job_setup.h"
 #include "engine/options.h"
+#include "engine/output_folder.h"
 #include "engine/phases.h"
 #include "engine/planning.h"
 #include "engine/publishing.h"

@@ -5,7 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/quoting.h"
-#include "engine/output_folder.h"
+#include "engine/layout.h"
 #include "engine/remote_storage.h"
 
 namespace tokenmill {

@@ -8,7 +8,7 @@
 
 #include "base/quoting.h"
 #include "engine/checked_shard.h"
-#include "engine/output_folder.h"
+#include "engine/layout.h"
 #include "engine/side_by_side.h"
 #include "engine/stored_checks.h"
 #include "engine/stored_json.h"

@@ -3,18 +3,16 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <map>
-#include <optional>
 #include <set>
 #include <span>
 #include <system_error>
 #include <utility>
 
 #include "base/quoting.h"
-#include "engine/side_logs.h"
 #include "formats/host.h"
+#include "formats/paperwork.h"
 #include "formats/scan.h"
 
 namespace tokenmill {
@@ -27,35 +25,6 @@ bool is_pattern(const fs::path& path) {
 }
 
 bool is_hidden(const fs::path& path) { return path.filename().native().starts_with('.'); }
-
-// In capitals.
-constexpr std::array kPaperwork = {"README",
-                                   "README.*",
-                                   "LICEN[CS]E",
-                                   "LICEN[CS]E.*",
-                                   "*.MD",
-                                   "CITATION.CFF",
-                                   "_SUCCESS",
-                                   "_SUCCESS.*",
-                                   "_METADATA",
-                                   "_COMMON_METADATA",
-                                   "DATASET_INFO.JSON",
-                                   "DATASET_INFOS.JSON",
-                                   "DATASET_DICT.JSON",
-                                   "*.CRC",
-                                   "*.MD5",
-                                   "*.MD5SUM",
-                                   "*.SHA1",
-                                   "*.SHA256",
-                                   "*.SHA512",
-                                   "*.SHA*SUM",
-                                   "MD5SUM*",
-                                   "SHA1SUM*",
-                                   "SHA256SUM*",
-                                   "SHA512SUM*",
-                                   "CHECKSUM",
-                                   "CHECKSUMS",
-                                   "CHECKSUMS.*"};
 
 bool is_url(std::string_view argument) {
   const std::size_t end = argument.find("://");
@@ -72,46 +41,10 @@ bool is_mangled_url(std::string_view argument) {
   return (start.starts_with("http:/") || start == "https:/") && !fs::exists(argument, missing);
 }
 
-// What a prepared folder has beside its shards, which can be inputs if they hold text.
-template <typename Exists>
-bool is_bookkeeping(const fs::path& file, const Exists& exists) {
-  const std::string name = file.filename();
-  if (name.ends_with(".origins") || name.ends_with(".ids")) {
-    return ::fnmatch("[0-9][0-9][0-9][0-9][0-9][0-9]-[0-9]*", name.c_str(), 0) == 0;
-  }
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"manifest.json", "report.json", "rejects.jsonl"});
-  const auto is_there = [&](std::string_view other) { return exists(file.parent_path() / other); };
-  const bool is_log =
-      file.extension() == ".jsonl" && std::ranges::count(kSideLogNames, file.stem().native()) > 0;
-  return (is_log || name == "report.html" || std::ranges::count(kNames, name) > 0) &&
-         std::ranges::all_of(kNames, is_there);
-}
-
-template <typename Exists>
-bool is_paperwork(const fs::path& file, const Exists& exists) {
-  if (is_bookkeeping(file, exists)) return true;
-  std::string name = file.filename();
-  // `save_to_disk` writes the two together, and `map` and `shuffle` add their caches. Elsewhere,
-  // these names could be anyone's data.
-  if (name == "state.json" || ::fnmatch("cache-*.arrow", name.c_str(), 0) == 0) {
-    return exists(file.parent_path() / "dataset_info.json");
-  }
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::toupper(c); });
-  const auto matches = [&](const char* pattern) {
-    return ::fnmatch(pattern, name.c_str(), 0) == 0;
-  };
-  const bool is_jsonl = matches("*.JSONL") || matches("*.JSONL.GZ") || matches("*.JSONL.ZST") ||
-                        matches("*.JSONL.XZ") || matches("*.JSONL.BZ2");
-  return !is_jsonl && std::ranges::any_of(kPaperwork, matches);
-}
-
 bool same_file(const fs::path& left, const fs::path& right) {
   std::error_code missing;
   return fs::equivalent(left, right, missing);
 }
-
-fs::path full_path(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
 
 // Links to one file under names of their own are taken as meant: a hub cache is made of them.
 fs::path place_of(const fs::path& file) {
@@ -352,31 +285,6 @@ FoundInputs find_inputs(const std::vector<std::string>& arguments, const fs::pat
     }
   }
   return finder.finish();
-}
-
-std::vector<std::string> stored_names(const std::vector<Location>& files) {
-  const auto is_local = [](const Location& file) { return file.access == Access::kLocal; };
-  const bool any_local = std::ranges::any_of(files, is_local);
-  const auto is_shortened = [&](const Location& file) {
-    return any_local ? is_local(file) : file.access != Access::kOnce;
-  };
-  std::vector<std::string> names;
-  std::optional<std::string> shared;
-  for (const Location& file : files) {
-    const std::string& name = names.emplace_back(is_local(file) ? full_path(file.path) : file.path);
-    if (!is_shortened(file)) continue;
-    if (!shared) shared = name;
-    shared->erase(std::ranges::mismatch(*shared, name).in1, shared->end());
-  }
-  const std::size_t cut = shared.value_or("").rfind('/') + 1;
-  std::map<std::string, unsigned> uses;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    names[i] = printable(names[i].substr(is_shortened(files[i]) ? cut : 0));
-    // URLs can differ in their queries alone.
-    if (const unsigned use = ++uses[names[i]]; use > 1)
-      names[i] += " (" + std::to_string(use) + ')';
-  }
-  return names;
 }
 
 }  // namespace tokenmill

@@ -28,8 +28,4 @@ FoundInputs find_inputs(const std::vector<std::string>& arguments, const std::fi
                         Host* host, const std::function<void()>& tick,
                         const ForEach& for_each = {});
 
-// Each file's path from the deepest folder that holds them all: distinct, and the same wherever
-// that folder is. URLs among local files stay whole.
-std::vector<std::string> stored_names(const std::vector<Location>& files);
-
 }  // namespace tokenmill

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/quoting.h"
+#include "base/scratch_folder.h"
 #include "base/stoppable_storage.h"
 #include "engine/bad_files.h"
 #include "engine/drop_log.h"

@@ -11,7 +11,7 @@
 #include "base/json_writer.h"
 #include "base/quoting.h"
 #include "base/text_start.h"
-#include "engine/output_folder.h"
+#include "engine/layout.h"
 #include "engine/overview/clusters.h"
 #include "engine/overview/shard_texts.h"
 #include "engine/stored_checks.h"

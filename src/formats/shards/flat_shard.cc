@@ -4,9 +4,9 @@
 
 #include "base/bytes.h"
 #include "base/quoting.h"
-#include "formats/megatron.h"
 #include "formats/shards/llmc.h"
 #include "formats/shards/marks.h"
+#include "formats/shards/megatron.h"
 
 namespace tokenmill {
 namespace {

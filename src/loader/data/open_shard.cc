@@ -5,7 +5,7 @@
 
 #include "base/checksum.h"
 #include "base/quoting.h"
-#include "engine/output_folder.h"
+#include "engine/layout.h"
 #include "formats/shards/marks.h"
 #include "loader/remote/remote_shard.h"
 

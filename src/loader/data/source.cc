@@ -6,7 +6,7 @@
 
 #include "base/checksum.h"
 #include "base/quoting.h"
-#include "engine/output_folder.h"
+#include "engine/layout.h"
 #include "engine/remote_storage.h"
 #include "engine/selection.h"
 #include "engine/stored_checks.h"

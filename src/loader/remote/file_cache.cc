@@ -11,7 +11,7 @@
 
 #include "base/checksum.h"
 #include "base/quoting.h"
-#include "engine/output_folder.h"
+#include "engine/layout.h"
 #include "loader/data/cache_dir.h"
 #include "loader/data/shard_cache.h"
 #include "loader/remote/waiting.h"

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "base/quoting.h"
-#include "engine/output_folder.h"
+#include "engine/layout.h"
 #include "formats/shards/marks.h"
 #include "loader/order/permutation.h"
 

@@ -7,6 +7,7 @@
 #include "base/quoting.h"
 #include "formats/inputs.h"
 #include "formats/shards/json_text.h"
+#include "formats/stored_names.h"
 #include "stages/curation.h"
 #include "stages/decontaminate/evaluation_file.h"
 #include "stages/decontaminate/ngram_index.h"

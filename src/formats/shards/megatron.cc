@@ -1,4 +1,4 @@
-#include "formats/megatron.h"
+#include "formats/shards/megatron.h"
 
 #include <string>
 #include <utility>
