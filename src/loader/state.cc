@@ -8,6 +8,7 @@
 #include "base/checksum.h"
 #include "engine/stored_json.h"
 #include "loader/order/permutation.h"
+#include "loader/packing.h"
 
 namespace tokenmill::loader {
 namespace {
@@ -16,7 +17,6 @@ namespace {
 // programs that read JSON numbers as doubles.
 std::vector<std::pair<const char*, std::string>> settings_of(const LoaderOptions& options) {
   constexpr std::array kShuffles{"global", "block", "none"};
-  constexpr std::array kPackings{"concat", "best_fit", "pad"};
   constexpr std::array kMixes{"weights", "interleave", "concat"};
   const bool has_window = options.shuffle == Shuffle::kBlock;
   const bool can_keep_tail = options.shuffle == Shuffle::kNone &&
@@ -26,8 +26,7 @@ std::vector<std::pair<const char*, std::string>> settings_of(const LoaderOptions
           {"seed", std::to_string(options.seed)},
           {"shuffle", kShuffles.at(static_cast<std::size_t>(options.shuffle))},
           {"window", has_window ? std::to_string(options.window) : ""},
-          {"packing",
-           options.packing ? kPackings.at(static_cast<std::size_t>(*options.packing)) : "None"},
+          {"packing", options.packing ? packing_name(*options.packing) : "None"},
           {"shift_labels", truth(options.shift_labels)},
           {"mix", kMixes.at(static_cast<std::size_t>(options.mix))},
           {"drop_last", can_keep_tail ? truth(options.drop_last) : ""}};

@@ -13,6 +13,7 @@
 #include "formats/cuts.h"
 #include "loader/check_options.h"
 #include "loader/data/packed_source.h"
+#include "loader/packing.h"
 
 namespace tokenmill::stream {
 
@@ -79,8 +80,7 @@ Packing packing_for(Training training, std::optional<Packing> given) {
   if (training == Training::kDpo && given == Packing::kConcat) {
     throw UsageError(R"(packing="concat" would part a pair's sides; use "pad" or "best_fit")");
   }
-  if (training == Training::kPretrain) return given.value_or(Packing::kConcat);
-  return given.value_or(training == Training::kSft ? Packing::kBestFit : Packing::kPad);
+  return given.value_or(loader::default_packing(training));
 }
 
 // By content, so that the files may move. Local ones have samples from beyond their heads too.
@@ -96,7 +96,6 @@ std::string checksum_of(const Job& job, const Survey& survey, bool by_heads) {
 }
 
 std::string settings_of(const Course& course, const Manifest& manifest, const Survey& survey) {
-  constexpr std::array kPackings{"concat", "best_fit", "pad"};
   const LoaderOptions& options = course.options.batches;
   JsonWriter json;
   json.number("order_version", kOrderVersion);
@@ -106,7 +105,7 @@ std::string settings_of(const Course& course, const Manifest& manifest, const Su
   json.text("shuffle", options.shuffle == Shuffle::kNone ? "none" : "block");
   json.number("window", options.window);
   json.number("buffer_tokens", course.options.buffer_tokens);
-  json.text("packing", kPackings.at(static_cast<std::size_t>(options.packing.value_or(Packing{}))));
+  json.text("packing", loader::packing_name(options.packing.value_or(Packing{})));
   json.boolean("shift_labels", options.shift_labels);
   json.text("split", course.options.held_out ? "val" : "train");
   json.text("tokenizer", manifest.tokenizer.checksum);
@@ -133,7 +132,7 @@ Course::Course(const std::vector<std::string>& inputs, const Tokenizer& tokenize
 
   LoaderOptions& batches = options.batches;
   const Training training = training_named(job->options.task);
-  rows_a_sample = training == Training::kDpo ? 2 : 1;
+  rows_a_sample = loader::sides_of(training);
   loader::check_sample_size(batches, rows_a_sample);
   batches.packing = packing_for(training, batches.packing);
   if (batches.shuffle == Shuffle::kNone) batches.window = 1;

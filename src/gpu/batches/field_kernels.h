@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/lesser.h"
 #include "gpu/device/atomics.h"
 #include "gpu/device/span.h"
 #include "loader/batches/segments.h"
@@ -103,7 +104,7 @@ struct WidenRows {
     const loader::Segment segment = stored.segments[number];
     const std::uint64_t index = place - segment.place;
     Fields fields{id_at(segment, index, step), loader::kIgnoredLabel,
-                  static_cast<std::int64_t>(loader::lesser(index, column))};
+                  static_cast<std::int64_t>(lesser(index, column))};
     if (layout.labels_at == 0) return fields;
 
     // Nothing of its own document comes before a first token, to predict it from.
@@ -145,7 +146,7 @@ template <typename Visit>
 TOKENMILL_ANYWHERE void for_sequences(const StoredRows& stored, std::uint64_t number,
                                       std::uint32_t seq_len, const Visit& visit) {
   const loader::RowSpan row = stored.rows[number];
-  const std::uint32_t inputs = row.length < seq_len ? row.length : seq_len;
+  const std::uint32_t inputs = lesser(row.length, seq_len);
   std::uint32_t begin = 0;
   for (std::uint32_t i = 1; begin < inputs; ++i) {
     const std::uint32_t end =

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "base/lesser.h"
 #include "gpu/batches/field_kernels.h"
 #include "loader/order/draws.h"
 #include "loader/order/passes.h"
@@ -78,12 +79,12 @@ struct LocateRows {
                                                        loader::Pick pick) const {
     const std::uint64_t place = (pick.row * layout.seq_len) + pick.cut;
     std::uint64_t length = layout.seq_len + layout.shift;
-    if (source.keeps_tail) length = loader::lesser(length, source.tokens - place);
+    if (source.keeps_tail) length = lesser(length, source.tokens - place);
     const std::uint64_t first =
         loader::last_where(source.first_segment, source.past_segments,
                            [&](std::uint64_t i) { return tables.segments[i].place <= place; });
     const std::uint64_t last = loader::last_where(
-        first, loader::lesser(first + length, source.past_segments),
+        first, lesser(first + length, source.past_segments),
         [&](std::uint64_t i) { return tables.segments[i].place < place + length; });
     return {place, first, static_cast<std::uint32_t>(length),
             static_cast<std::uint32_t>(last + 1 - first)};

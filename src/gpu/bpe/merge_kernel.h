@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "base/lesser.h"
 #include "gpu/bpe/lookups.h"
 
 namespace tokenmill::gpu {
@@ -42,10 +43,6 @@ class PieceMerger {
   }
 
  private:
-  TOKENMILL_ANYWHERE static std::uint32_t least(std::uint32_t a, std::uint32_t b) {
-    return a < b ? a : b;
-  }
-
   // The rank above the place, so that the least is the leftmost of the earliest.
   TOKENMILL_ANYWHERE std::uint32_t entry(std::uint32_t at, std::uint32_t left,
                                          std::uint32_t right) const {
@@ -59,7 +56,7 @@ class PieceMerger {
       tokens_[at] = packed(tokens_[at], 1);
     }
     for (std::uint32_t node = size_ - 1; node != 0; --node) {
-      tree_[node] = least(tree_[2 * node], tree_[(2 * node) + 1]);
+      tree_[node] = lesser(tree_[2 * node], tree_[(2 * node) + 1]);
     }
   }
 
@@ -67,7 +64,7 @@ class PieceMerger {
     for (std::uint32_t node = size_ + at; tree_[node] != value; node /= 2) {
       tree_[node] = value;
       if (node == 1) return;
-      value = least(value, tree_[node ^ 1]);
+      value = lesser(value, tree_[node ^ 1]);
     }
   }
 

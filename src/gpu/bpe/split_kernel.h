@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "base/lesser.h"
 #include "gpu/bpe/cuts.h"
 #include "gpu/bpe/lookups.h"
 #include "gpu/device/atomics.h"
@@ -29,7 +30,7 @@ struct SplitText {
   TOKENMILL_ANYWHERE void operator()(std::uint64_t tile) const {
     const Cuts cuts(pattern, &classes[0]);
     auto at = static_cast<std::uint32_t>(tile * kSplitTile);
-    const std::uint64_t tile_end = at + kSplitTile < text.size() ? at + kSplitTile : text.size();
+    const std::uint64_t tile_end = lesser(at + kSplitTile, text.size());
     while (at != 0 && at < tile_end && !cuts.is_before(&text[at])) ++at;
     while (at < tile_end) {
       if (text[at] == kTextEnd) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "base/lesser.h"
 #include "gpu/device/atomics.h"
 #include "gpu/device/span.h"
 #include "stages/minhash/band_key.h"
@@ -32,7 +33,7 @@ struct LowerMinima {
     std::uint32_t least = UINT32_MAX;
     for (std::uint64_t shingle = tile.begin; shingle < tile.end; ++shingle) {
       const std::uint32_t product = halves[(2 * shingle) + (permutation % 2)] * multiplier;
-      least = product < least ? product : least;
+      least = lesser(product, least);
     }
     const DeviceAtomic<std::uint32_t> minimum(
         minima[(tile.text * multipliers.size()) + permutation]);

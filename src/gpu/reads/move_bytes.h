@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/lesser.h"
 #include "gpu/device/span.h"
 
 namespace tokenmill::gpu {
@@ -22,7 +23,7 @@ TOKENMILL_ANYWHERE inline void move_bytes(Span<std::byte> to, Span<const std::by
                                           std::uint64_t first, std::uint64_t lane,
                                           std::uint64_t lanes) {
   const std::uint64_t to_boundary = (0 - reinterpret_cast<std::uintptr_t>(to.address())) % 16;
-  const std::uint64_t head = to_boundary < to.size() ? to_boundary : to.size();
+  const std::uint64_t head = lesser(to_boundary, to.size());
   const std::uint64_t tail = head + ((to.size() - head) / 16 * 16);
   for (std::uint64_t i = lane; i < head; i += lanes) to[i] = source[first + i];
   for (std::uint64_t i = tail + lane; i < to.size(); i += lanes) to[i] = source[first + i];

@@ -5,6 +5,7 @@
 #include "base/quoting.h"
 #include "loader/data/shard_cache.h"
 #include "loader/order/permutation.h"
+#include "loader/packing.h"
 
 namespace tokenmill::loader {
 namespace {
@@ -16,9 +17,8 @@ std::size_t shard_holding(std::span<const std::uint64_t> firsts, std::uint64_t p
 }  // namespace
 
 Packing packing_of(const Source& source, const LoaderOptions& options) {
-  if (source.training() == Training::kPretrain) return options.packing.value_or(Packing::kConcat);
-  if (source.training() == Training::kSft) return options.packing.value_or(Packing::kBestFit);
-  if (options.packing != Packing::kConcat) return options.packing.value_or(Packing::kPad);
+  const Packing packing = options.packing.value_or(default_packing(source.training()));
+  if (source.training() != Training::kDpo || packing != Packing::kConcat) return packing;
   throw UsageError(printable(source.name + R"( holds preference pairs, which packing="concat" )"
                                            R"(would cut apart; pass "pad" or "best_fit")"));
 }
@@ -109,7 +109,7 @@ std::vector<ShardUse> PackedSource::shards_read_by(std::size_t shard) const {
 
 void PackedSource::conversations(std::span<const Extent> extents, std::size_t side,
                                  std::vector<Piece>& out) const {
-  const std::size_t sides = source().training() == Training::kDpo ? 2 : 1;
+  const std::size_t sides = sides_of(source().training());
   for (std::size_t i = side; i < extents.size(); i += sides) {
     const auto [begin, length] = extents[i];
     if (length == 0) continue;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/lesser.h"
 #include "loader/order/permutation.h"
 
 // Which source a sample comes from, over flat tables. A table is anything with [] and size(), so

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "base/lesser.h"
 #include "loader/order/permutation.h"
 
 namespace tokenmill::loader {

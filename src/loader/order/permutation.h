@@ -27,11 +27,7 @@ TOKENMILL_ANYWHERE constexpr std::uint64_t divide_up(std::uint64_t a, std::uint6
   return (a / b) + (a % b != 0 ? 1 : 0);
 }
 
-// Kernels can't call the standard library, so these three stand in for it.
-
-TOKENMILL_ANYWHERE constexpr std::uint64_t lesser(std::uint64_t a, std::uint64_t b) {
-  return a < b ? a : b;
-}
+// Kernels can't call the standard library, so these two stand in for it.
 
 TOKENMILL_ANYWHERE inline unsigned bits_in(std::uint64_t value) {
 #ifdef __CUDA_ARCH__

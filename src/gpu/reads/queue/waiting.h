@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "base/anywhere.h"
+#include "base/lesser.h"
 
 #ifndef __CUDA_ARCH__
 #include <chrono>
@@ -45,7 +46,7 @@ class Patience {
     nap();
     const std::int64_t step = clock_nanoseconds() - last_;
     last_ += step;
-    if (step > 0) spent_ += step < kLongestStep ? step : kLongestStep;
+    if (step > 0) spent_ += lesser(step, kLongestStep);
     return spent_ < whole_;
   }
 
