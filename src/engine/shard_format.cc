@@ -1,6 +1,7 @@
 #include "engine/shard_format.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/quoting.h"
@@ -25,6 +26,39 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_table(const ShardKind& kind) { return kind == kParquetShard || kind == kArrowShard; }
+
+// Where a kind that holds a record for each document has its code.
+struct RecordFormat {
+  ShardKind kind;
+  std::unique_ptr<Sink> (*new_sink)(const Staging&, const fs::path&, std::shared_ptr<Columns>);
+  std::unique_ptr<ShardReader> (*new_reader)(const fs::path&, TokenColumns);
+};
+
+template <const ShardKind& kKind>
+constexpr RecordFormat table_format() {
+  return {kKind,
+          [](const Staging& staging, const fs::path& path, std::shared_ptr<Columns> columns) {
+            return table_sink(kKind.name, staging, path, std::move(columns));
+          },
+          [](const fs::path& path, TokenColumns tokens) {
+            return table_reader(kKind.name, path, tokens);
+          }};
+}
+
+constexpr auto kRecordFormats = std::to_array<RecordFormat>({
+    table_format<kParquetShard>(),
+    table_format<kArrowShard>(),
+    {kJsonlShard, jsonl_sink, jsonl_shard_reader},
+    {kTfrecordShard, tfrecord_sink, tfrecord_reader},
+});
+
+static_assert(kRecordFormats.size() + std::ranges::count_if(kShardKinds, &ShardKind::is_flat) ==
+                  kShardKinds.size(),
+              "list each kind that isn't flat in kRecordFormats");
+
+const RecordFormat& record_format(const ShardKind& kind) {
+  return *std::ranges::find(kRecordFormats, kind, &RecordFormat::kind);
+}
 
 const ShardKind& kind_for(const PrepareOptions& options, unsigned token_bytes) {
   if (!options.format.empty()) return shard_kind_named(options.format);
@@ -139,9 +173,7 @@ ShardFormat shard_format(const ShardKind& kind, unsigned token_bytes,
       if (columns->shape().tokens.has_marks()) sink = with_mask(std::move(sink), staging, stem);
       return sink;
     }
-    const fs::path path = fs::path(stem) += kind.data;
-    if (is_table(kind)) return table_sink(kind.name, staging, path, columns);
-    return (kind == kJsonlShard ? jsonl_sink : tfrecord_sink)(staging, path, columns);
+    return record_format(kind).new_sink(staging, fs::path(stem) += kind.data, columns);
   };
   const auto record_of = [columns](const Batch& batch, std::size_t row) {
     columns->settle(batch, row);
@@ -162,9 +194,7 @@ std::unique_ptr<ShardReader> shard_reader(const ShardKind& kind, const fs::path&
   if (kind.is_flat()) {
     return flat_shard_reader(kind, stem, token_bytes, documents, tokens.has_marks());
   }
-  const fs::path path = fs::path(stem) += kind.data;
-  if (is_table(kind)) return table_reader(kind.name, path, tokens);
-  return (kind == kJsonlShard ? jsonl_shard_reader : tfrecord_reader)(path, tokens);
+  return record_format(kind).new_reader(fs::path(stem) += kind.data, tokens);
 }
 
 bool is_shard_extension(const fs::path& extension) {
