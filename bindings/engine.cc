@@ -111,26 +111,37 @@ std::vector<std::string> detect_schemas(const std::vector<fs::path>& inputs,
 }  // namespace
 
 void bind_engine(nb::module_& module) {
-  module.def("list_options", &list_options);
-  module.def("usable_cpus", [] { return usable_cpus(); });
+  module.def(
+      "list_options", &list_options,
+      "Each option of prepare: its name, its value's shape, its help, and whether it repeats.");
+  module.def(
+      "usable_cpus", [] { return usable_cpus(); },
+      "How many CPUs this process may use, by its affinity and its cgroup.");
   module.attr("version") = tokenmill_version();
-  nb::class_<PrepareOptions>(module, "PrepareOptions")
-      .def_static("parse", &parse_options)
+  nb::class_<PrepareOptions>(module, "PrepareOptions", "The checked options of a run.")
+      .def_static("parse", &parse_options,
+                  "From pairs of a name and a value, spelled as on the command line.")
       .def_prop_ro("runner", [](const PrepareOptions& self) { return runner_name(self.runner); })
       .def_ro("workers", &PrepareOptions::workers)
       .def_ro("ray_address", &PrepareOptions::ray_address);
-  nb::class_<LentParts>(module, "LentParts")
+  nb::class_<LentParts>(
+      module, "LentParts",
+      "What Python lends the engine: readers of other formats, and the user's stages.")
       .def(nb::init<const std::string&, nb::object, nb::list>(), "libraries"_a, "readers"_a,
            "stages"_a);
-  nb::class_<PythonWorker>(module, "Worker")
+  nb::class_<PythonWorker>(module, "Worker",
+                           "The engine in a worker process, set up by the driver's briefing.")
       .def(nb::init<const nb::bytes&, const Tokenizer*, const PrepareOptions&, LentParts&, unsigned,
                     unsigned>(),
            "briefing"_a, "tokenizer"_a.none(), "options"_a, "lent"_a, "threads"_a,
            "machine_threads"_a, nb::keep_alive<1, 3>(), nb::keep_alive<1, 5>())
-      .def("run", &PythonWorker::run, "order"_a, "on_progress"_a);
-  module.def("detect_schemas", &detect_schemas, "inputs"_a, "lent"_a);
+      .def("run", &PythonWorker::run, "order"_a, "on_progress"_a,
+           "Carries out the driver's order, and returns the last account of it.");
+  module.def("detect_schemas", &detect_schemas, "inputs"_a, "lent"_a,
+             "The name of the schema that each input's first records have.");
   module.def("prepare", &run_prepare, "inputs"_a, "out"_a, "tokenizer"_a.none(), "options"_a,
-             "lent"_a, "crew"_a.none(), "on_progress"_a, "on_warning"_a);
+             "lent"_a, "crew"_a.none(), "on_progress"_a, "on_warning"_a,
+             "Runs the whole job without the GIL, and returns the report as JSON.");
 }
 
 }  // namespace tokenmill

@@ -46,8 +46,10 @@ nb::list split_sentences(std::string_view given, bool unspaced_scripts) {
 }  // namespace
 
 void bind_filters(nb::module_& module) {
-  module.def("split_words", split_words, "text"_a, "unspaced_scripts"_a = false);
-  module.def("split_sentences", split_sentences, "text"_a, "unspaced_scripts"_a = false);
+  module.def("split_words", split_words, "text"_a, "unspaced_scripts"_a = false,
+             "For tests: the words that the quality filters see.");
+  module.def("split_sentences", split_sentences, "text"_a, "unspaced_scripts"_a = false,
+             "For tests: the sentences that the quality filters see.");
 }
 
 }  // namespace tokenmill

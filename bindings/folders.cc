@@ -122,14 +122,22 @@ const char* task(const Dataset& dataset) {
 void bind_folders(nb::module_& module) {
   set_table_library(python_table_library());
   module.def("convert", &run_convert, "source"_a, "out"_a, "format"_a, "merge"_a, "drop_fields"_a,
-             "overwrite"_a, "on_progress"_a);
-  module.def("count_documents", &count_documents, "folder"_a, "split"_a, "domain"_a.none());
-  module.def("check_manifest", [](const fs::path& folder) { open_manifest(folder); }, "folder"_a);
-  module.def("overview", &overview, "folder"_a, "tokenizer"_a.none(), "sample"_a, "on_progress"_a);
-  module.def("read_document", &read_document, "folder"_a, "split"_a, "domain"_a.none(), "index"_a);
-  module.def("verify", &run_verify, "folder"_a, "on_progress"_a);
+             "overwrite"_a, "on_progress"_a,
+             "Rewrites a prepared folder. Returns its format, shards, documents and tokens.");
+  module.def("count_documents", &count_documents, "folder"_a, "split"_a, "domain"_a.none(),
+             "How many documents a split or a domain has, in any format.");
+  module.def(
+      "check_manifest", [](const fs::path& folder) { open_manifest(folder); }, "folder"_a,
+      "Raises Error unless the folder has a manifest that can be read.");
+  module.def("overview", &overview, "folder"_a, "tokenizer"_a.none(), "sample"_a, "on_progress"_a,
+             "The figures of the HTML report as JSON, from about `sample` documents.");
+  module.def(
+      "read_document", &read_document, "folder"_a, "split"_a, "domain"_a.none(), "index"_a,
+      "One document in any format: file, line, id, tokens, text, fields, marks and a pair's cuts.");
+  module.def("verify", &run_verify, "folder"_a, "on_progress"_a,
+             "Reads a whole folder. Returns its shards, documents, tokens and damage.");
 
-  nb::class_<Dataset>(module, "Dataset")
+  nb::class_<Dataset>(module, "Dataset", "The mapped shards of one split or domain.")
       .def(
           "__init__",
           [](Dataset* self, const fs::path& folder, const std::string& split,
@@ -141,15 +149,15 @@ void bind_folders(nb::module_& module) {
       .def_prop_ro("size", &Dataset::size)
       .def_prop_ro("num_tokens", &Dataset::num_tokens)
       .def_prop_ro("task", &task)
-      .def("document", &document, "index"_a)
-      .def("marks", &marks, "index"_a)
+      .def("document", &document, "index"_a, "A read-only view of a document's tokens.")
+      .def("marks", &marks, "index"_a, "A read-only view of a document's loss mask.")
       .def(
           "origin",
           [](const Dataset& self, std::uint64_t index) {
             const Origin origin = self.origin(index);
             return nb::make_tuple(origin.file, origin.line, origin.id);
           },
-          "index"_a);
+          "index"_a, "A document's file, line and id.");
 }
 
 }  // namespace tokenmill

@@ -25,14 +25,16 @@ nb::bytes gpu_array_bytes(const nb::ndarray<nb::c_contig>& array) {
 }  // namespace
 
 void bind_gpu(nb::module_& module) {
-  nb::class_<gpu::DeviceInfo>(module, "GpuInfo")
+  nb::class_<gpu::DeviceInfo>(module, "GpuInfo",
+                              "Which GPU a device is, or that it is the emulator.")
       .def_ro("name", &gpu::DeviceInfo::name)
       .def_ro("index", &gpu::DeviceInfo::index)
       .def_ro("is_emulated", &gpu::DeviceInfo::is_emulated);
   module.def(
       "gpu_info", [](const std::string& name) { return gpu::open_device(name).info(); },
-      nb::call_guard<WithoutGil>());
-  module.def("gpu_array_bytes", &gpu_array_bytes, nb::arg("capsule"));
+      nb::call_guard<WithoutGil>(), "Opens \"cuda\" or \"cuda:N\", and says which GPU it is.");
+  module.def("gpu_array_bytes", &gpu_array_bytes, nb::arg("capsule"),
+             "For checks without PyTorch: a copy of the bytes of a GPU's DLPack array.");
 }
 
 }  // namespace tokenmill

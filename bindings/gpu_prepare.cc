@@ -119,11 +119,14 @@ double time_encoding(const Tokenizer& tokenizer, const std::vector<std::string_v
 void bind_gpu_prepare(nb::module_& module) {
   module.def("gpu_encode", gpu_encode, "tokenizer"_a, "texts"_a, "device"_a,
              "parse_special_tokens"_a = true, "round_bytes"_a = gpu::BpeRound::kUsualBytes,
-             nb::call_guard<WithoutGil>());
+             nb::call_guard<WithoutGil>(),
+             "For checks: each text's ids, and the bytes that the device and the CPU encoded.");
   module.def("gpu_band_keys", gpu_band_keys, "texts"_a, "device"_a, "words"_a, "bands"_a, "rows"_a,
-             nb::call_guard<WithoutGil>());
+             nb::call_guard<WithoutGil>(),
+             "For checks: each text's MinHash band keys, made on the device.");
   module.def("time_encoding", time_encoding, "tokenizer"_a, "texts"_a, "device"_a, "workers"_a,
-             "passes"_a, nb::call_guard<WithoutGil>());
+             "passes"_a, nb::call_guard<WithoutGil>(),
+             "The seconds that encoding the texts `passes` times takes, after set-up.");
 }
 
 }  // namespace tokenmill

@@ -45,13 +45,15 @@ nb::tuple cufile_facts() {
 
 void bind_gpu_reads(nb::module_& module) {
   gpu::set_package_folders(package_folders());
-  module.def("cufile_facts", &cufile_facts);
-  nb::enum_<gpu::ReadWay>(module, "ReadWay")
+  module.def("cufile_facts", &cufile_facts,
+             "The version of cuFile, or 0, and whether it can count its reads.");
+  nb::enum_<gpu::ReadWay>(module, "ReadWay", "How blocks get from a file into a GPU's memory.")
       .value("COPY", gpu::ReadWay::kCopy)
       .value("CUFILE", gpu::ReadWay::kCuFile)
       .value("GPU_QUEUE", gpu::ReadWay::kGpuQueue);
   using gpu::ReadStats;
-  nb::class_<ReadStats>(module, "ReadStats")
+  nb::class_<ReadStats>(module, "ReadStats",
+                        "Which way a GPU's reads really went, and what the caches served.")
       .def_ro("mode", &ReadStats::mode)
       .def_ro("evidence", &ReadStats::evidence)
       .def_ro("gpu_seconds", &ReadStats::gpu_seconds)
@@ -59,7 +61,8 @@ void bind_gpu_reads(nb::module_& module) {
       .def_ro("merged_misses", &ReadStats::merged_misses)
       .def_ro("host_hits", &ReadStats::host_hits)
       .def_ro("disk_reads", &ReadStats::disk_reads);
-  nb::class_<gpu::DeviceReadFigures>(module, "DeviceReadFigures")
+  nb::class_<gpu::DeviceReadFigures>(
+      module, "DeviceReadFigures", "What time_device_reads measured, or why that way was refused.")
       .def_ro("reads", &gpu::DeviceReadFigures::reads)
       .def_ro("stats", &gpu::DeviceReadFigures::stats)
       .def_ro("refusal", &gpu::DeviceReadFigures::refusal);
@@ -76,7 +79,8 @@ void bind_gpu_reads(nb::module_& module) {
             check_signals);
       },
       "device"_a, "files"_a, "way"_a, "block_bytes"_a, "depth"_a, "warm_bytes"_a, "seconds"_a,
-      "seed"_a, "gpu_cache_bytes"_a, "host_cache_bytes"_a);
+      "seed"_a, "gpu_cache_bytes"_a, "host_cache_bytes"_a,
+      "Times reads of random blocks into a GPU's memory.");
 }
 
 }  // namespace tokenmill

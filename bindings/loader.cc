@@ -190,38 +190,55 @@ nb::object gpu_read_stats(GuardedLoader& self) {
 void bind_loader(nb::module_& module) {
   bind_loader_options(module);
   bind_random_reads(module);
-  nb::class_<GuardedLoader>(module, "Loader")
+  nb::class_<GuardedLoader>(
+      module, "Loader",
+      "As in <tokenmill/loader.h>. Threads take turns with it, and none holds the GIL meanwhile.")
       .def(nb::init<const std::vector<SourceFields>&, const PythonLoaderOptions&>(), "sources"_a,
            "options"_a)
-      .def("next", &next_batch)
-      .def("use_gpu", &use_gpu, "device"_a, "route"_a)
-      .def("next_on_gpu", &GuardedLoader::next_on_gpu, "stream"_a)
-      .def("gpu_read_stats", &gpu_read_stats)
+      .def("next", &next_batch, "This rank's next batch, or None at the end.")
+      .def("use_gpu", &use_gpu, "device"_a, "route"_a,
+           "Opens the device on which next_on_gpu makes batches.")
+      .def("next_on_gpu", &GuardedLoader::next_on_gpu, "stream"_a,
+           "The next batch as DLPack arrays for use on that CUDA stream, or None at the end.")
+      .def("gpu_read_stats", &gpu_read_stats,
+           "The mode, bytes, GPU hits, host hits and disk reads, if the GPU reads the files.")
       .def(
           "sample",
           [](GuardedLoader& self, std::uint64_t n) {
             return self.to_arrays(guarded(&Loader::sample)(self, n), true);
           },
-          "n"_a)
-      .def("rows_a_sample", &rows_a_sample)
-      .def("steps", guarded(&Loader::steps))
-      .def("samples", guarded(&Loader::samples))
-      .def("step", guarded(&Loader::step))
-      .def("next_sample", &next_sample)
-      .def("skip", guarded(&Loader::skip), "steps"_a)
-      .def("set_stride", &set_stride, "steps"_a)
-      .def("start_lap", guarded(&Loader::start_epoch), "lap"_a)
-      .def("lap", guarded(&Loader::epoch))
-      .def("state", guarded(&Loader::state))
-      .def("load_state", guarded(&Loader::load_state), "state"_a, "new_weights"_a = false)
-      .def("trace", &trace, "step"_a)
-      .def("plan", &plan)
-      .def("take_warnings", &GuardedLoader::take_warnings)
-      .def("stats", [](GuardedLoader& self) {
-        const LoaderStats stats = guarded(&Loader::stats)(self);
-        return nb::make_tuple(stats.batches, stats.wait_seconds, stats.elapsed_seconds,
-                              stats.pieces_made, stats.pieces_taken);
-      });
+          "n"_a, "Sample n of the run, wherever the loader is.")
+      .def("rows_a_sample", &rows_a_sample, "Two for preference pairs, and otherwise one.")
+      .def("steps", guarded(&Loader::steps), "Those of the whole run, or None if it has no end.")
+      .def("samples", guarded(&Loader::samples),
+           "Those of the whole run on all ranks, or None if it has no end.")
+      .def("step", guarded(&Loader::step), "The number of the next step.")
+      .def("next_sample", &next_sample, "The number of the first sample in this rank's next batch.")
+      .def("skip", guarded(&Loader::skip), "steps"_a,
+           "Passes over so many steps without reading them.")
+      .def("set_stride", &set_stride, "steps"_a,
+           "Each batch then moves on by so many steps, as one of several DataLoader workers must.")
+      .def("start_lap", guarded(&Loader::start_epoch), "lap"_a,
+           "Goes to the start of that repetition of the run, which has its own shuffle.")
+      .def("lap", guarded(&Loader::epoch), "Which repetition of the run this is.")
+      .def("state", guarded(&Loader::state),
+           "The place after the batches that were handed out, as JSON.")
+      .def("load_state", guarded(&Loader::load_state), "state"_a, "new_weights"_a = false,
+           "Goes on from a state. Raises Error if it is of other data or settings.")
+      .def("trace", &trace, "step"_a,
+           "Each document of a step on all ranks: where it is, and where it came from.")
+      .def("plan", &plan,
+           "For each source: its stored samples, share, planned samples, documents too long, and "
+           "longest.")
+      .def("take_warnings", &GuardedLoader::take_warnings, "Those since the last call.")
+      .def(
+          "stats",
+          [](GuardedLoader& self) {
+            const LoaderStats stats = guarded(&Loader::stats)(self);
+            return nb::make_tuple(stats.batches, stats.wait_seconds, stats.elapsed_seconds,
+                                  stats.pieces_made, stats.pieces_taken);
+          },
+          "Batches, seconds waited, seconds in all, and shared pieces made and taken.");
 }
 
 }  // namespace tokenmill

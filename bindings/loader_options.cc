@@ -30,35 +30,36 @@ std::optional<std::uint64_t> parse_size(const std::string& text) {
 }  // namespace
 
 void bind_loader_options(nb::module_& module) {
-  nb::enum_<Shuffle>(module, "Shuffle")
+  nb::enum_<Shuffle>(module, "Shuffle", "The order of a source's samples.")
       .value("GLOBAL", Shuffle::kGlobal)
       .value("BLOCK", Shuffle::kBlock)
       .value("NONE", Shuffle::kNone);
-  nb::enum_<Packing>(module, "Packing")
+  nb::enum_<Packing>(module, "Packing", "How documents are laid into rows.")
       .value("CONCAT", Packing::kConcat)
       .value("BEST_FIT", Packing::kBestFit)
       .value("PAD", Packing::kPad);
-  nb::enum_<Mix>(module, "Mix")
+  nb::enum_<Mix>(module, "Mix", "How sources take turns.")
       .value("WEIGHTS", Mix::kWeights)
       .value("INTERLEAVE", Mix::kInterleave)
       .value("CONCAT", Mix::kConcat);
-  nb::enum_<Stop>(module, "Stop")
+  nb::enum_<Stop>(module, "Stop", "Which source's end is the end of the run.")
       .value("FIRST", Stop::kFirst)
       .value("LAST", Stop::kLast)
       .value("REPEAT", Stop::kRepeat);
-  nb::enum_<Io>(module, "Io")
+  nb::enum_<Io>(module, "Io", "How the CPU reads shards.")
       .value("AUTO", Io::kAuto)
       .value("MMAP", Io::kMmap)
       .value("PREAD", Io::kPread)
       .value("IO_URING", Io::kIoUring);
-  nb::enum_<gpu::Route>(module, "GpuRoute")
+  nb::enum_<gpu::Route>(module, "GpuRoute", "How tokens get to the GPU that makes the batches.")
       .value("COPY", gpu::Route::kCopy)
       .value("RESIDENT", gpu::Route::kResident)
       .value("CUFILE", gpu::Route::kCuFile)
       .value("GPU_QUEUE", gpu::Route::kGpuQueue);
-  nb::class_<BatchFields>(module, "BatchFields")
+  nb::class_<BatchFields>(module, "BatchFields", "What a batch has beside input_ids.")
       .def(nb::init<bool, bool, bool>(), "labels"_a, "position_ids"_a, "cu_seqlens"_a);
-  nb::class_<PythonLoaderOptions>(module, "LoaderOptions")
+  nb::class_<PythonLoaderOptions>(module, "LoaderOptions",
+                                  "As in <tokenmill/loader.h>. A Loader checks them.")
       .def(nb::init<>())
       .def_rw("seq_len", &LoaderOptions::seq_len)
       .def_rw("batch_size", &LoaderOptions::batch_size)
@@ -92,7 +93,8 @@ void bind_loader_options(nb::module_& module) {
           [](PythonLoaderOptions& options, const std::vector<std::filesystem::path>& words) {
             options.fetch_command.assign(words.begin(), words.end());
           });
-  module.def("parse_size", &parse_size, "text"_a);
+  module.def("parse_size", &parse_size, "text"_a,
+             "The bytes of a size such as 500M, or None if it is not one.");
 }
 
 }  // namespace tokenmill

@@ -56,9 +56,12 @@ nb::bytes keys_of_hashes(const std::vector<nb::bytes>& sets, std::size_t bands, 
 }  // namespace
 
 void bind_minhash(nb::module_& module) {
-  module.def("word_hashes", word_hashes, "texts"_a);
-  module.def("band_keys_of_texts", keys_of_texts, "texts"_a, "words"_a, "bands"_a, "rows"_a);
-  module.def("band_keys_of_hashes", keys_of_hashes, "sets"_a, "bands"_a, "rows"_a);
+  module.def("word_hashes", word_hashes, "texts"_a,
+             "For tests: the hash of each normalized word of each text.");
+  module.def("band_keys_of_texts", keys_of_texts, "texts"_a, "words"_a, "bands"_a, "rows"_a,
+             "For tests and benchmarks: `bands` 64-bit MinHash keys for each text.");
+  module.def("band_keys_of_hashes", keys_of_hashes, "sets"_a, "bands"_a, "rows"_a,
+             "For tests and benchmarks: the same for sets of 64-bit shingle hashes.");
 }
 
 }  // namespace tokenmill

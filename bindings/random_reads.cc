@@ -16,7 +16,7 @@ namespace tokenmill {
 
 void bind_random_reads(nb::module_& module) {
   using loader::ReadFigures;
-  nb::class_<ReadFigures>(module, "ReadFigures")
+  nb::class_<ReadFigures>(module, "ReadFigures", "What a timing of random reads measured.")
       .def_ro("reads", &ReadFigures::reads)
       .def_ro("threads", &ReadFigures::threads)
       .def_ro("seconds", &ReadFigures::seconds)
@@ -33,7 +33,8 @@ void bind_random_reads(nb::module_& module) {
         return loader::time_random_reads(
             {std::move(files), io, block_bytes, depth, warm_bytes, seconds, seed}, check_signals);
       },
-      "files"_a, "io"_a, "block_bytes"_a, "depth"_a, "warm_bytes"_a, "seconds"_a, "seed"_a);
+      "files"_a, "io"_a, "block_bytes"_a, "depth"_a, "warm_bytes"_a, "seconds"_a, "seed"_a,
+      "Times reads of random blocks into the host's memory.");
 }
 
 }  // namespace tokenmill

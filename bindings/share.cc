@@ -70,11 +70,14 @@ class SharedBytes {
 }  // namespace
 
 void bind_share(nb::module_& module) {
-  nb::class_<SharedBytes>(module, "SharedBytes")
+  nb::class_<SharedBytes>(
+      module, "SharedBytes",
+      "Bytes that one job makes, and this machine's others with the same key take.")
       .def(nb::init<const nb::bytes&>(), "key"_a)
-      .def("get", &SharedBytes::get, "identity"_a, "make"_a, "wait"_a)
-      .def("stats", &SharedBytes::stats)
-      .def("take_warnings", &SharedBytes::take_warnings);
+      .def("get", &SharedBytes::get, "identity"_a, "make"_a, "wait"_a,
+           "Takes them, or else calls `make`. Without `wait`, None while another job makes them.")
+      .def("stats", &SharedBytes::stats, "How many pieces this job has made, and taken.")
+      .def("take_warnings", &SharedBytes::take_warnings, "Those since the last call.");
 }
 
 }  // namespace tokenmill

@@ -184,36 +184,52 @@ auto changing(void (Stream::*method)(Argument)) {
 }  // namespace
 
 void bind_stream(nb::module_& module) {
-  nb::class_<stream::Options>(module, "StreamOptions")
+  nb::class_<stream::Options>(module, "StreamOptions",
+                              "The options of a stream's documents and of its batches.")
       .def(nb::init<const PrepareOptions&, const PythonLoaderOptions&, std::uint64_t, bool>(),
            "documents"_a, "batches"_a, "buffer_tokens"_a, "held_out"_a)
-      .def("check", [](const stream::Options& self) { stream::check_options(self); });
-  nb::class_<GuardedStream>(module, "Stream")
+      .def(
+          "check", [](const stream::Options& self) { stream::check_options(self); },
+          "Raises UsageError for any that a stream can't take.");
+  nb::class_<GuardedStream>(module, "Stream",
+                            "One rank's batches from raw files. Threads take turns with it, and "
+                            "none holds the GIL meanwhile.")
       .def(nb::init<const std::vector<std::filesystem::path>&, const Tokenizer&,
                     const stream::Options&, LentParts&, nb::callable, const nb::bytes&>(),
            "inputs"_a, "tokenizer"_a, "options"_a, "lent"_a, "on_warning"_a, "share_key"_a,
            nb::keep_alive<1, 3>(), nb::keep_alive<1, 5>())
-      .def("next", &GuardedStream::next)
-      .def("use_gpu", &GuardedStream::use_gpu, "device"_a)
-      .def("next_on_gpu", &GuardedStream::next_on_gpu, "stream"_a)
-      .def("rows_a_sample",
-           [](GuardedStream& self) {
-             return self.look([](const Stream& stream) { return stream.course().rows_a_sample; });
-           })
-      .def("steps", looking(&Stream::steps))
-      .def("step", looking(&Stream::step))
-      .def("next_sample", looking(&Stream::next_sample))
-      .def("skip", changing(&Stream::skip), "steps"_a)
-      .def("start_lap", changing(&Stream::start_lap), "lap"_a)
-      .def("lap", looking(&Stream::lap))
-      .def("state", looking(&Stream::state))
-      .def("load_state", changing(&Stream::load_state), "state"_a)
+      .def("next", &GuardedStream::next, "The next batch, or None at the end.")
+      .def("use_gpu", &GuardedStream::use_gpu, "device"_a,
+           "Opens the device on which next_on_gpu makes batches.")
+      .def("next_on_gpu", &GuardedStream::next_on_gpu, "stream"_a,
+           "The next batch as DLPack arrays for use on that CUDA stream, or None at the end.")
+      .def(
+          "rows_a_sample",
+          [](GuardedStream& self) {
+            return self.look([](const Stream& stream) { return stream.course().rows_a_sample; });
+          },
+          "Two for preference pairs, and otherwise one.")
+      .def("steps", looking(&Stream::steps),
+           "Those of the whole run, or None if the options don't tell.")
+      .def("step", looking(&Stream::step), "The number of the next step.")
+      .def("next_sample", looking(&Stream::next_sample),
+           "The number of the first sample in the next batch.")
+      .def("skip", changing(&Stream::skip), "steps"_a,
+           "Passes over so many steps, which are read before the next batch.")
+      .def("start_lap", changing(&Stream::start_lap), "lap"_a,
+           "Goes to the start of that repetition of the run, which has its own shuffle.")
+      .def("lap", looking(&Stream::lap), "Which repetition of the run this is.")
+      .def("state", looking(&Stream::state),
+           "The place after the batches that were handed out, as JSON.")
+      .def("load_state", changing(&Stream::load_state), "state"_a,
+           "Goes on from a state. Raises Error if it is of other data or settings.")
       .def(
           "stats",
           [](GuardedStream& self) {
             return self.look([&](const Stream& stream) { return stats_of(stream, self.shared()); });
-          })
-      .def("close", &GuardedStream::close);
+          },
+          "The waiting times and the counts of records, as JSON.")
+      .def("close", &GuardedStream::close, "Returns whether its threads have ended.");
 }
 
 }  // namespace tokenmill

@@ -99,7 +99,8 @@ nb::bytes to_bytes(std::string_view bytes) { return nb::bytes(bytes.data(), byte
 std::string from_bytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 void bind_files(nb::module_& module) {
-  nb::class_<TokenizerFiles>(module, "TokenizerFiles")
+  nb::class_<TokenizerFiles>(module, "TokenizerFiles",
+                             "The contents of a tokenizer.json, its config and its chat template.")
       .def(
           "__init__",
           [](TokenizerFiles* self, const std::string& name, const nb::bytes& json,
@@ -113,49 +114,57 @@ void bind_files(nb::module_& module) {
       .def_prop_ro("config", [](const TokenizerFiles& self) { return to_bytes(self.config); })
       .def_prop_ro("chat_template",
                    [](const TokenizerFiles& self) { return to_bytes(self.chat_template); });
-  module.def("hub_id", &hub_id, "name"_a);
+  module.def("hub_id", &hub_id, "name"_a,
+             "The hub's repository for a name, or an empty string if the name is not such an id.");
   module.def(
       "find_tokenizer_files",
       [](const std::filesystem::path& name) { return find_tokenizer_files(name.string()); },
-      "name"_a);
+      "name"_a, "Those that are built in, at that path or in the hub's cache; or None.");
 }
 
 }  // namespace
 
 void bind_tokenizer(nb::module_& module) {
   bind_files(module);
-  nb::class_<Tokenizer>(module, "Tokenizer")
-      .def_static("native", &native_tokenizer, "files"_a, "kernels"_a = nb::none(),
-                  "window_bytes"_a = nb::none(), "cache_bytes"_a = nb::none(),
-                  nb::call_guard<WithoutGil>())
+  nb::class_<Tokenizer>(module, "Tokenizer",
+                        "As in <tokenmill/tokenizer.h>. It encodes without the GIL.")
+      .def_static(
+          "native", &native_tokenizer, "files"_a, "kernels"_a = nb::none(),
+          "window_bytes"_a = nb::none(), "cache_bytes"_a = nb::none(), nb::call_guard<WithoutGil>(),
+          "Raises UnsupportedTokenizer if a part is not native. The other arguments are for tests.")
       .def_static(
           "in_python",
           [](const TokenizerFiles& files, nb::object backend) {
             return Tokenizer(python_model(files, std::move(backend)));
           },
-          "files"_a, "backend"_a)
-      .def("encode", &encode, "text"_a.none(), "add_special_tokens"_a, "parse_special_tokens"_a)
+          "files"_a, "backend"_a, "One that calls `backend` to encode and decode.")
+      .def("encode", &encode, "text"_a.none(), "add_special_tokens"_a, "parse_special_tokens"_a,
+           "The ids of one text.")
       .def("encode_with_offsets", &encode_with_offsets, "text"_a.none(), "add_special_tokens"_a,
-           "parse_special_tokens"_a)
+           "parse_special_tokens"_a, "The ids of one text, and the range of characters of each.")
       .def("encode_batch", &encode_batch, "texts"_a, "add_special_tokens"_a,
-           "parse_special_tokens"_a, "workers"_a)
+           "parse_special_tokens"_a, "workers"_a,
+           "The ids of all texts end to end, and their offsets. 0 workers are all usable CPUs.")
       .def(
           "decode",
           [](const Tokenizer& self, const std::vector<TokenId>& ids, bool skip) {
             return self.decode(ids, skip);
           },
-          "ids"_a, "skip_special_tokens"_a, nb::call_guard<WithoutGil>())
-      .def("token_to_id", &Tokenizer::token_to_id, "token"_a)
-      .def("id_to_token", &Tokenizer::id_to_token, "id"_a)
+          "ids"_a, "skip_special_tokens"_a, nb::call_guard<WithoutGil>(), "The text of the ids.")
+      .def("token_to_id", &Tokenizer::token_to_id, "token"_a, "None if there is no such token.")
+      .def("id_to_token", &Tokenizer::id_to_token, "id"_a, "None if there is no such id.")
       .def_prop_ro("vocab_size", &Tokenizer::vocab_size)
       .def_prop_ro("files", [](const Tokenizer& self) { return self.model().info().files; })
       .def_prop_ro("fingerprint",
                    [](const Tokenizer& self) { return self.model().info().fingerprint; });
-  module.def("available_kernels", [] {
-    std::vector<std::string_view> names;
-    for (const simd::Kernels* kernels : simd::available()) names.push_back(kernels->name);
-    return names;
-  });
+  module.def(
+      "available_kernels",
+      [] {
+        std::vector<std::string_view> names;
+        for (const simd::Kernels* kernels : simd::available()) names.push_back(kernels->name);
+        return names;
+      },
+      "The names of the SIMD kernels that this CPU can run.");
 }
 
 }  // namespace tokenmill

@@ -61,10 +61,12 @@ void sweep(const Array<const bool>& starts, const Array<const bool>& active,
 template <typename Real>
 void bind_core(nb::module_& module) {
   module.def("scan_core", scan<Real>, "starts"_a.noconvert(), "active"_a.noconvert(),
-             "a"_a.noconvert(), "eta"_a.noconvert(), "g"_a.noconvert());
+             "a"_a.noconvert(), "eta"_a.noconvert(), "g"_a.noconvert(),
+             "Runs ResNet-BK's causal core along each row, into `g`.");
   module.def("sweep_core", sweep<Real>, "starts"_a.noconvert(), "active"_a.noconvert(),
              "g"_a.noconvert(), "g_gradient"_a.noconvert(), "a_gradient"_a.noconvert(),
-             "eta_gradient"_a.noconvert());
+             "eta_gradient"_a.noconvert(),
+             "The gradients of scan_core, into `a_gradient` and `eta_gradient`.");
 }
 
 template <typename Value>
@@ -94,7 +96,8 @@ void bind_train(nb::module_& module) {
   bind_core<float>(module);
   bind_core<double>(module);
 
-  nb::class_<train::ScoredText>(module, "ScoredText")
+  nb::class_<train::ScoredText>(module, "ScoredText",
+                                "The passages of a Dataset that a model is scored on.")
       .def(
           "__init__",
           [](train::ScoredText* self, const Dataset& dataset, const Tokenizer& tokenizer,
@@ -111,17 +114,20 @@ void bind_train(nb::module_& module) {
         return tokens;
       });
 
-  nb::class_<train::RollingWindows>(module, "RollingWindows")
+  nb::class_<train::RollingWindows>(
+      module, "RollingWindows",
+      "Cuts a ScoredText into windows in which each token is scored once.")
       .def(nb::init<const train::ScoredText&, std::size_t, std::uint32_t>(), "text"_a, "context"_a,
            "unit_tokens"_a, nb::keep_alive<1, 2>())
-      .def("next", &next_windows, "most_tokens"_a)
+      .def("next", &next_windows, "most_tokens"_a,
+           "The inputs and labels of the next windows, or None at the end.")
       .def(
           "add_losses",
           [](train::RollingWindows& self, const Array<const float>& losses) {
             self.add_losses({losses.data(), losses.size()});
           },
-          "losses"_a)
-      .def("units", &units);
+          "losses"_a, "Takes the loss of each label in the last windows.")
+      .def("units", &units, "A row of nats, tokens and bytes for each unit of text.");
 }
 
 }  // namespace tokenmill
