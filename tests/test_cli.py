@@ -94,7 +94,8 @@ def test_ctrl_c_stops_a_run_and_leaves_it_unfinished(runner, endless, small, tmp
     with pytest.raises(tokenmill.Error, match="another run is writing"):
         prepare(small, out, overwrite=True)
     process.send_signal(signal.SIGINT)
-    assert process.communicate(timeout=2)[1] == b"tokenmill: interrupted\n"
+    said = process.communicate(timeout=2)[1]
+    assert said == b"tokenmill: interrupted; the same command goes on from here\n"
     assert process.returncode == 130
 
     with pytest.raises(tokenmill.Error, match="not finished"):

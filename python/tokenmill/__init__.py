@@ -1,6 +1,14 @@
 """From raw text to LLM training batches. The names in `__all__` are the whole public API."""
 
+import _signal  # type: ignore[import-not-found]  # `signal` takes a millisecond to import.
 import importlib
+
+# Ctrl-C waits, since nanobind aborts the process if making one of its enums raises.
+_blocked = _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGINT])
+try:
+    importlib.import_module("tokenmill._native")
+finally:
+    _signal.pthread_sigmask(_signal.SIG_SETMASK, _blocked)
 
 from tokenmill._native import Error, UsageError
 from tokenmill._native import version as __version__

@@ -6,12 +6,15 @@ import os
 from collections.abc import Callable
 
 from tokenmill import _native
+from tokenmill._keywords import explained
+from tokenmill._paths import as_output, as_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 
+@explained({})
 def convert(
     folder: str | os.PathLike[str],
     output: str | os.PathLike[str],
@@ -40,6 +43,7 @@ def run(
     *,
     on_progress: Callable[[int, int, int, int, str], None],
 ) -> dict[str, Any]:
+    folder, output = as_path("folder", folder), as_output(output)
     report = _native.convert(
         folder, output, format or "", merge, drop_fields, overwrite, on_progress
     )

@@ -9,6 +9,7 @@ from functools import partial
 
 from tokenmill import _native
 from tokenmill._inputs import Readers
+from tokenmill._paths import as_inputs, as_output
 from tokenmill._recipe import Recipe, flag_of, spelled
 from tokenmill._setup import Setup
 from tokenmill._text import warn_caller
@@ -133,6 +134,9 @@ def run(
 ) -> dict[str, Any]:
     flags = as_flags(options)
     parsed = _native.PrepareOptions.parse(flags)  # Before the tokenizer, which may need a download.
+    output = as_output(output)
+    if isinstance(inputs, list):
+        inputs = [*as_inputs(inputs, options)]
     if not isinstance(tokenizer, Tokenizer) and tokenizer != "none":
         tokenizer = Tokenizer.load(tokenizer)
     setup = Setup(flags, tokenizer if isinstance(tokenizer, Tokenizer) else None, stages)
@@ -171,9 +175,12 @@ def as_flags(options: Mapping[str, OptionValue]) -> list[tuple[str, str]]:
 def _spelled_flags(options: Mapping[str, OptionValue]) -> Iterator[tuple[str, str]]:
     repeating = {name for name, _, _, repeats in _native.list_options() if repeats}
     shapes = {name: shape for name, shape, *_ in _native.list_options()}
+    helps = {name: help_text for name, _, help_text, _ in _native.list_options()}
     for name, value in options.items():
         if value is True and shapes.get(name):
-            raise _native.UsageError(f"{flag_of(name)} takes {shapes[name]}, not True")
+            raise _native.UsageError(
+                f"{flag_of(name)} takes {shapes[name]}, not True: {helps[name]}"
+            )
         if isinstance(value, list | tuple):
             items = [spelled(name, item) for item in value]
         else:

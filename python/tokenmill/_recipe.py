@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 
 from tokenmill import _native
+from tokenmill._keywords import NOT_OF_PREPARE, refuse_unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,6 +48,10 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def _known_names() -> list[str]:
+    return ["tokenizer", *(name for name, *_ in _native.list_options())]
+
+
 def _settings(value: object, prefix: str = "") -> Iterator[tuple[str, str | None]]:
     """Each key in a value of `set`, with its KEY=VALUE, or with None to restore its default."""
     if isinstance(value, Mapping):
@@ -66,6 +71,7 @@ class Recipe:
     """`given` has the options by name. None leaves one to the recipe, and False unsets it."""
 
     def __init__(self, recipe: str | os.PathLike[str] | None, given: Mapping[str, Any]) -> None:
+        refuse_unknown(given, _known_names(), NOT_OF_PREPARE)
         self.options: dict[str, Any] = {}
         self._settings: dict[str, str | None] = {}
         self._places: dict[str, str] = {}  # Where a file gave a flag or a key of --set.
@@ -100,7 +106,6 @@ class Recipe:
         self._add(file.options, file.places)
 
     def _add(self, options: Mapping[str, Any], places: Mapping[str, str]) -> None:
-        known = {"tokenizer", *(name for name, *_ in _native.list_options())}
         options = {name: value for name, value in options.items() if value is not None}
         if options.keys() & self.options.keys():
             self._may_be_idle.update(self._settings)
@@ -113,7 +118,7 @@ class Recipe:
                     self._settings[key] = item
                     self._may_be_idle.discard(key)
                     self._places.pop(key, None)
-            elif value is False and name in known:
+            elif value is False:
                 self.options.pop(name, None)
             else:
                 self.options[name] = value

@@ -91,6 +91,11 @@ def _fix_if_lasting(url: str, error: Exception) -> str | None:
     status, name = _status(error), type(error).__name__
     if isinstance(error, PermissionError) or status in (401, 403) or name in _DENIED:
         return _FOR_ACCESS.get(protocol_of(url), "check that it is public, or that it is signed")
+    if isinstance(error, FileNotFoundError) and protocol_of(url) == "hf":
+        return (
+            "check that it is hf://datasets/OWNER/NAME/FILES; if it is gated or private, accept "
+            "its terms and run `hf auth login`"
+        )
     if isinstance(error, FileNotFoundError):
         return "check the URL"
     refused = 400 <= status < 500 and status not in (408, 429)

@@ -20,7 +20,7 @@ class S3Folder:
         match = re.fullmatch(r"s3://([^/?#@]+)(/[^?]*)?", url)
         if not match:
             raise UsageError(
-                "the output is a local folder or s3://BUCKET/FOLDER, given as a str and with no "
+                "the output must be a local folder or s3://BUCKET/FOLDER, given as a str and with no "
                 "credentials or query in it"
             )
         self._bucket = Bucket(match[1])

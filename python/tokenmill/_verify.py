@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 
 from tokenmill import _native
+from tokenmill._paths import as_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def verify(folder: str | os.PathLike[str]) -> dict[str, Any]:
 def run(
     folder: str | os.PathLike[str], *, on_progress: Callable[[int, int, int, int, str], None]
 ) -> dict[str, Any]:
-    shards, documents, tokens, damaged = _native.verify(folder, on_progress)
+    shards, documents, tokens, damaged = _native.verify(as_path("folder", folder), on_progress)
     return {
         "shards": shards,
         "documents": documents,

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple, SupportsIndex
 
 from tokenmill import _native
+from tokenmill._keywords import explained
+from tokenmill._paths import as_path
 
 if TYPE_CHECKING:
     import numpy as np
@@ -70,10 +72,15 @@ class Dataset:
     One on s3:// only names a split or a domain for a `Loader`.
     """
 
+    @explained({})
     def __init__(
         self, folder: str | os.PathLike[str], split: str = "train", domain: str | None = None
     ) -> None:
-        url = folder_url(os.fsdecode(folder))
+        mixing = "; to mix several, give a Loader one Dataset for each"
+        folder = as_path("folder", folder, mixing)
+        if not isinstance(split, str) or not isinstance(domain, str | None):
+            raise _native.UsageError(f"split and domain each take one name{mixing}")
+        url = folder_url(folder)
         self._local = None if url else _native.Dataset(folder, split, domain)
         self._folder = url or os.path.realpath(folder)
         self._split = split
@@ -136,6 +143,9 @@ class Dataset:
         return Origin(file, line, given_id or None)
 
     def _position(self, index: SupportsIndex) -> int:
+        if not hasattr(index, "__index__"):
+            fix = "pass split= to Dataset" if isinstance(index, str) else "take them one at a time"
+            raise TypeError(f"a document's index is an int, not {type(index).__name__}; {fix}")
         position, size = operator.index(index), len(self)
         if not -size <= position < size:
             raise IndexError(f"no document {position}: there are {size}, counted from 0")

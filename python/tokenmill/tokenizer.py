@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterable
 
 from tokenmill import _native
+from tokenmill._paths import as_path
 from tokenmill._text import printable
 
 TYPE_CHECKING = False
@@ -34,11 +35,13 @@ class Tokenizer:
 
         A kind that is not native runs through `tokenizers`, with a notice on standard error.
         """
-        files = _native.find_tokenizer_files(os.fspath(name))
+        path = as_path("a tokenizer", name, "; pass its hub id, or the folder that it is saved in")
+        path = path.removeprefix("https://huggingface.co/")
+        files = _native.find_tokenizer_files(path)
         if files is None:
             from tokenmill._hub import download_tokenizer
 
-            files = download_tokenizer(os.fspath(name))
+            files = download_tokenizer(path)
         return _from_files(files)
 
     def encode(

@@ -104,6 +104,8 @@ SystemError system_failure(const std::filesystem::path& path, std::string_view a
   std::string problem =
       "cannot " + std::string(action) + ": " + std::generic_category().message(code);
   if (code == ENOSPC || code == EDQUOT) problem += "; free some space and run the command again";
+  if (code == ENOENT || code == ENOTDIR || code == EISDIR) problem += "; check the path";
+  if (code == EACCES || code == EROFS) problem += "; check the permissions, or choose another path";
   return SystemError(file_error(path, problem));
 }
 

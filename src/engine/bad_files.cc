@@ -19,10 +19,12 @@ std::string first_reject(const Tally& tally) {
 }
 
 std::string fix_for_all_bad(const Tally& tally, const PrepareOptions& options) {
+  if (!options.messages_field.empty()) return "check --messages-field, or leave it out";
+  if (!options.prompt_field.empty()) return "check --prompt-field and the flags that go with it";
   if (tally.fields.empty()) return "mend them, or pass --input-format if it is misread";
   if (tally.fields.front() == options.text_field) return "pass --text-field with a string field";
   std::string fix = "pass --text-field " + tally.fields.front();
-  if (tally.fields.size() > 1) fix += " (for conversations, --prompt-field and --response-field)";
+  if (tally.fields.size() > 1) fix += ", or for conversations --prompt-field and --response-field";
   if (tally.counts.records_read == 1) {
     fix +=
         ", or, if this one object holds many records, write one a line (in pandas, with "

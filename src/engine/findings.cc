@@ -77,6 +77,11 @@ std::string fates(const Job& job, const Counts& counts) {
     text += ", " + std::to_string(count) + (count == 1 ? " was " : " were ") + fate;
   }
   if (ranked.size() > kMostNamed) text += ", and the rest went for other reasons";
+  const std::string commonest = ranked.empty() ? "" : ranked.front().second;
+  if (commonest.find("\"too_long") != std::string::npos) return text + "; raise --max-length";
+  if (commonest.find("\"missing_field:") != std::string::npos) {
+    return text + "; check its spelling in --where or --url-field";
+  }
   if (job.chats) return text + refusal_in(job) + "; docs/finetune.md explains each reason";
   return text + (job.curates ? "; check the filters" : "; check --text-field");
 }
@@ -131,7 +136,7 @@ std::vector<std::string> warnings_about(const Job& job, const Ledger& ledger,
   }
   if (!job.options.id_field.empty() && ledger.total.with_id < counts.documents) {
     warn(counted(counts.documents - ledger.total.with_id, "document") + " had no field \"" +
-         job.options.id_field + "\", and so no id");
+         job.options.id_field + "\", and so no id; check --id-field");
   }
   for (const Finding& finding : findings_in(job, counts)) warnings.push_back(finding.text);
   if (job.format.watch) {
@@ -147,7 +152,7 @@ std::vector<std::string> warnings_about(const Job& job, const Ledger& ledger,
   }
   if (!job.options.domain_field.empty() && with_no_domain > 0) {
     warn(counted(with_no_domain, "document") + " had no field \"" + job.options.domain_field +
-         "\", and went to the folder " + domain_folder(""));
+         "\", and went to the folder " + domain_folder("") + "; check --domain-field");
   }
   if (job.options.val_fraction > 0 && held_out == 0) {
     warn("no document fell in val/; raise --val-fraction");

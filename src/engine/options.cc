@@ -177,7 +177,9 @@ const char* parse(std::string_view text, std::uint64_t& bytes) {
     unit.erase(0, unit.ends_with("IB") ? 2 : 1);
   }
   const bool in_range = number >= 1 && number < 0x1p62;
-  if (!in_range || (!unit.empty() && unit != "B")) return kExpected;
+  // 1B is a billion in a count, so it is not taken for one byte.
+  const bool has_prefix = power != std::string_view::npos;
+  if (!in_range || (!unit.empty() && (unit != "B" || !has_prefix))) return kExpected;
   bytes = static_cast<std::uint64_t>(number);
   return nullptr;
 }

@@ -16,6 +16,15 @@ std::string six_digits(std::uint64_t number) {
   return std::to_string(number + 1'000'000).substr(1);
 }
 
+// A size that was meant as megabytes or documents would fill the disk with empty files.
+void refuse_tiny_shards(std::uint64_t input_bytes, std::uint64_t shard_size) {
+  constexpr std::uint64_t kTinyBytes = 16 << 10;
+  constexpr std::uint64_t kMostTinyShards = 10'000;
+  if (shard_size >= kTinyBytes || input_bytes / shard_size <= kMostTinyShards) return;
+  throw UsageError("--shard-size is in bytes, and " + std::to_string(shard_size) + " makes about " +
+                   std::to_string(input_bytes / shard_size) + " shards; write 500M or 1G");
+}
+
 }  // namespace
 
 std::string Task::part_name(std::uint64_t part) const {
@@ -30,6 +39,7 @@ std::uint64_t Plan::bytes() const {
 
 Plan make_plan(std::vector<InputFile> inputs, std::uint64_t shard_size) {
   Plan plan{.inputs = std::move(inputs), .tasks = {}};
+  refuse_tiny_shards(plan.bytes(), shard_size);
   const auto new_task = [&plan](const Range& range) {
     six_digits(plan.tasks.size());
     plan.tasks.push_back({.number = plan.tasks.size(), .ranges = {range}});

@@ -9,6 +9,7 @@
 #include "engine/bad_files.h"
 #include "engine/chat/chat_plan.h"
 #include "engine/chat/schema_sample.h"
+#include "engine/field_check.h"
 #include "engine/findings.h"
 #include "engine/job_setup.h"
 #include "formats/host.h"
@@ -141,6 +142,7 @@ PlannedInputs plan_inputs(const std::vector<std::string>& arguments, const fs::p
                      printable(read_once->path.native()) +
                      " can be read only once; leave out the flag, or save that input to a file");
   }
+  for (const std::string& doubt : doubts_about_fields(job)) callbacks.on_warning(doubt);
   job.format = choose_shard_format(job.options, job.token_bytes, job.plan, job.reading);
   job.add_libraries(job.format.libraries);
   return planned;

@@ -22,6 +22,12 @@ std::uint64_t largest(std::string_view stored) {
   return most;
 }
 
+void refuse_unfinished(const fs::path& folder) {
+  if (std::error_code ignored; fs::exists(Layout{folder}.unfinished(), ignored)) {
+    throw file_error(folder, "its run has not finished; run the command that began it again");
+  }
+}
+
 }  // namespace
 
 Manifest open_manifest(const fs::path& folder) {
@@ -33,10 +39,33 @@ Manifest open_manifest(const fs::path& folder) {
   const Layout layout{folder};
   std::error_code error;
   if (fs::exists(layout.manifest(), error)) return read_manifest(layout.manifest());
-  if (fs::exists(layout.unfinished(), error)) {
-    throw file_error(folder, "its run has not finished; run the command that began it again");
+  if (error) throw system_failure(folder, "read it", error.value());
+  refuse_unfinished(folder);
+  if (!fs::exists(folder, error))
+    throw file_error(folder, "there is no such folder; check the path");
+  if (const auto whole = prepared_folder_around(folder)) {
+    throw file_error(folder, "it is a part of a prepared folder; name that, " + whole->native() +
+                                 ", and choose a split or domain by those options");
   }
-  throw file_error(folder, "it has no manifest.json; give a folder that `prepare` wrote");
+  const bool is_folder = fs::is_directory(folder, error);
+  throw file_error(folder, std::string(is_folder ? "it has no manifest.json" : "it is a file") +
+                               "; name a folder that `tokenmill prepare` wrote");
+}
+
+std::optional<fs::path> prepared_folder_around(const fs::path& path) {
+  constexpr int kDeepest = 3;  // FOLDER/train/DOMAIN/SHARD
+  fs::path part = path.lexically_normal();
+  if (!part.has_filename()) part = part.parent_path();
+  for (int depth = 0; depth < kDeepest && part.has_relative_path(); ++depth) {
+    const fs::path name = part.filename();
+    part = part.parent_path();
+    if (name != kTrain && name != kVal && name != "manifest.json") continue;
+    const Layout layout{part.empty() ? "." : part};
+    std::error_code ignored;
+    if (fs::exists(layout.manifest(), ignored)) return layout.root;
+    refuse_unfinished(layout.root);
+  }
+  return std::nullopt;
 }
 
 TokenColumns token_columns(const Manifest& manifest) {
@@ -55,7 +84,8 @@ void require_flat(const Manifest& manifest, const fs::path& folder) {
   }
   throw file_error(folder, "its " + manifest.format +
                                " shards can't be read in place; rewrite them with "
-                               "`tokenmill convert FOLDER -o NEW --format megatron`");
+                               "`tokenmill convert " +
+                               folder.native() + " -o NEW --format megatron`");
 }
 
 void check_sizes(const fs::path& folder, const ManifestShard& shard) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string_view>
 
 #include "engine/manifest.h"
@@ -14,6 +15,9 @@
 namespace tokenmill {
 
 Manifest open_manifest(const std::filesystem::path& folder);
+
+// The one that `path` is a split, a domain, a shard or the manifest of. Throws if it is unfinished.
+std::optional<std::filesystem::path> prepared_folder_around(const std::filesystem::path& path);
 
 TokenColumns token_columns(const Manifest& manifest);
 

@@ -190,7 +190,7 @@ class Finder {
 
  private:
   static Error nothing_in(const fs::path& argument, bool glob) {
-    return file_error(argument, glob ? "no file matches this pattern"
+    return file_error(argument, glob ? "no file matches this pattern; check it"
                                      : "this folder holds no input file, or is the output folder");
   }
 

@@ -10,12 +10,13 @@ from typing import Any, Literal
 
 from tokenmill import Tokenizer, UsageError, _native
 from tokenmill._inputs import Readers
+from tokenmill._paths import as_inputs
 from tokenmill._prepare import OptionValue, Path, as_flags, sort_out
 from tokenmill._recipe import Recipe
 from tokenmill._stages import StageFunction, user_stages
 from tokenmill._stream.batches import Stream
 from tokenmill._text import warn_caller
-from tokenmill.loader import Loader, _gpu, _torch
+from tokenmill.loader import _gpu, _torch
 from tokenmill.loader._arguments import (
     FIELDS,
     checked_share_key,
@@ -29,6 +30,9 @@ from tokenmill.loader._arguments import (
 # Small enough to be read again in a moment, which resuming does.
 _SHARD_SIZE = "32M"
 _USE_PREPARE = "use tokenmill.prepare and a Loader"
+_ONLY_OF_LOADER = set(
+    "mix temperature schedule resample prefetch bos_id io cache_dir cache_size".split()
+)
 
 
 def stream(
@@ -52,7 +56,7 @@ def stream(
     fields: Iterable[str] = FIELDS[:3],
     epochs: int | None = None,
     steps: int | None = None,
-    tokens: float | None = None,
+    tokens: float | str | None = None,
     stop: Literal["repeat"] | None = None,
     drop_last: bool = True,
     return_tensors: Literal["np", "pt"] | None = None,
@@ -73,8 +77,10 @@ def stream(
     With no `epochs`, `steps`, `tokens` or `stop`, the run is one epoch on one rank, and has no end
     on several.
     """
-    if for_loader := _only_of_loader(options):
-        raise UsageError(f"{for_loader} is for prepared folders; leave it out, or {_USE_PREPARE}")
+    if for_loader := options.keys() & _ONLY_OF_LOADER:
+        raise UsageError(
+            f"{min(for_loader)} is for prepared folders; leave it out, or {_USE_PREPARE}"
+        )
     if split not in ("train", "val"):
         raise UsageError(f'split must be "train" or "val", not {split!r}')
     if shuffle not in ("block", "none", "global"):  # The last is refused with its reason.
@@ -104,7 +110,7 @@ def stream(
     chosen = Recipe(recipe, {"tokenizer": tokenizer, **options, "shuffle": False, "device": False})
     own_stages = [] if stages is None else user_stages(stages)
     stages_key = checked_share_key(share, share_key, True) if own_stages else b""
-    paths = _paths(inputs)
+    paths = _paths(inputs, chosen.options)
     if shuffle != "none":
         paths.sort()  # Ranks must agree on the order, which two listings of a folder may not.
     readers = Readers()
@@ -130,18 +136,13 @@ def stream(
     return Stream(native, readers, transforming, to_tensors, gpu, rank, assumed_alone)
 
 
-def _only_of_loader(keywords: Iterable[str]) -> str | None:
-    """`keywords` are those that `stream` itself doesn't have."""
-    return next((name for name in keywords if name in (Loader.__init__.__kwdefaults__ or ())), None)
-
-
 def _loaded(tokenizer: Path | Tokenizer) -> Tokenizer:
     if tokenizer == "none":
         raise UsageError('a stream gives tokens, so its tokenizer can\'t be "none"')
     return tokenizer if isinstance(tokenizer, Tokenizer) else Tokenizer.load(tokenizer)
 
 
-def _paths(inputs: object) -> list[str]:
+def _paths(inputs: object, options: Mapping[str, OptionValue]) -> list[str]:
     if isinstance(inputs, Mapping):
         raise UsageError(f"a stream mixes its inputs by size; for weights, {_USE_PREPARE}")
     found = sort_out(inputs, {})
@@ -150,11 +151,11 @@ def _paths(inputs: object) -> list[str]:
             f"a stream reads files and URLs, which it can open again; for documents or a table in "
             f"memory, {_USE_PREPARE}"
         )
-    return [_anchored(os.fsdecode(path)) for path in found]
+    return [_anchored(path) for path in as_inputs(found, options)]
 
 
 def _anchored(path: str) -> str:
     """Files are opened all through the run, by when the program may be in another folder."""
-    if path in ("", "-") or re.match(r"/|[\w+]+:/", path):
+    if path == "-" or re.match(r"/|[\w+]+:/", path):
         return path
     return os.path.join(os.getcwd() if os.path.exists(path) else glob.escape(os.getcwd()), path)

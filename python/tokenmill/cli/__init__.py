@@ -68,17 +68,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.stderr = _Messages(sys.stderr)
+    arguments = None
     try:
         arguments = parse(sys.modules[__name__], sys.argv[1:] if argv is None else argv)
         arguments.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
-        return _fail("interrupted", INTERRUPTED)
+        resumes = arguments is not None and arguments.resumes(arguments)
+        return _fail("interrupted" + "; the same command goes on from here" * resumes, INTERRUPTED)
     except BrokenPipeError:
         _discard_output(sys.stdout.fileno())  # The work is done, and the reader has seen enough.
     except MemoryError:
         return _fail("error: out of memory; ask for fewer workers or smaller sizes", FAILED)
-    except (Error, OSError) as error:
+    except OSError as error:
+        what = os.fsdecode(error.filename) + ": " if isinstance(error.filename, str | bytes) else ""
+        return _fail(f"error: {what}{error.strerror or error}", FAILED)
+    except Error as error:
         return _fail(f"error: {error}", WRONG_USAGE if isinstance(error, UsageError) else FAILED)
     return 0
 

@@ -13,6 +13,7 @@ EXAMPLES = (
     "tokenmill convert out -o table --format parquet",
     "tokenmill convert out -o whole --merge",
 )
+NOT_OURS = {"to": "pass --format"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

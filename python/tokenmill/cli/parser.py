@@ -1,6 +1,7 @@
 """Finds the command and parses its flags. A mistake is one line, and names the fix.
 
 A command is a module: its docstring, `EXAMPLES`, `add_arguments(parser)` and `run(arguments)`.
+It may have `NOT_OURS`, and `resumes(arguments)`: whether it would go on after an interruption.
 A group of commands has `COMMANDS` in place of the two functions.
 """
 
@@ -15,6 +16,7 @@ from types import ModuleType
 
 import tokenmill
 from tokenmill import UsageError
+from tokenmill._text import nearest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,8 +45,8 @@ class Parser(argparse.ArgumentParser):
             allow_abbrev=False,
             formatter_class=_formatter,
         )
-        # What to do in place of a flag that other tools have.
-        self._instead: dict[str, str] = getattr(command, "FOREIGN_FLAGS", {})
+        # What to do in place of a flag that other tools have, by its keyword.
+        self._instead: dict[str, str] = getattr(command, "NOT_OURS", {})
 
     def flags(self) -> list[str]:
         return list(self._option_string_actions)
@@ -66,6 +68,9 @@ class Parser(argparse.ArgumentParser):
             if found := re.fullmatch(theirs, message, re.DOTALL):
                 message = found.expand(ours)
                 break
+        action = self._option_string_actions.get(message.removesuffix(" needs a value"))
+        if action and action.metavar:
+            message += f": {action.metavar}"
         raise UsageError(f"{message}; see `{self.prog} --help`")
 
     def _takes(self, flag: str) -> bool:
@@ -75,10 +80,10 @@ class Parser(argparse.ArgumentParser):
     def _near(self, flag: str) -> str | None:
         name = "--" + flag.lstrip("-").replace("_", "-").lower()
         shown = [f for f, a in self._option_string_actions.items() if a.help != argparse.SUPPRESS]
-        return name if name in self.flags() else _nearest(name, shown)
+        return name if name in self.flags() else nearest(name, shown)
 
     def _hint(self, flag: str) -> str:
-        if instead := self._instead.get(flag.replace("_", "-")):
+        if instead := self._instead.get(flag.lstrip("-").replace("-", "_")):
             return instead
         if near := self._near(flag):
             return f"did you mean {near}?"
@@ -89,7 +94,7 @@ def parser_of(prog: str, command: ModuleType) -> Parser:
     parser = Parser(prog, command)
     command.add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    parser.set_defaults(run=command.run)
+    parser.set_defaults(run=command.run, resumes=getattr(command, "resumes", lambda _: False))
     return parser
 
 
@@ -126,19 +131,11 @@ def _help_or_refuse(group: ModuleType, given: Sequence[str], prog: str) -> NoRet
         parser.parse_args([first])
     if not first or first.startswith("-"):
         problem = "name a command first"
-    elif near := _nearest(first.lower(), list(group.COMMANDS)):
+    elif near := nearest(first.lower(), list(group.COMMANDS)):
         raise UsageError(f'there is no command "{first}"; did you mean "{near}"?')
     else:
         problem = f'there is no command "{first}"'
     raise UsageError(f"{problem}; choose from {', '.join(group.COMMANDS)}, or see `{prog} --help`")
-
-
-def _nearest(given: str, known: Sequence[str]) -> str | None:
-    import difflib
-
-    longer = [name for name in known if name.startswith(given) and len(given.lstrip("-")) > 1]
-    near = longer if len(longer) == 1 else difflib.get_close_matches(given, known, 1, 0.75)
-    return near[0] if near else None
 
 
 def _formatter(prog: str) -> argparse.HelpFormatter:

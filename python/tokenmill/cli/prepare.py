@@ -6,6 +6,7 @@ import argparse
 import json
 
 from tokenmill import _native, _prepare
+from tokenmill._keywords import NOT_OF_PREPARE
 from tokenmill._recipe import Recipe, flag_of
 from tokenmill._text import counted, printable
 from tokenmill.cli.flags import add_output
@@ -21,24 +22,7 @@ EXAMPLES = (
     "tokenmill prepare crawl/ -o web --tokenizer gpt2 --recipe web --val-fraction 1%",
     "tokenmill prepare sharegpt.json -o sft --tokenizer HuggingFaceTB/SmolLM2-135M-Instruct",
 )
-# Those of Megatron-LM's preprocess_data.py, and other likely guesses.
-FOREIGN_FLAGS = {
-    "--input": "name the inputs with no flag in front",
-    "--output-prefix": "name a folder with -o",
-    "--output-dir": "name the folder with -o",
-    "--json-keys": "pass --text-field",
-    "--append-eod": "each document ends in EOS unless you pass --eos none",
-    "--partitions": "inputs are split among the workers as they are",
-    "--resume": "the same command goes on from where it stopped",
-    "--force": "pass --overwrite",
-    "--seed": "pass --shuffle SEED; nothing else is random",
-    "--seq-len": "documents are stored whole, and the Loader takes seq_len",
-    **dict.fromkeys(("--num-proc", "--threads", "--jobs", "-j"), "pass --workers"),
-    **dict.fromkeys(
-        ("--tokenizer-type", "--tokenizer-model", "--vocab-file", "--merge-file", "--model"),
-        "pass --tokenizer with a hub id or a tokenizer.json",
-    ),
-}
+NOT_OURS = NOT_OF_PREPARE
 # Each heading of --help, by the first option under it.
 _HEADINGS = {
     "eos": "special tokens",
@@ -124,6 +108,10 @@ def run(arguments: argparse.Namespace) -> None:
     if report["passed_over"]:
         rows["not data"] = some_of(report["passed_over"], "passed_over in report.json")
     print(table(rows))
+
+
+def resumes(arguments: argparse.Namespace) -> bool:
+    return "-" not in arguments.inputs and not arguments.overwrite
 
 
 def _found(report: dict[str, Any]) -> dict[str, str]:

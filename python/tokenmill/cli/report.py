@@ -4,10 +4,11 @@ import argparse
 import json
 import os
 
-from tokenmill import Error, UsageError
+from tokenmill import Error
 from tokenmill._text import printable
 from tokenmill.cli.flags import add_folder, add_output
 from tokenmill.cli.progress import ProgressBar
+from tokenmill.cli.settings_flags import positive_amount
 
 EXAMPLES = (
     "tokenmill report out",
@@ -20,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output(parser, "FILE", "where to write it (default: FOLDER/report.html)", required=False)
     parser.add_argument(
         "--sample",
-        type=int,
+        type=positive_amount,
         default=20_000,
         metavar="N",
         help="about how many documents to decode for lengths and languages (default: 20000)",
@@ -32,11 +33,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     from tokenmill._report import facts, page
 
-    if not 0 < arguments.sample < 1 << 62:
-        raise UsageError("--sample takes a whole number from 1")
     folder = Path(arguments.folder)
     with ProgressBar() as bar:
-        found = facts.gather(folder, arguments.sample, bar.update)
+        found = facts.gather(folder, min(arguments.sample, 1 << 61), bar.update)
     goal = Path(arguments.output or folder / "report.html")
     try:
         if goal.is_file() and goal.stat().st_size > 0:

@@ -3,29 +3,24 @@
 from __future__ import annotations
 
 import argparse
-import re
 
 from tokenmill._recipe import flag_of
+from tokenmill._text import parse_count
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Mapping
     from typing import Any
 
-_SUFFIXES = {"": 0, "K": 3, "M": 6, "B": 9, "G": 9, "T": 12}
 _SPELLINGS = {"seq_len": ["--n-seq"]}  # As ResNet-BK's own benchmark has it.
 
 
 def amount(text: str) -> int:
-    """From 0, written as 20000, 20,000, 2e4 or 20K."""
-    from decimal import Decimal
-
-    plain = re.sub(r"_|,(?=\d{3}\b)", "", text).strip().upper()
-    if match := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?(?:E\+?[0-9]{1,2})?)([KMBGT]?)", plain):
-        number = Decimal(match[1]).scaleb(_SUFFIXES[match[2]])
-        if number == int(number) and number < 2**63:
-            return int(number)
-    raise argparse.ArgumentTypeError(f"it takes a whole number, such as 500 or 20M, not {text!r}")
+    if (number := parse_count(text)) is None:
+        raise argparse.ArgumentTypeError(
+            f"it takes a whole number, such as 500 or 20M, not {text!r}"
+        )
+    return number
 
 
 def positive_amount(text: str) -> int:

@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal, SupportsIndex
 
 from tokenmill import Error, UsageError, _native
-from tokenmill._text import printable
+from tokenmill._keywords import explained
+from tokenmill._text import printable, warn_caller
 from tokenmill.loader import _gpu, _torch
 from tokenmill.loader._arguments import (
     FIELDS,
@@ -29,6 +30,14 @@ from tokenmill.loader._torch import Batch
 from tokenmill.loader._workers import WorkerBoard
 
 _FETCH_MAIN = "import sys; sys.path[:] = sys.argv[1:]; import tokenmill._s3_fetch as f; f.serve()"
+_NOT_OURS = {
+    "split": 'pass tokenmill.Dataset(folder, split="val") as the source',
+    "domain": "pass tokenmill.Dataset(folder, domain=...) as the source",
+    "weights": 'pass the sources as a dict, such as {"web": 0.7, "code": 0.3}',
+    "tokenizer": "a Loader reads prepared folders; for raw files, call tokenmill.stream",
+    **dict.fromkeys(("workers", "num_workers"), "pass threads"),
+    **dict.fromkeys(("seq_length", "block_size", "max_length"), "pass seq_len"),
+}
 
 
 class Loader(Batches):
@@ -55,6 +64,7 @@ class Loader(Batches):
     _NO_LEN = "the run has no end, and so no len(); give it epochs, steps or tokens"
     _native: _native.Loader
 
+    @explained(_NOT_OURS)
     def __init__(
         self,
         sources: Sources,
@@ -76,7 +86,7 @@ class Loader(Batches):
         resample: int | PerSource | None = None,
         epochs: int | None = None,
         steps: int | None = None,
-        tokens: float | None = None,
+        tokens: float | str | None = None,
         stop: Literal["first", "last", "repeat"] | None = None,
         drop_last: bool = True,
         return_tensors: Literal["np", "pt"] | None = None,
@@ -128,10 +138,10 @@ class Loader(Batches):
         if self._gpu and gpu_io:  # Now, so that what doesn't fit fails before a model is made.
             self._gpu.attach(self._native)
         for message in self._native.take_warnings():
-            warnings.warn(message, stacklevel=2)
+            warn_caller(message)
         for source in self.plan().sources:
             if source.too_long:
-                warnings.warn(printable(too_long_warning(source)), stacklevel=2)
+                warn_caller(printable(too_long_warning(source)))
 
     def _open(self) -> None:
         self._to_tensors, self._gpu = _gpu.delivery(*self._tensors)

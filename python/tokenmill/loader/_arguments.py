@@ -10,6 +10,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from tokenmill import UsageError, _native
+from tokenmill._paths import as_path
+from tokenmill._text import parse_count
 from tokenmill.dataset import Dataset, folder_url
 from tokenmill.loader import _torch
 from tokenmill.loader._gpu import GPU_IO
@@ -38,7 +40,16 @@ def whole(name: str, value: Any, bits: int = 64) -> int:
         number: Any = value
         if 0 <= number < 2**bits and number == int(number):
             return int(number)
-    raise UsageError(f"{name} must be a whole number from 0 to 2**{bits} - 1, not {value!r}")
+    fix = "; for a part of one, pass steps or tokens" if name == "epochs" else ""
+    raise UsageError(
+        f"{name} must be a whole number, not negative and below 2**{bits}, not {value!r}{fix}"
+    )
+
+
+def amount(name: str, value: Any) -> int:
+    """Takes "10B" too, as `prepare` does."""
+    count = parse_count(value) if isinstance(value, str) else None
+    return whole(name, value if count is None else count)
 
 
 def size(name: str, value: Any) -> int:
@@ -132,6 +143,7 @@ _PARSERS: dict[str, Callable[[str, Any], Any]] = {
     "io": partial(choice, kind=_native.Io, others=GPU_IO),
     "fields": lambda _, value: field_names(value),
     "temperature": real,
+    "tokens": amount,
     "bos_id": partial(whole, bits=32),
     "cache_size": size,
 }
@@ -154,7 +166,9 @@ class SourceList:
             found = {_spec(source): value for source, value in given.items()}
             for source in given:
                 if _spec(source) not in self.specs:
-                    raise UsageError(f"{name} names {_name(source)!r}, which is not a source")
+                    raise UsageError(
+                        f"{name} names {_name(source)!r}, which is not a source; they are {', '.join(self.names)}"
+                    )
             return [found.get(spec, absent) for spec in self.specs]
         if not isinstance(given, Sequence) or len(given) != len(self.specs):
             raise UsageError(f"{name} must be a dict of sources, or a list with a value for each")
@@ -186,10 +200,11 @@ def _spec(source: Any) -> SourceSpec:
     if isinstance(source, Dataset):
         return SourceSpec(source._folder, source._split, source._domain)
     if not isinstance(source, str | os.PathLike):
-        raise UsageError(f"a source is a path or a tokenmill.Dataset, not {source!r}")
-    path = os.fsdecode(source)
-    if not path or "\0" in path:
-        raise UsageError(f"a source's path must not be empty or hold a NUL, as {path!r} does")
+        raise UsageError(
+            f"a source is a path or a tokenmill.Dataset, not {source!r}; weights go in a dict, "
+            'such as {"web": 0.7, "code": 0.3}'
+        )
+    path = as_path("a source's path", source)
     if url := folder_url(path):
         return SourceSpec(url)
     return SourceSpec(os.path.realpath(path) if os.path.isdir(path) else os.path.abspath(path))

@@ -35,7 +35,8 @@ void refuse_for_chats(const Job& job, Training training) {
   const std::vector<std::string> filters = comma_parts(options.filter);
   if (job.dedup.paragraphs || std::ranges::find(filters, "c4") != filters.end()) {
     throw UsageError(std::string(job.dedup.paragraphs ? "--dedup paragraphs" : "--filter c4") +
-                     " cuts lines out of documents, and these are conversations; leave it out");
+                     " cuts lines out of documents, and these are conversations; leave it out, or "
+                     "the recipe that has it");
   }
   if (training == Training::kDpo && !options.train_on.empty()) {
     throw UsageError("a pair is trained on its two answers; leave out --train-on");

@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 #include "base/checksum.h"
 #include "base/quoting.h"
+#include "engine/stored_checks.h"
 #include "formats/shards/marks.h"
 
 namespace tokenmill::loader {
@@ -63,6 +64,12 @@ std::vector<std::string> stems_of(const fs::path& path) {
   for (const fs::path& file : files) {
     if (file.extension() != ".bin" && file.extension() != ".idx") continue;
     stems.push_back(fs::absolute(file).replace_extension());
+  }
+  // This also refuses the shards of a run that has not finished.
+  const std::optional<fs::path> whole = prepared_folder_around(files.empty() ? path : files[0]);
+  if (stems.empty() && whole) {
+    throw file_error(path, "it is a part of a prepared folder; pass Dataset(" +
+                               json_quoted(whole->native()) + ", split=..., domain=...)");
   }
   if (stems.empty()) {
     throw file_error(path,

@@ -26,7 +26,7 @@ void add_length(Curation& curation) {
   const PrepareOptions& options = *curation.options;
   if (!options.min_chars && !options.max_chars) return;
   const Length bounds{options.min_chars.value_or(0), options.max_chars.value_or(UINT64_MAX)};
-  if (bounds.least > bounds.most) throw UsageError("--min-chars is over --max-chars");
+  if (bounds.least > bounds.most) throw UsageError("--min-chars is over --max-chars; swap them");
   add_filter<Length>(curation, "length", bounds);
 }
 
