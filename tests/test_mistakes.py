@@ -1,0 +1,296 @@
+"""The mistakes that people make. Each gets one line that names the fix, and no traceback."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+import threading
+import venv
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from file_server import hub_environment
+from page_data import html, pdf, response
+from prepared import COMMAND, prepare, stop_at_the_end, write
+
+from tokenmill import Dataset, Error, Loader, Tokenizer, UsageError, cli, convert, stream, verify
+
+FAILED, USAGE = 1, 2
+EXTRAS = tuple(
+    "aiohttp fastwarc matplotlib pypdfium2 ray resiliparse s3fs torch transformers".split()
+)
+PREPARE = "prepare rows.jsonl -o out --tokenizer bytes"
+CHATS = "prepare chats.jsonl -o out --tokenizer bytes"
+TRAIN = "train mixed -o out --d-model 16 --n-layers 1 --seq-len 16 --batch-size 2"
+
+# The command, its exit status, and what its one line must hold. `workplace` makes the files,
+# `Hub` has the models of `owner`, and after "bare:" the command runs with no extra installed.
+COMMANDS = [
+    # Paths
+    ("prepare rows.json -o out --tokenizer bytes", FAILED, ["rows.json"]),
+    ("prepare 'crawl/*.gz' -o out --tokenizer bytes", FAILED, ["crawl/*.gz", "no file matches"]),
+    ("prepare htp://host/a -o out --tokenizer bytes", USAGE, ["htp://", "https://"]),
+    ("prepare rows.jsonl -o notes.txt --tokenizer bytes", FAILED, ["notes.txt", "folder"]),
+    ("prepare rows.jsonl -o . --tokenizer bytes", FAILED, ["other files", "an empty folder"]),
+    ("prepare rows.jsonl -o gs://bucket/out --tokenizer bytes", USAGE, ["s3://"]),
+    ("prepare rows.jsonl -o plain --tokenizer bytes --pii", FAILED, ["--pii", "--overwrite"]),
+    (f"{PREPARE} --recipe fineweb", USAGE, ["fineweb", "YAML file, or web"]),
+    # Fields
+    (f"{PREPARE} --text-field content", FAILED, ['"content"', "--text-field text"]),
+    (f"{PREPARE} --text-field score", FAILED, ["a number", "--text-field text"]),
+    (f"{PREPARE} --keep-fields score", USAGE, ["--format parquet"]),
+    (f"{PREPARE} --keep-fields link --format jsonl", FAILED, ['"link"', "--keep-fields"]),
+    (f"{PREPARE} --task sft", FAILED, ["fields found: text", "--messages-field"]),
+    (f"{PREPARE} --max-length 2048", USAGE, ["is for conversations", "leave it out"]),
+    (f"{CHATS} --prompt-field question", USAGE, ["--response-field"]),
+    (f"{CHATS} --chat-template chatml --task dpo", FAILED, ["--chosen-field"]),
+    (f"{CHATS} rows.jsonl --chat-template chatml", FAILED, ["a folder of its own"]),
+    # Tokenizers and templates
+    ("prepare rows.jsonl -o out", USAGE, ["--tokenizer", "gpt2"]),
+    ("prepare rows.jsonl -o out --tokenizer ./tok.json", FAILED, ["./tok.json", "a hub id"]),
+    (
+        "prepare rows.jsonl -o out --tokenizer empty",
+        FAILED,
+        ["no tokenizer.json", "save_pretrained"],
+    ),
+    ("prepare rows.jsonl -o out --tokenizer owner/gated", FAILED, ["gated", "hf auth login"]),
+    ("prepare rows.jsonl -o out --tokenizer owner/absent", FAILED, ["owner/absent", "the name"]),
+    ("prepare rows.jsonl -o out --tokenizer owner/gguf", FAILED, ["save_pretrained"]),
+    (f"{PREPARE} --eos '</s>'", USAGE, ["--eos '<|endoftext|>'"]),
+    (CHATS, USAGE, ["no chat template", "--chat-template"]),
+    (f"{CHATS} --chat-template llama3", USAGE, ["llama3", "chatml"]),
+    # Values
+    (f"{PREPARE} --filter goper", USAGE, ['did you mean "gopher"']),
+    (f"{PREPARE} --dedup fuzzy", USAGE, ["minhash"]),
+    (f"{PREPARE} --language english", USAGE, ['did you mean "en"']),
+    (f"{PREPARE} --filter gopher --set min_words=3", USAGE, ['"gopher.min_words"']),
+    (f"{PREPARE} --where score", USAGE, ["quotes", "'score>=3'"]),
+    (f"{PREPARE} --classifier lid.176.bin", USAGE, ["'lid.176.bin:en>0.65'"]),
+    (f"{PREPARE} --val-fraction 10", USAGE, ["5% or 0.05"]),
+    (f"{PREPARE} --shard-size big", USAGE, ["500M"]),
+    (f"{PREPARE} --max-rows 1,000", USAGE, ["5000"]),
+    (f"{PREPARE} --max-tokens 10", FAILED, ["--max-tokens", "raise it"]),
+    (f"{PREPARE} --workers -1", USAGE, ["from 1"]),
+    (f"{PREPARE} --format bin", USAGE, ["megatron"]),
+    (f"{PREPARE} --device gpu", USAGE, ["cuda"]),
+    (f"{PREPARE} --ray-address auto", USAGE, ["--runner ray"]),
+    # Extras
+    ("bare: prepare a.warc -o out --tokenizer bytes", FAILED, ["'tokenmill[web]'"]),
+    ("bare: prepare a.pdf -o out --tokenizer bytes", FAILED, ["'tokenmill[pdf]'"]),
+    (f"bare: {PREPARE} http://127.0.0.1:9/a.jsonl", FAILED, ["'tokenmill[remote]'"]),
+    (f"bare: {TRAIN}", FAILED, ["'tokenmill[train]'"]),
+    ("bare: eval run plain", FAILED, ["'tokenmill[train]'"]),
+    # Prepared folders
+    ("inspect empty", FAILED, ["empty", "prepare"]),
+    ("inspect unfinished", FAILED, ["not finished", "again"]),
+    ("inspect truncated", FAILED, ["000000-000000.bin", "--overwrite"]),
+    ("inspect plain 40", USAGE, ["there are 40, counted from 0"]),
+    ("inspect plain --split val", FAILED, ["--val-fraction"]),
+    ("inspect mixed --split validation", USAGE, ['"val"']),
+    ("inspect plain --domain Github", FAILED, ["--domain-field"]),
+    ("inspect mixed --domain github", FAILED, ['"Github"']),
+    ("verify rows.jsonl", FAILED, ["rows.jsonl", "prepare"]),
+    ("verify unfinished", FAILED, ["not finished", "again"]),
+    ("convert plain -o out", USAGE, ["--format", "--merge"]),
+    ("convert plain -o plain --format jsonl", USAGE, ["in place", "-o"]),
+    ("convert plain -o mixed --format jsonl", FAILED, ["--overwrite"]),
+    ("convert plain -o out --format csv", USAGE, ["parquet"]),
+    ("convert text -o out --format megatron", FAILED, ["not tokens", "tokenmill prepare"]),
+    ("report plain -o empty", FAILED, ["empty", "-o"]),
+    ("report plain -o rows.jsonl", FAILED, ["rows.jsonl", "-o"]),
+    # Training
+    ("train rows.jsonl -o out", FAILED, ["a file", "tokenmill prepare"]),
+    ("train records -o out", FAILED, ["tokenmill convert", "--format megatron"]),
+    ("train text -o out", FAILED, ["--tokenizer"]),
+    ("train sft -o out", FAILED, ["conversations", "--task pretrain"]),
+    ("train plain -o out --seq-len 100000", FAILED, ["lower --seq-len"]),
+    (f"{TRAIN} -o plain", FAILED, ["other files", "a new folder"]),
+    (f"{TRAIN} --weight github=0.4", USAGE, ["Github"]),
+    (f"{TRAIN} --weight Github=40", USAGE, ["at most 1"]),
+    (f"{TRAIN} --weight Github:0.4", USAGE, ["NAME=W"]),
+    (f"{TRAIN} --epochs 2 --tokens 1K", USAGE, ["not both"]),
+    (f"{TRAIN} --n-heads 2", USAGE, ["--n-heads", "leave it out"]),
+    ("eval plain run", USAGE, ["the model first"]),
+    ("eval empty plain", FAILED, ["a run's folder"]),
+    # Benchmarks
+    ("bench compare rows.jsonl rows.jsonl", FAILED, ["`tokenmill bench` wrote"]),
+    ("bench plot --metrics absent.csv --output-dir out", FAILED, ["tokenmill bench pipeline"]),
+    ("bench formats --output-dir notes.txt", FAILED, ["notes.txt", "--output-dir"]),
+    ("bench loader --peers megatorn --output-dir out", USAGE, ["megatron-core"]),
+]
+
+
+def preparing(inputs="rows.jsonl", **options):
+    return prepare(inputs, "out", **options)
+
+
+def streaming(inputs="rows.jsonl", **options):
+    return stream(inputs, 16, 2, tokenizer="bytes", **options)
+
+
+def resume(reader, other):
+    reader.load_state_dict(other.state_dict())
+
+
+# The same for Python, with the class of the error in place of the exit status.
+CALLS = [
+    (lambda: preparing(textfield="text"), UsageError, ['did you mean "text_field"']),
+    (lambda: preparing(stages=str.lower), UsageError, ["stages=[my_filter]"]),
+    (lambda: preparing(stages=[bool]), Error, ["a list of texts"]),
+    (lambda: preparing(recipe={"dedup": "exact"}), UsageError, ["YAML file"]),
+    (lambda: preparing({"train": ["a"]}), UsageError, ["one of its splits"]),
+    (lambda: preparing([{"content": "a"}]), Error, ["content"]),
+    (lambda: Dataset("records"), Error, ["tokenmill convert"]),
+    (lambda: Dataset("mixed", split="test"), UsageError, ['"val"']),
+    (lambda: Dataset("mixed", domain="github"), Error, ['"Github"']),
+    (lambda: Loader("absent", 16, 2), Error, ["absent", "check the path"]),
+    (lambda: Loader("rows.jsonl", 16, 2), Error, ["tokenmill prepare"]),
+    (lambda: Loader("unfinished", 16, 2), Error, ["not finished"]),
+    (lambda: Loader("sft/train", 64, 2), Error, ["without its mask", "that folder"]),
+    (lambda: Loader("sft", 4, 2), Error, ["raise seq_len"]),
+    (lambda: Loader("plain", 10**6, 2), Error, ["lower seq_len"]),
+    (lambda: Loader("plain", "16", 2), UsageError, ["seq_len", "whole number"]),
+    (lambda: Loader("plain", 16, 2, packing="bfd"), UsageError, ['"best_fit"']),
+    (lambda: Loader("plain", 16, 2, rank=1), UsageError, ["world_size"]),
+    (lambda: Loader("plain", 16, 2, return_tensors="torch"), UsageError, ['"pt"']),
+    (lambda: resume(Loader("plain", 16, 2), Loader("mixed", 16, 2)), Error, ["the data", "plain"]),
+    (lambda: resume(Loader("plain", 16, 2), Loader("plain", 32, 2)), Error, ["seq_len was 32"]),
+    (
+        lambda: resume(*(Loader({"plain": 1, "mixed": share}, 16, 2) for share in (1, 2))),
+        Error,
+        ["new_weights=True"],
+    ),
+    (lambda: Loader("plain", 16, 2).load_state_dict("state.json"), Error, ["state_dict()"]),
+    (lambda: resume(streaming(), streaming("notes.txt")), Error, ["another stream"]),
+    (lambda: streaming({"rows.jsonl": 0.7, "notes.txt": 0.3}), UsageError, ["a Loader"]),
+    (lambda: streaming(recipe="web"), UsageError, ["dedup=False"]),
+    (lambda: streaming(workers=2), UsageError, ["threads="]),
+    (lambda: streaming(split="val"), UsageError, ["val_fraction"]),
+    (lambda: Tokenizer.load("./tok.json"), Error, ["a hub id"]),
+    (lambda: Tokenizer.load("bytes").decode([-100, 65]), UsageError, ["drop negative ids"]),
+    (lambda: convert("plain", "out"), UsageError, ["format"]),
+    (lambda: verify("empty"), Error, ["prepare"]),
+]
+
+
+class Hub(BaseHTTPRequestHandler):
+    """Has no file. Its answer depends on the model's name."""
+
+    def do_HEAD(self):
+        answers = {"gated": (401, "GatedRepo"), "gguf": (404, "EntryNotFound")}
+        status, code = answers.get(self.path.split("/")[2], (401, "RepoNotFound"))
+        self.send_response(status)
+        self.send_header("X-Error-Code", code)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
+    do_GET = do_HEAD
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="module")
+def hub():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield SimpleNamespace(url=f"http://127.0.0.1:{server.server_port}")
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def workplace(tmp_path_factory):
+    root = tmp_path_factory.mktemp("mistakes")
+
+    def json_lines(name, rows):
+        return write(root / name, "".join(json.dumps(row) + "\n" for row in rows).encode())
+
+    rows = json_lines(
+        "rows.jsonl",
+        (
+            {"text": f"The mill turns {i} times. " * 4, "score": i, "meta": {"set": name}}
+            for i, name in enumerate(["Github", "Books"] * 20)
+        ),
+    )
+    chats = json_lines("chats.jsonl", [{"question": "Does it turn?", "answer": "Yes."}] * 3)
+    write(root / "notes.txt", b"The mill turns. " * 20)
+    write(root / "a.warc", response(html("The mill turns.").encode()))
+    write(root / "a.pdf", pdf(["The mill turns."]))
+    (root / "empty").mkdir()
+
+    prepare(rows, root / "plain")
+    prepare(rows, root / "mixed", domain_field="meta.set", val_fraction=0.25)
+    prepare(rows, root / "records", format="jsonl")
+    prepare(rows, root / "text", tokenizer="none")
+    prepare(chats, root / "sft", chat_template="chatml")
+    prepare(rows, root / "truncated")
+    (root / "truncated/train/000000-000000.bin").write_bytes(b"a\0")
+    stop_at_the_end(rows, root / "unfinished")
+    return root
+
+
+@pytest.fixture(autouse=True)
+def in_workplace(workplace, cache, monkeypatch):
+    monkeypatch.chdir(workplace)
+    yield
+    shutil.rmtree("out", ignore_errors=True)
+
+
+@pytest.fixture(scope="module")
+def bare_python(tmp_path_factory):
+    """The interpreter of an environment that links to all of this one's packages but the extras."""
+    root = tmp_path_factory.mktemp("bare")
+    venv.create(root, symlinks=True)
+    (packages,) = root.glob("lib/python*/site-packages")
+    for path in Path(sysconfig.get_path("purelib")).iterdir():
+        if not path.name.lower().startswith(EXTRAS):
+            (packages / path.name).symlink_to(path)
+    return root / "bin/python"
+
+
+def exit_status(command, bare_python, environment):
+    """Only a command that needs the hub or another environment gets a process of its own."""
+    arguments = shlex.split(command.removeprefix("bare:"))
+    if command.startswith("bare:") or "owner/" in command:
+        python = bare_python if command.startswith("bare:") else sys.executable
+        return subprocess.call([python, "-m", "tokenmill", *arguments], env=environment)
+    try:
+        return cli.main(arguments)
+    except SystemExit as stop:
+        return stop.code
+
+
+@pytest.mark.parametrize(("command", "status", "words"), COMMANDS, ids=[row[0] for row in COMMANDS])
+def test_a_mistaken_command_gives_one_line(
+    command, status, words, bare_python, hub, tmp_path, capfd
+):
+    found = exit_status(command, bare_python, hub_environment(hub, tmp_path))
+    out, err = capfd.readouterr()
+    assert re.fullmatch(r"tokenmill: error: .*\n", err), err
+    assert [word for word in words if word not in err] == [], err
+    assert (found, out) == (status, "")
+
+
+@pytest.mark.parametrize(("call", "kind", "words"), CALLS, ids=[row[2][0] for row in CALLS])
+def test_a_mistaken_call_raises_one_line(call, kind, words):
+    with pytest.raises(kind) as raised:
+        call()
+    (line,) = str(raised.value).splitlines()
+    assert [word for word in words if word not in line] == [], line
+
+
+@pytest.mark.parametrize("command", ["inspect plain", "verify plain --json", "prepare --help"])
+def test_a_closed_pipe_is_no_error(command):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as closed:
+        done = subprocess.run(
+            [*COMMAND, *command.split()], stdout=closed, stderr=subprocess.PIPE, check=False
+        )
+    assert (done.returncode, done.stderr) == (0, b"")
