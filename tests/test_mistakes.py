@@ -1,5 +1,6 @@
 """The mistakes that people make. Each gets one line that names the fix, and no traceback."""
 
+import gzip
 import json
 import os
 import re
@@ -41,6 +42,7 @@ COMMANDS = [
     ("prepare rows.jsonl -o gs://bucket/out --tokenizer bytes", USAGE, ["s3://"]),
     ("prepare rows.jsonl -o plain --tokenizer bytes --pii", FAILED, ["--pii", "--overwrite"]),
     (f"{PREPARE} --recipe fineweb", USAGE, ["fineweb", "YAML file, or web"]),
+    ("prepare cut.jsonl.gz -o out --tokenizer bytes", FAILED, ["truncated", "download or copy"]),
     # Fields
     (f"{PREPARE} --text-field content", FAILED, ['"content"', "--text-field text"]),
     (f"{PREPARE} --text-field score", FAILED, ["a number", "--text-field text"]),
@@ -67,6 +69,7 @@ COMMANDS = [
     (f"{CHATS} --chat-template llama3", USAGE, ["llama3", "chatml"]),
     # Values
     (f"{PREPARE} --filter goper", USAGE, ['did you mean "gopher"']),
+    (f"{PREPARE} --recipe recipe.yaml", USAGE, ["recipe.yaml:1", 'did you mean "filter"']),
     (f"{PREPARE} --dedup fuzzy", USAGE, ["minhash"]),
     (f"{PREPARE} --language english", USAGE, ['did you mean "en"']),
     (f"{PREPARE} --filter gopher --set min_words=3", USAGE, ['"gopher.min_words"']),
@@ -86,6 +89,7 @@ COMMANDS = [
     (f"bare: {PREPARE} http://127.0.0.1:9/a.jsonl", FAILED, ["'tokenmill[remote]'"]),
     (f"bare: {TRAIN}", FAILED, ["'tokenmill[train]'"]),
     ("bare: eval run plain", FAILED, ["'tokenmill[train]'"]),
+    ("bare: bench plot --metrics metrics.csv --output-dir out", FAILED, ["'tokenmill[plots]'"]),
     # Prepared folders
     ("inspect empty", FAILED, ["empty", "prepare"]),
     ("inspect unfinished", FAILED, ["not finished", "again"]),
@@ -222,6 +226,10 @@ def workplace(tmp_path_factory):
     write(root / "notes.txt", b"The mill turns. " * 20)
     write(root / "a.warc", response(html("The mill turns.").encode()))
     write(root / "a.pdf", pdf(["The mill turns."]))
+    columns = b"runner,rows,secs,rows_per_sec,peak_mb,bytes_out\n"
+    write(root / "metrics.csv", columns + b"single,10,1,10,5,100\n")
+    write(root / "cut.jsonl.gz", gzip.compress(rows.read_bytes())[:-30])
+    write(root / "recipe.yaml", b"filters: [gopher]\n")
     (root / "empty").mkdir()
 
     prepare(rows, root / "plain")
