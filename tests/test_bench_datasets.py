@@ -28,7 +28,7 @@ TEMPLATE = (
     "{% if m.tool_calls %}{{ m.tool_calls | tojson }}{% endif %}<|im_end|>{% endfor %}"
     "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
 )
-BYTES = ["--tokenizer=bytes", "--chat-template=chatml", "--no-peer"]
+BYTES = ["--tokenizer=bytes", "--chat-template=chatml", "--peers=none"]
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +129,7 @@ def test_a_step_is_charged_with_its_own_peak_memory(tmp_path):
 
 def test_both_sides_get_every_metric_and_stand_ins_are_labelled(run, chat_tokenizer):
     keys = ["sharegpt_medium", "ultrafeedback_dpo", "wikitext"]
-    flags = ["--stand-ins=all", "--quick", "--rows=12", f"--tokenizer={chat_tokenizer}"]
+    flags = ["--stand-ins=all", "--quick", "--max-rows=12", f"--tokenizer={chat_tokenizer}"]
     status, out, err = run("datasets", f"--datasets={','.join(keys)}", *flags, "--output=a.json")
     assert status == 0, err
     result = Result.load("a.json")
@@ -172,7 +172,7 @@ def test_a_folder_is_read_and_what_it_lacks_is_reported(run):
     Path("sets/wikitext.txt").write_text("one\n\ntwo\n")
     Path("sets/code_alpaca.json").write_text('[{"instruction": "a", "output": "b"}, {"instr')
     keys = "--datasets=metamath,aya_multilingual,wikitext,code_alpaca,longalpaca"
-    flags = ["datasets", keys, "--data-dir=sets", "--rows=6", "--quick", *BYTES]
+    flags = ["datasets", keys, "--input=sets", "--max-rows=6", "--quick", *BYTES]
 
     def sources():
         return [(f["source"], f["rows"]) for f in saved("datasets").settings["datasets"].values()]
@@ -191,7 +191,7 @@ def test_a_folder_is_read_and_what_it_lacks_is_reported(run):
 
 
 def test_it_fails_if_nothing_is_fetched_or_a_set_does_not_convert(run):
-    flags = ["datasets", "--datasets=metamath", "--data-dir=.", "--quick", *BYTES]
+    flags = ["datasets", "--datasets=metamath", "--input=.", "--quick", *BYTES]
     status, out, err = run(*flags)
     assert (status, "not fetched" in out, "--stand-ins missing" in err) == (1, True, True)
     Path("metamath.json").write_text('[{"\\u001b[2J": 1}]')
@@ -200,7 +200,7 @@ def test_it_fails_if_nothing_is_fetched_or_a_set_does_not_convert(run):
 
 
 @pytest.mark.parametrize(
-    "flag", ["--datasets=alpaca", "--datasets=", "--rows=0", "--data-dir=absent", "--output=a/b"]
+    "flag", ["--datasets=alpaca", "--datasets=", "--max-rows=0", "--input=absent", "--output=a/b"]
 )
 def test_wrong_usage(run, flag):
     status, _, err = run("datasets", "--stand-ins=all", *BYTES, flag)
@@ -213,7 +213,7 @@ def test_the_hub(key, tmp_path):
     write_rows(rows(data.stand_in, 8), file := tmp_path / f"hub{Path(data.files).suffix}")
     with serving(data.repository) as hub:
         hub.files = {data.files.replace("*", "00000-of-00001"): file.read_bytes()}
-        flags = [f"--datasets={key},metamath", "--rows=5", "--quick", "--json", *BYTES]
+        flags = [f"--datasets={key},metamath", "--max-rows=5", "--quick", "--json", *BYTES]
         environment = hub_environment(hub, tmp_path / "hf")
         done = cli("bench", "datasets", *flags, cwd=tmp_path, env=environment)
     assert done.returncode == 0, done.stderr

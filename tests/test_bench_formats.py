@@ -1,10 +1,10 @@
 """`tokenmill bench formats`."""
 
-import gc
 import json
 import sys
 
 import numpy as np
+import pipeline_bench
 import pytest
 from outside_readers import FORMATS
 from prepared import jsonl, prepare, random_texts, write
@@ -13,7 +13,6 @@ import tokenmill
 from tokenmill.bench import _format_readers, _generated_text, formats
 from tokenmill.bench._format_readers import READERS
 from tokenmill.bench.result import Result
-from tokenmill.cli import main
 
 TEXTS = ["first", "the second", "3"]
 TOKENS = sum(map(len, TEXTS)) + len(TEXTS)
@@ -27,14 +26,11 @@ def bench(tmp_path, monkeypatch, capsys):
     (tmp_path / "tmp").mkdir()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(formats, "TIMING_SECONDS", 0)
-    monkeypatch.setattr(gc, "freeze", lambda: None)
 
     def run(*flags):
-        with monkeypatch.context() as patch:
-            patch.setattr(sys, "stderr", sys.stderr)  # `main` wraps it.
-            status = main(["bench", "formats", "--repeats=1", "--tmp-dir=tmp", *flags])
+        outcome = pipeline_bench.bench(capsys, "formats", "--repeats=1", "--tmp-dir=tmp", *flags)
         assert list((tmp_path / "tmp").iterdir()) == []
-        return status, *capsys.readouterr()
+        return outcome
 
     return run
 
@@ -109,7 +105,7 @@ def test_the_checksum_sees_where_documents_end():
         (OWN_TEXT[:2], 2, "--input needs a tokenizer"),
         ([*OWN_TEXT, "--tokenizer=none"], 2, "--input needs a tokenizer"),
         (OWN_TEXT[2:], 2, "--tokenizer needs --input"),
-        (["--repeats=0"], 2, "--repeats takes"),
+        (["--repeats=0"], 2, "must be at least 1"),
         ([*OWN_TEXT, "--max-tokens=many"], 2, "--max-tokens"),
         ([*OWN_TEXT, "--input=absent"], 1, "absent"),
         (["--tmp-dir=absent"], 1, "name another with --tmp-dir"),

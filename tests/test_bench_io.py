@@ -6,13 +6,13 @@ import signal
 import subprocess
 import sys
 
+import pipeline_bench
 import pytest
 from prepared import write
 from system_calls import refusing
 
 from tokenmill.bench import io
 from tokenmill.bench.result import Result
-from tokenmill.cli import main
 
 BRIEF = ["--block-sizes=4K,64K", "--depths=1,4", "--seconds=0.002", "--repeats=1"]
 
@@ -20,8 +20,7 @@ BRIEF = ["--block-sizes=4K,64K", "--depths=1,4", "--seconds=0.002", "--repeats=1
 @pytest.fixture
 def bench(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "stderr", sys.stderr)  # `main` wraps it.
-    return lambda *flags: (main(["bench", "io", *BRIEF, *flags]), *capsys.readouterr())
+    return lambda *flags: pipeline_bench.bench(capsys, "io", *BRIEF, *flags)
 
 
 def test_its_own_file_gives_tables_a_result_and_a_plot(bench, tmp_path):
@@ -71,14 +70,14 @@ def test_a_users_files_are_only_read_and_a_refused_path_has_no_figures(
     assert "io_uring is refused here" in result["refused"]["io_uring"]
     assert {name.split(".")[1] for name in result["metrics"]} == {"mmap", "pread"}
     assert result["recommended"]["cold"]["io"] != "io_uring"
-    status, _, err = refusing("ring", lambda: bench("--input=data", "--paths=io_uring"))
+    status, _, err = refusing("ring", lambda: bench("--input=data", "--io=io_uring"))
     assert (status, "io_uring is refused here" in err) == (1, True)
 
 
 def test_it_says_when_cold_reads_reach_no_disk(bench, tmp_path, monkeypatch):
     monkeypatch.setattr(io._plots, "available", lambda: False)
     os.truncate(write(tmp_path / "sparse", b""), 1 << 20)
-    assert "of the cold reads are known to have" in bench("--input=sparse", "--paths=pread")[1]
+    assert "of the cold reads are known to have" in bench("--input=sparse", "--io=pread")[1]
 
 
 @pytest.mark.parametrize(
@@ -86,7 +85,7 @@ def test_it_says_when_cold_reads_reach_no_disk(bench, tmp_path, monkeypatch):
     [(95, {"io": "io_uring"}), (85, {"io": "pread", "threads": 8, "prefetch": 16})],
 )
 def test_it_recommends_the_least_cpu_among_the_nearly_fastest(uring_iops, expected):
-    settings = {"block_sizes": [4096, 8192], "depths": [8], "paths": ["pread", "io_uring"]}
+    settings = {"block_sizes": [4096, 8192], "depths": [8], "io": ["pread", "io_uring"]}
     result = io.IoResult("io", settings, {}, {})
     for path, iops, cores in [("pread", 100, 2), ("io_uring", uring_iops, 1)]:
         for name, value in {"iops": iops, "cpu_cores": cores}.items():
@@ -101,7 +100,7 @@ def test_it_recommends_the_least_cpu_among_the_nearly_fastest(uring_iops, expect
         (["--input=missing"], 1, "missing: cannot read it: No such file"),
         (["--input=."], 1, "no file given holds a block of 64K"),
         (["--tmp-dir=missing"], 1, "missing: cannot write in it"),
-        (["--paths=aio"], 2, "--paths takes some of mmap,pread,io_uring"),
+        (["--io=aio"], 2, "it takes some of mmap,pread,io_uring"),
         (["--block-sizes=1000"], 2, "multiples of 4K"),
         (["--depths=1000"], 2, "up to 256"),
         (["--seconds=nan"], 2, "--seconds takes a number above 0"),

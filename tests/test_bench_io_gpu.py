@@ -71,14 +71,14 @@ def test_warm_pages_come_from_the_cache_that_has_room(tmp_path, monkeypatch, gpu
 
 
 def test_the_hosts_cache_can_be_left_out(bench):
-    flags = ["--device=cuda", "--paths=gpu_queue", "--gpu-cache=32K", "--host-cache=0", "--json"]
+    flags = ["--device=cuda", "--io=gpu_queue", "--gpu-cache=32K", "--host-cache=0", "--json"]
     status, out, err = bench(*flags)
     assert status == 0, err
     assert json.loads(out)["settings"]["host_cache"] == 0
 
 
 def test_the_fastest_path_is_not_recommended_if_it_is_a_gpus():
-    settings = {"block_sizes": [4096], "depths": [1], "paths": ["pread", "gpu_queue"]}
+    settings = {"block_sizes": [4096], "depths": [1], "io": ["pread", "gpu_queue"]}
     result = io.IoResult("io", settings, {}, {})
     for path, iops in [("pread", 1), ("gpu_queue", 1000)]:
         for name, value in {"iops": iops, "cpu_cores": 1}.items():
@@ -89,7 +89,7 @@ def test_the_fastest_path_is_not_recommended_if_it_is_a_gpus():
 
 
 def test_cufile_is_direct_when_it_counts_so(bench, mock):
-    flags = ["--device=cuda", "--paths=cufile", "--json"]
+    flags = ["--device=cuda", "--io=cufile", "--json"]
     status, out, err = bench(*flags, TOKENMILL_CUFILE=mock, MOCK_CUFILE="nvfs")
     assert status == 0, err
     result = json.loads(out)
@@ -112,20 +112,20 @@ def test_cufile_is_direct_only_if_each_measurement_was(modes, expected):
 
 
 def test_a_refused_cufile_has_no_figures(bench, mock):
-    flags = ["--device=cuda", "--paths=cufile,copy", "--json"]
+    flags = ["--device=cuda", "--io=cufile,copy", "--json"]
     status, out, err = bench(*flags, TOKENMILL_CUFILE=mock, MOCK_CUFILE="refuse")
     assert status == 0, err
     result = json.loads(out)
     assert "data: cuFile refuses it" in result["refused"]["cufile"]
     assert {name.split(".")[1] for name in result["metrics"]} == {"copy"}
-    status, _, err = bench("--device=cuda", "--paths=cufile")
+    status, _, err = bench("--device=cuda", "--io=cufile")
     assert (status, "cuFile needs a real GPU" in err) == (1, True)
 
 
 @pytest.mark.parametrize(
     ("flag", "status", "message"),
     [
-        ("--paths=copy", 2, "with --device also"),
+        ("--io=copy", 2, "pass --device cuda too"),
         ("--device=tpu", 2, "tpu"),
         ("--device=cuda:99", 1, "GPU"),
     ],

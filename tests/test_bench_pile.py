@@ -16,7 +16,7 @@ training_time total_tokens vocab_size domain_perplexities forward_flops backward
 optimizer_flops total_flops_per_step total_training_flops peak_memory_mb model_size_mb epoch_losses
 epoch_perplexities epoch_times""".split()
 SMALL = [*TINY[:4], "--n-seq", 32, "--batch-size", 8, "--data-limit", "2K", "--device", "cpu"]
-SMALL += ["--eval-tokens", 200]
+SMALL += ["--val-tokens", 200]
 
 
 def test_it_writes_the_four_files(tmp_path, monkeypatch):
@@ -42,7 +42,7 @@ def test_it_writes_the_four_files(tmp_path, monkeypatch):
         assert [found["config"][option] for option in OPTIONS] == [on] * 5
         assert set(found["domain_perplexities"]) == set(PHRASES)
         assert len(found["epoch_times"]) == 2 and 3700 < found["total_tokens"] <= 4000
-        again = json_of("eval", found["run"], next(out.glob("data/pile-*")), "--max-tokens", 200)
+        again = json_of("eval", found["run"], next(out.glob("data/pile-*")), "--val-tokens", 200)
         assert found["final_perplexity"] == found["epoch_perplexities"][1] == again["perplexity"]
         assert (comparison["c4"][name]["tokens"], comparison["wikitext2"][name]["tokens"]) == (
             17,

@@ -1,6 +1,8 @@
 """Runs `tokenmill bench loader` with every peer, in an environment of their own and offline."""
 
 import argparse
+import sys
+from functools import partial
 from pathlib import Path
 
 from benchmarks.contenders import install_peers
@@ -20,7 +22,8 @@ def main() -> None:
     python = install_peers(home / "loader-peers")
     offline = [str(ROOT / "tools/offline"), str(python)]
     result = loader.run(
-        loader.Settings(peers=arguments.peers, peer_python=offline, folder=str(home))
+        loader.Settings(peers=arguments.peers, peer_python=offline, folder=str(home)),
+        partial(print, file=sys.stderr),
     )
     report = f"{describe_machine()}\n\n{loader.markdown(result)}\n"
     (home / "loader.md").write_text(report)

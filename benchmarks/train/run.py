@@ -17,7 +17,7 @@ from tokenmill.train.display import Display
 from tokenmill.train.evaluation.evaluate import evaluate
 from tokenmill.train.prepared import Prepared
 
-FLAGS = "--data-limit 2.1M --epochs 1 --batch-size 16 --lr 0.005 --eval-tokens 50K --transformer"
+FLAGS = "--data-limit 2.1M --epochs 1 --batch-size 16 --lr 0.005 --val-tokens 50K --transformer"
 _BYTES_A_DOMAIN = 16e6
 _VOCABULARY = 4096  # With GPT-2's 50,257 ids, nearly all the time would go to the head.
 

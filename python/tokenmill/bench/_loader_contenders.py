@@ -24,7 +24,6 @@ from numpy.typing import NDArray
 Rows = Iterator[NDArray[Any]]
 Batches = Iterator[dict[str, Any]]
 EOS = 256  # Of the tokenizer `bytes`.
-REPEATS = 5
 
 
 class Job(NamedTuple):
@@ -36,6 +35,7 @@ class Job(NamedTuple):
     batch_size: int
     seconds: float
     fields: list[str]
+    repeats: int = 1
 
     @property
     def shard(self) -> Path:
@@ -201,7 +201,7 @@ def measure(job: Job) -> dict[str, list[float]]:
         pass
     first_epoch = steps * job.batch_size * job.seq_len / (time.process_time() - cpu)
     return {
-        "speed": [speed(batches, job) for _ in range(REPEATS)],
+        "speed": [speed(batches, job) for _ in range(job.repeats)],
         "first_epoch_speed": [first_epoch],
         "first_batch": [first_batch_seconds],
         "memory": [max(0, memory("RssAnon", "RssShmem") - before)],

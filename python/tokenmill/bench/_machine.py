@@ -6,6 +6,8 @@ import importlib.metadata
 import os
 import platform
 import re
+import signal
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +19,7 @@ from tokenmill import Error
 
 @contextmanager
 def work_folder(parent: str | None, flag: str = "--tmp-dir") -> Iterator[Path]:
+    """It is removed on SIGTERM too, as when a job's time is up."""
     try:
         folder = tempfile.TemporaryDirectory(prefix="tokenmill-bench-", dir=parent)
     except OSError as error:
@@ -24,8 +27,12 @@ def work_folder(parent: str | None, flag: str = "--tmp-dir") -> Iterator[Path]:
             f"{parent or 'the temporary folder'}: cannot write in it: {error.strerror}; "
             f"name another with {flag}"
         ) from None
-    with folder as name:
-        yield Path(name).resolve()
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        with folder as name:
+            yield Path(name).resolve()
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def hardware(work: Path) -> dict[str, Any]:

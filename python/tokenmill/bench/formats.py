@@ -5,12 +5,11 @@ from __future__ import annotations
 import importlib.util
 import json
 import shutil
-import sys
 import textwrap
 import time
 import zlib
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 from pathlib import Path
@@ -60,7 +59,7 @@ METHOD = """\
 
 @dataclass(frozen=True)
 class Settings:
-    max_tokens: str  # As `prepare` takes it.
+    max_tokens: int
     repeats: int
     inputs: Sequence[str] = ()  # With none, the text and its tokenizer are generated.
     tokenizer: str = ""
@@ -68,7 +67,7 @@ class Settings:
     folder: str | None = None  # For the temporary files.
 
 
-def run(settings: Settings) -> Result:
+def run(settings: Settings, tell: Callable[[str], None]) -> Result:
     readers, packages = dict(READERS), ["numpy", "pyarrow"]
     if importlib.util.find_spec("tfrecord"):
         packages += ["tfrecord", "protobuf"]
@@ -76,19 +75,19 @@ def run(settings: Settings) -> Result:
         del readers["tfrecord"]
     with _machine.work_folder(settings.folder) as work:
         source, out = work / "source", work / "out"
-        described = _prepare_source(settings, work, source)
+        described = _prepare_source(settings, work, source, tell)
         data = Dataset(source)
         checksum = _checksum_of(data)
         described |= {"checksum": checksum, "repeats": settings.repeats}
         result = Result("formats", described, _machine.hardware(work), _machine.versions(*packages))
-        print("Checking that all formats hold the same tokens", file=sys.stderr)
+        tell("Checking that all formats hold the same tokens")
         for name in READERS:  # This also keeps imports and other first-time costs out of the rest.
             tokenmill.convert(source, out, format=name)
             _check(name, out, readers.get(name), data, checksum)
             shutil.rmtree(out)
         # The formats take turns, so that a slow spell of the machine doesn't fall on one of them.
         for number in range(settings.repeats):
-            print(f"Measuring: repeat {number + 1} of {settings.repeats}", file=sys.stderr)
+            tell(f"Measuring: repeat {number + 1} of {settings.repeats}")
             for name in READERS:
                 for key, value in _measure(name, source, out, readers.get(name), data).items():
                     _, unit, higher, *_ = COLUMNS[key]
@@ -97,9 +96,11 @@ def run(settings: Settings) -> Result:
     return result
 
 
-def _prepare_source(settings: Settings, work: Path, source: Path) -> dict[str, Any]:
+def _prepare_source(
+    settings: Settings, work: Path, source: Path, tell: Callable[[str], None]
+) -> dict[str, Any]:
     """Makes `source` one megatron shard, and describes it."""
-    print("Tokenizing", file=sys.stderr)
+    tell("Tokenizing")
     prepared = work / "prepared"
     options = {**settings.options, "max_tokens": settings.max_tokens}
     if settings.inputs:
@@ -109,7 +110,7 @@ def _prepare_source(settings: Settings, work: Path, source: Path) -> dict[str, A
             settings.tokenizer,
             options,
             on_progress=lambda *_: None,
-            on_warning=lambda text: print(f"tokenmill: warning: {one_line(text)}", file=sys.stderr),
+            on_warning=lambda text: tell(f"tokenmill: warning: {one_line(text)}"),
         )
         first, *others = (file["name"] for file in _manifest(prepared)["inputs"])
         name = first + (f" and {counted(len(others), 'other file')}" if others else "")

@@ -46,7 +46,7 @@ ALL_MEASURES = MEASURES | GPU_MEASURES
 
 
 class Settings(NamedTuple):
-    paths: Sequence[str]
+    io: Sequence[str]  # The paths, as the Loader's option names them.
     block_sizes: Sequence[int]
     depths: Sequence[int]
     seconds: float
@@ -72,7 +72,7 @@ class IoResult(Result):
 
     def cells(self, state: str) -> list[Cell]:
         """Those that were measured."""
-        grid = product(*(self.settings[name] for name in ("block_sizes", "depths", "paths")))
+        grid = product(*(self.settings[name] for name in ("block_sizes", "depths", "io")))
         return [Cell(state, *place) for place in grid if place[2] not in self.refused]
 
     def of(self, cell: Cell, measure: str) -> Metric:
@@ -228,7 +228,7 @@ def summary(result: IoResult) -> str:
             into = f"{title}, into {one_line(result.hardware['gpu'])}"
             parts += [into, _table(result, on_gpu, ALL_MEASURES)]
     parts += [f"{result.label(p)}: {one_line(m['evidence'])}" for p, m in result.modes.items()]
-    if "io_uring" in result.settings["paths"] and "io_uring" not in result.refused:
+    if "io_uring" in result.settings["io"] and "io_uring" not in result.refused:
         parts.append("io_uring bypasses the page cache, so it reads from the disk in both tables.")
     parts += [f"{path} was not measured: {one_line(why)}" for path, why in result.refused.items()]
     if result.cold_share_from_device < 0.9:
@@ -283,7 +283,7 @@ def plot(result: IoResult, path: Path) -> None:
             line = [cell for cell in cells if cell.path == name]
             places = [cell.block if by_block else cell.depth for cell in line]
             values = [_shown(result, cell, measure) for cell in line]
-            color = f"C{result.settings['paths'].index(name)}"
+            color = f"C{result.settings['io'].index(name)}"
             axes.plot(places, values, "o-", color=color, label=result.label(name))
         axes.set_xscale("log")
         axes.set_xticks(places, list(map(spelled if by_block else str, places)))

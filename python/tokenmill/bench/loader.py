@@ -6,19 +6,19 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from tokenmill import Error
 from tokenmill.bench import _loader_contenders, _machine
-from tokenmill.bench._loader_contenders import CONTENDERS, REPEATS, Job
+from tokenmill.bench._loader_contenders import CONTENDERS, Job
 from tokenmill.bench._loader_data import write_corpus, write_sparse_sources
 from tokenmill.bench.result import Result
 
 ALL_FIELDS = ["input_ids", "labels", "position_ids"]
 LEADS = {"memmap": 2, "megatron-core": 10, "litdata": 10, "mosaicml-streaming": 10}
-RECORDED_SETTINGS = ("seq_len", "batch_size", "tokens", "seconds")
+RECORDED_SETTINGS = ("seq_len", "batch_size", "tokens", "seconds", "repeats")
 SPEED = "tokens/CPU-s"
 UNITS = {
     "speed": SPEED,
@@ -47,27 +47,28 @@ class Settings:
     batch_size: int = 8
     tokens: int = 100_000_000
     seconds: float = 0.5  # Of each timing.
+    repeats: int = 5
     peers: Sequence[str] = tuple(LEADS)
     peer_python: Sequence[str] = field(default_factory=lambda: [sys.executable])  # A command.
     folder: str | None = None  # For the temporary files.
 
 
-def run(settings: Settings) -> Result:
+def run(settings: Settings, tell: Callable[[str], None]) -> Result:
     with _machine.work_folder(settings.folder) as work:
         peers = [name for name in LEADS if name in settings.peers]
         described = {key: getattr(settings, key) for key in RECORDED_SETTINGS} | {"peers": peers}
         result = Result("loader", described, _machine.hardware(work), _machine.versions("numpy"))
         corpus = write_corpus(work / "corpus", settings.tokens)
-        shape = (settings.seq_len, settings.batch_size)
-        job = Job("set up", "tokenmill", str(corpus), str(work), *shape, settings.seconds, [])
+        sizes = (settings.seq_len, settings.batch_size, settings.seconds)
+        job = Job("set up", "tokenmill", str(corpus), str(work), *sizes, [], settings.repeats)
         for contender in ["tokenmill", *peers]:
-            print(f"Measuring {contender}", file=sys.stderr)
+            tell(f"Measuring {contender}")
             python = settings.peer_python if contender in LEADS else [sys.executable]
             _measure(result, python, job._replace(name=contender))
-        print("Measuring the start of a large run", file=sys.stderr)
+        tell("Measuring the start of a large run")
         job = job._replace(data=str(write_sparse_sources(work / "sparse", corpus)))
         for action in LARGE_RUN_ACTIONS:
-            for _ in range(REPEATS):
+            for _ in range(settings.repeats):
                 _add(result, action, _call([sys.executable], job._replace(action=action)))
     return result
 

@@ -8,10 +8,20 @@ import os
 
 from tokenmill import UsageError
 
+EXAMPLES = (
+    "tokenmill eval runs/plain out",
+    "tokenmill eval runs/plain runs/mixed out    # which is better, and where?",
+    "tokenmill eval gpt2 out --val-tokens 20K",
+)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from tokenmill.cli.settings_flags import add_device, positive_amount
+    from tokenmill.cli.amounts import positive_amount
+    from tokenmill.cli.training_flags import add_device
 
+    parser.epilog = "\n  ".join(["examples:", *EXAMPLES])
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.usage = "%(prog)s MODEL [MODEL] DATA [options]"
     add = parser.add_argument
     add(
         "models",
@@ -21,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("data", metavar="DATA", help="a prepared folder: its val split, or all if it has none")
     for flag, text in {
-        "--max-tokens": "score only so many tokens a domain, of random documents",
+        "--val-tokens": "held-out tokens a domain to score, of random documents (default: all)",
         "--seq-len": "tokens a window (default: as many as the model takes, up to 2048)",
         "--batch-size": "windows at once (default: as many as hold 2048 tokens)",
     }.items():
@@ -53,7 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
             device=find_device(arguments.device),
             seq_len=arguments.seq_len,
             batch_size=arguments.batch_size,
-            max_tokens=arguments.max_tokens,
+            val_tokens=arguments.val_tokens,
         )
     if arguments.json:
         print(json.dumps(result))

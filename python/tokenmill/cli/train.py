@@ -12,20 +12,29 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+EXAMPLES = (
+    "tokenmill train out -o runs/plain --tokens 20M",
+    "tokenmill train web code -o runs/mixed --tokens 20M --weight code=0.4",
+)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from tokenmill.cli.settings_flags import add_device, add_settings, positive_amount
+    from tokenmill.cli.amounts import positive_amount
+    from tokenmill.cli.training_flags import add_device, add_settings
     from tokenmill.train.settings import CHECKPOINT_EVERY
 
+    parser.epilog = "\n  ".join(["examples:", *EXAMPLES])
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.usage = "%(prog)s DATA... -o RUN [options]"
     add = parser.add_argument
     add("data", nargs="+", metavar="DATA", help="folders that `tokenmill prepare` wrote")
-    add("-o", dest="out", required=True, metavar="RUN", help="the run's folder")
+    add("-o", "--output", required=True, metavar="RUN", help="the run's folder")
     add(
         "--weight",
         action="append",
         default=[],
         metavar="NAME=W",
-        help="the share of a folder or domain; the rest is mixed by size (repeat it for others)",
+        help="the share of a folder or domain; may be repeated (default: by size)",
     )
     add_settings(parser)
     add_device(parser, "cpu")
@@ -42,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from pathlib import Path
 
-    from tokenmill.cli.settings_flags import settings_of
+    from tokenmill.cli.training_flags import settings_of
     from tokenmill.train import require
     from tokenmill.train.display import Display
     from tokenmill.train.prepared import Prepared
@@ -57,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
     with Display() as display:
         results = train(
             folders,
-            Path(arguments.out),
+            Path(arguments.output),
             settings,
             display,
             device=find_device(arguments.device),
@@ -65,7 +74,7 @@ def run(arguments: argparse.Namespace) -> None:
             checkpoint_every=arguments.checkpoint_every,
             overwrite=arguments.overwrite,
         )
-    print(json.dumps(results) if arguments.json else _summary(arguments.out, results))
+    print(json.dumps(results) if arguments.json else _summary(arguments.output, results))
 
 
 def _weights(given: list[str]) -> dict[str, float]:

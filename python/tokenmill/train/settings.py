@@ -22,15 +22,16 @@ _NETWORKS = MODELS[:2]
 _BK = MODELS[:1]
 
 
-def _option(default: Any, text: str, models: tuple[str, ...] = MODELS) -> Any:
-    return field(default=default, metadata={"help": text, "models": models})
+def _option(default: Any, text: str, models: tuple[str, ...] = MODELS, unset: str = "") -> Any:
+    """`unset` says what a default of None means."""
+    return field(default=default, metadata={"help": text, "models": models, "unset": unset})
 
 
 @dataclass(frozen=True)
 class Settings:
     model: str = _option("resnet-bk", "the kind of model")
-    d_model: int = _option(64, "its width", _NETWORKS)
-    n_layers: int = _option(4, "its blocks", _NETWORKS)
+    d_model: int = _option(64, "the model's width", _NETWORKS)
+    n_layers: int = _option(4, "the model's blocks", _NETWORKS)
     n_heads: int = _option(4, "a transformer's attention heads", ("transformer",))
     channels: int = _option(16, "ResNet-BK's cores in a block", _BK)
     experts: int = _option(4, "ResNet-BK's experts in a block", _BK)
@@ -43,10 +44,10 @@ class Settings:
     seq_len: int = _option(128, "tokens a row")
     batch_size: int = _option(32, "rows a step")
     lr: float = _option(1e-3, "the highest learning rate", _NETWORKS)
-    epochs: int | None = _option(None, "passes over the data")
-    tokens: int | None = _option(None, "train on this many, such as 20M, not for one epoch")
-    data_limit: int | None = _option(None, "use a random subset of this many tokens")
-    val_tokens: int = _option(20_000, "held-out tokens a domain to score after each epoch")
+    epochs: int | None = _option(None, "passes over the data", unset="one")
+    tokens: int | None = _option(None, "train on this many, such as 20M", unset="by --epochs")
+    data_limit: int | None = _option(None, "use a random subset of this many tokens", unset="all")
+    val_tokens: int = _option(20_000, "held-out tokens a domain to score after each epoch, or 0")
     seed: int = _option(0, "for the weights and the data's order")
 
     def __post_init__(self) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from tokenmill.bench import _machine, _peer, _steps
 from tokenmill.bench._text import figure, table, with_spread
@@ -14,14 +15,23 @@ PEER_PACKAGES = ("datasets", "pandas")
 SECONDS = "_duration_s"
 
 
-def run(
-    names: Sequence[str], rows: int, repeats: int, folder: str | None, tell: Callable[[str], None]
-) -> Result:
-    datasets = None if _peer.missing(*PEER_PACKAGES) else _peer.import_datasets()
-    settings = {"benchmarks": names, "source": "generated", "rows": rows, "repeats": repeats}
+class Settings(NamedTuple):
+    benchmarks: Sequence[str]
+    rows: int
+    repeats: int
+    with_peer: bool = True
+    folder: str | None = None  # For the temporary files.
+
+
+def run(settings: Settings, tell: Callable[[str], None]) -> Result:
+    names, rows, repeats, with_peer, folder = settings
+    missing = _peer.missing(*PEER_PACKAGES) if with_peer else []
+    datasets = _peer.import_datasets() if with_peer and not missing else None
+    described = {"benchmarks": names, "source": "generated", "rows": rows, "repeats": repeats}
     versions = _machine.versions(*PEER_PACKAGES * bool(datasets))
     with _machine.work_folder(folder) as work, _steps.quiet_and_serial():
-        result = Result("micro", settings, _machine.hardware(work), versions)
+        hardware = _machine.hardware(work)
+        result = Result("micro", described | {"not_installed": missing}, hardware, versions)
         for name in names:
             tell(f"Measuring {name}")
             (work / name).mkdir()
@@ -56,6 +66,6 @@ def summary(result: Result) -> str:
         f"{counted(settings['repeats'], 'run')}, after one that is not timed.\n"
         "MB is the most that the process gained during a run."
     )
-    if "datasets" not in result.versions:
+    if settings["not_installed"]:
         parts.append("To time the other ways, run `pip install datasets`.")
     return "\n\n".join(parts)

@@ -39,7 +39,7 @@ def train_all(
         if results["already_finished"]:
             display.say("That was done before; pass --overwrite to time it again")
         scored = {
-            key: evaluate([str(out)], other, display, device=device, max_tokens=settings.val_tokens)
+            key: evaluate([str(out)], other, display, device=device, val_tokens=settings.val_tokens)
             for key, other in others.items()
         }
         trained[name] = results | {"run": str(out), "others": scored}

@@ -3,3 +3,4 @@
 # The benchmark's name for each runner, and the engine's.
 RUNNERS = {"single": "single", "threads": "threads", "multi": "processes", "ray": "ray"}
 STAGES = ("normalized", "tokenized", "formatted")
+SOURCE_DEFAULTS = {"text_split": "line"}  # Where they differ from those of `prepare`.

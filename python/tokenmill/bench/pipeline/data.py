@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from tokenmill import Error, _prepare, prepare
 from tokenmill.bench._text import one_line
+from tokenmill.bench.pipeline import SOURCE_DEFAULTS
 from tokenmill.bench.pipeline.job import ONE_TASK, join
 
 HUB_SOURCES = {
@@ -114,7 +115,7 @@ def make(source: Source, rows: int, path: Path, work: Path, tell: Callable[[str]
 
 def _extract(source: Source, rows: int, out: Path, tell: Callable[[str], None]) -> int:
     """Returns how many texts it wrote. It reads on only if blanks and repeats leave too few."""
-    options = {"text_split": "line"} | {k: v for k, v in source.options.items() if v is not None}
+    options = SOURCE_DEFAULTS | {k: v for k, v in source.options.items() if v is not None}
     options |= {"format": "arrow", "keep_fields": options.get("text_field", "text")}
     limit = 2 * rows + 100
     while True:

@@ -9,14 +9,24 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tokenmill import Error, UsageError, _native
+from tokenmill._recipe import flag_of
 from tokenmill.bench import _machine, _plots
 from tokenmill.bench._text import one_line
-from tokenmill.bench.pipeline import RUNNERS, data, metrics_csv, plots, report, runners, sweep
+from tokenmill.bench.pipeline import (
+    RUNNERS,
+    SOURCE_DEFAULTS,
+    data,
+    metrics_csv,
+    plots,
+    report,
+    runners,
+    sweep,
+)
 from tokenmill.bench.pipeline.data import DataSet, Source
 from tokenmill.bench.pipeline.trial import Trials
 from tokenmill.bench.result import write_file
+from tokenmill.cli.bench._output import output_folder, publish, tell
 from tokenmill.cli.bench._pipeline_paths import check_paths, check_report
-from tokenmill.cli.bench._shared import output_folder, publish, tell
 from tokenmill.cli.text import counted, printable
 
 DEFAULT_ROWS = 50_000
@@ -24,8 +34,9 @@ INSTALL_RAY = "pip install 'tokenmill[ray]'"
 
 
 def run_steps(arguments: argparse.Namespace, source_options: Mapping[str, str | None]) -> None:
-    if arguments.source is None and any(source_options.values()):
-        raise UsageError("the flags that say how to read --source need a --source")
+    given = [name for name, value in source_options.items() if value != SOURCE_DEFAULTS.get(name)]
+    if given and arguments.source is None:
+        raise UsageError(f"{flag_of(given[0])} says how to read --source; pass that too")
     source = Source(arguments.source or "wikitext", source_options)
     workers = {} if arguments.only == "data" else _workers(arguments)
     folder = output_folder(arguments)

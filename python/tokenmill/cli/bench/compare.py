@@ -4,17 +4,30 @@ from __future__ import annotations
 
 import argparse
 import os
+from pathlib import Path
 
 from tokenmill import Error, UsageError
-from tokenmill.cli.bench._shared import tell
+from tokenmill.bench.compare import WORSE, Comparison
+from tokenmill.bench.result import write_file
+from tokenmill.cli.bench._output import tell
 from tokenmill.cli.text import counted
+
+EXAMPLES = (
+    "tokenmill bench compare before/formats.json after/formats.json",
+    "tokenmill bench compare base.json new.json --output report.md --show-all",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("base", metavar="BASE.json", help="a result that `tokenmill bench` saved")
     add("new", metavar="NEW.json", help="a later result of the same command")
-    add("--output", metavar="FILE.md", help="also write the comparison there, as Markdown")
+    add(
+        "-o",
+        "--output",
+        metavar="FILE.md",
+        help="also write it there, as Markdown (default: no file)",
+    )
     add("--show-all", action="store_true", help="also list the metrics that are within noise")
     add(
         "--threshold",
@@ -34,11 +47,6 @@ def _percentage(text: str) -> float:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from pathlib import Path
-
-    from tokenmill.bench.compare import WORSE, Comparison
-    from tokenmill.bench.result import write_file
-
     comparison = Comparison(arguments.base, arguments.new, arguments.threshold)
     if arguments.output is not None:
         output = Path(arguments.output)

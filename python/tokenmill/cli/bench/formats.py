@@ -1,4 +1,4 @@
-"""Measure the size, write speed, scan speed and random access of each output format."""
+"""Measure each output format's size, writing, scanning and random access."""
 
 from __future__ import annotations
 
@@ -6,63 +6,60 @@ import argparse
 
 from tokenmill import UsageError
 from tokenmill._recipe import flag_of
-from tokenmill.cli.bench._shared import (
-    folder_flags,
-    output_folder,
-    prepare_flags,
-    publish,
-    save_plot,
-)
+from tokenmill.cli.amounts import positive_amount
+from tokenmill.cli.bench import _flags
+from tokenmill.cli.bench._output import output_folder, publish, save_plot, tell
 
-READING_OPTIONS = (
-    "eos",
-    "text_field",
-    "input_format",
-    "encoding",
-    "text_split",
-    "max_rejects",
-    "on_bad_file",
+PREPARE_OPTIONS = ("eos", *_flags.READING_OPTIONS)
+EXAMPLES = (
+    "tokenmill bench formats",
+    "tokenmill bench formats --input corpus/ --tokenizer gpt2 --max-tokens 50M",
 )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
+    parser.add_argument(
+        "--max-tokens",
+        type=positive_amount,
+        default="10M",
+        metavar="N",
+        help="how much text to use (default: 10M)",
+    )
+    _flags.add_repeats(parser, 9)
+    _flags.add_folders(parser, "about 10 bytes a token")
+
+    text = parser.add_argument_group("your own text")
+    text.add_argument(
         "--input",
         action="extend",
         nargs="+",
         metavar="INPUT",
-        help="your text, as `tokenmill prepare` takes it (default: generated text)",
+        help="as `tokenmill prepare` takes it (default: generated text)",
     )
-    add("--tokenizer", metavar="NAME", help="its tokenizer, such as gpt2 (required with --input)")
-    prepare_flags(parser, READING_OPTIONS)
-    add("--max-tokens", default="10M", metavar="N", help="how much text to use (default: 10M)")
-    add("--repeats", type=int, default=9, metavar="N", help="of each measurement (default: 9)")
-    folder_flags(parser, "about 10 bytes a token")
+    text.add_argument(
+        "--tokenizer", metavar="NAME", help="its tokenizer, such as gpt2 (required with --input)"
+    )
+    _flags.add_from_prepare(text, PREPARE_OPTIONS)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    options = {name: getattr(arguments, name) for name in READING_OPTIONS}
     if not arguments.input:
-        for name in ("tokenizer", *READING_OPTIONS):
+        for name in ("tokenizer", *PREPARE_OPTIONS):
             if getattr(arguments, name) is not None:
                 raise UsageError(f"{flag_of(name)} needs --input; without it, text is generated")
     elif arguments.tokenizer in (None, "none"):
         raise UsageError("--input needs a tokenizer, such as --tokenizer gpt2")
-    if arguments.repeats < 1:
-        raise UsageError("--repeats takes a whole number from 1")
     from tokenmill.bench import formats
 
     folder = output_folder(arguments)
-    result = formats.run(
-        formats.Settings(
-            arguments.max_tokens,
-            arguments.repeats,
-            arguments.input or (),
-            arguments.tokenizer or "",
-            options,
-            arguments.tmp_dir,
-        )
+    settings = formats.Settings(
+        arguments.max_tokens,
+        arguments.repeats,
+        arguments.input or (),
+        arguments.tokenizer or "",
+        _flags.given_for(arguments, PREPARE_OPTIONS),
+        arguments.tmp_dir,
     )
+    result = formats.run(settings, tell)
     publish(arguments, result, formats.summary(result), folder)
     save_plot(folder / "formats.png", lambda path: formats.plot(result, path))

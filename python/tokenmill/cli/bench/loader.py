@@ -3,48 +3,62 @@
 from __future__ import annotations
 
 import argparse
+import shutil
 import sys
 
 from tokenmill import UsageError
-from tokenmill.cli.bench._shared import folder_flags, output_folder, publish
+from tokenmill.cli.amounts import positive_amount
+from tokenmill.cli.bench import _flags
+from tokenmill.cli.bench._output import output_folder, publish, tell
 
 PEERS = ("memmap", "megatron-core", "litdata", "mosaicml-streaming")
+EXAMPLES = (
+    "tokenmill bench loader --quick",
+    "tokenmill bench loader --seq-len 4096 --batch-size 4 --peers memmap",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--seq-len", type=int, default=2048, metavar="N", help="tokens a row (default: 2048)")
-    add("--batch-size", type=int, default=8, metavar="N", help="rows a batch (default: 8)")
+    for flag, (default, text) in {
+        "--seq-len": (2048, "tokens a row"),
+        "--batch-size": (8, "rows a batch"),
+    }.items():
+        shown = f"{text} (default: {default})"
+        add(flag, type=positive_amount, default=default, metavar="N", help=shown)
+    _flags.add_peers(parser, PEERS)
     add(
-        "--peers",
-        default=",".join(PEERS),
-        metavar="A,B",
-        help=f"some of {', '.join(PEERS)}, or none (default: those that are installed)",
+        "--peer-python",
+        default=sys.executable,
+        metavar="FILE",
+        help="the Python of an environment that has the peers (default: this one)",
     )
-    add("--peer-python", metavar="PATH", help="the Python of another environment that has them")
+    _flags.add_repeats(parser, 5)
     add("--quick", action="store_true", help="less data and shorter timings, for a rough figure")
-    folder_flags(parser, "about 1 GB of data")
+    _flags.add_folders(parser, "about 1 GB of data")
 
 
 def run(arguments: argparse.Namespace) -> None:
     from tokenmill.bench import loader
 
-    peers = [] if arguments.peers == "none" else arguments.peers.split(",")
-    if not set(peers) <= set(PEERS):
-        raise UsageError(f"--peers takes some of {','.join(PEERS)}, or none")
     tokens = 4_000_000 if arguments.quick else loader.Settings.tokens
-    shape = (arguments.seq_len, arguments.batch_size)
-    if min(shape) < 1 or shape[0] * shape[1] > tokens // 2:
+    if arguments.seq_len * arguments.batch_size > tokens // 2:
         raise UsageError(f"--seq-len times --batch-size must be from 1 to {tokens // 2:,}")
-    folder = output_folder(arguments)
-    result = loader.run(
-        loader.Settings(
-            *shape,
-            tokens=tokens,
-            seconds=0.02 if arguments.quick else loader.Settings.seconds,
-            peers=peers,
-            peer_python=[arguments.peer_python or sys.executable],
-            folder=arguments.tmp_dir,
+    if not shutil.which(arguments.peer_python):
+        raise UsageError(
+            f"{arguments.peer_python}: it is no program; pass one such as .venv/bin/python as "
+            "--peer-python"
         )
+    folder = output_folder(arguments)
+    settings = loader.Settings(
+        arguments.seq_len,
+        arguments.batch_size,
+        tokens=tokens,
+        seconds=0.02 if arguments.quick else loader.Settings.seconds,
+        repeats=arguments.repeats,
+        peers=_flags.chosen(arguments.peers, PEERS),
+        peer_python=[arguments.peer_python],
+        folder=arguments.tmp_dir,
     )
+    result = loader.run(settings, tell)
     publish(arguments, result, loader.markdown(result), folder)

@@ -1,25 +1,40 @@
-"""Time five steps of loading fine-tuning data, against the `datasets` and pandas ways."""
+"""Time five steps of loading fine-tuning data, beside `datasets` and pandas."""
 
 from __future__ import annotations
 
 import argparse
 
 from tokenmill.bench.micro import BENCHMARKS
-from tokenmill.cli.bench._shared import count, folder_flags, output_folder, publish, tell
+from tokenmill.cli.amounts import positive_amount
+from tokenmill.cli.bench import _flags
+from tokenmill.cli.bench._output import output_folder, publish, tell
+
+EXAMPLES = (
+    "tokenmill bench micro",
+    "tokenmill bench micro --benchmark oversampling --rows 20K",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--benchmark", action="append", choices=BENCHMARKS, help="which to run (default: all)")
-    add("--rows", type=count, default=5000, metavar="N", help="to generate (default: 5000)")
-    add("--repeats", type=count, default=5, metavar="N", help="of each measurement (default: 5)")
-    folder_flags(parser, "about 50 MB of data")
+    text = f"some of {', '.join(BENCHMARKS)} (default: all)"
+    _flags.add_names(parser, "--benchmark", _flags.some_of(BENCHMARKS), text)
+    text = "how many rows to make (default: 5,000)"
+    parser.add_argument("--rows", type=positive_amount, default=5000, metavar="N", help=text)
+    _flags.add_repeats(parser, 5)
+    _flags.add_peers(parser, ["datasets"])
+    _flags.add_folders(parser, "about 50 MB of data")
 
 
 def run(arguments: argparse.Namespace) -> None:
     from tokenmill.bench.micro import runs
 
     folder = output_folder(arguments)
-    names = [name for name in BENCHMARKS if name in (arguments.benchmark or BENCHMARKS)]
-    result = runs.run(names, arguments.rows, arguments.repeats, arguments.tmp_dir, tell)
+    settings = runs.Settings(
+        benchmarks=[name for name in BENCHMARKS if name in (arguments.benchmark or BENCHMARKS)],
+        rows=arguments.rows,
+        repeats=arguments.repeats,
+        with_peer=arguments.peers != [],
+        folder=arguments.tmp_dir,
+    )
+    result = runs.run(settings, tell)
     publish(arguments, result, runs.summary(result), folder)

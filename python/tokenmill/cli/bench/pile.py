@@ -1,12 +1,18 @@
-"""Train ResNet-BK with and without its options on Pile-shaped text, and score each domain."""
+"""Train ResNet-BK with and without its options, and score each domain."""
 
 from __future__ import annotations
 
 import argparse
 
 from tokenmill._recipe import flag_of
-from tokenmill.cli.bench._shared import output_folder, publish
-from tokenmill.cli.settings_flags import add_device, add_settings, positive_amount, settings_of
+from tokenmill.bench.pile import contenders
+from tokenmill.cli.amounts import positive_amount
+from tokenmill.cli.bench import _flags
+from tokenmill.cli.bench._output import output_folder, publish
+from tokenmill.cli.training_flags import add_device, add_settings, settings_of
+from tokenmill.train import require
+from tokenmill.train.display import Display
+from tokenmill.train.settings import OPTIONS
 
 OTHER_SETS = {
     "c4": "C4",
@@ -14,63 +20,73 @@ OTHER_SETS = {
     "wikitext2": "WikiText-2",
     "penn_treebank": "Penn Treebank",
 }
-_PREPARE_DEFAULTS = {
-    "tokenizer": "gpt2",
-    "text_field": "text",
-    "domain_field": "meta.pile_set_name",
-    "val_fraction": "0.05",
-    "eos": None,
-}
+PREPARE_OPTIONS = ("eos", "val_fraction", *_flags.READING_OPTIONS)
+EXAMPLES = (
+    "tokenmill bench pile --input pile/00.jsonl.zst --data-limit 10M --epochs 1",
+    "tokenmill bench pile --input corpus/ --no-domain-field --baseline-only",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from tokenmill.train.settings import OPTIONS
-
-    add = parser.add_argument
-    add(
-        "--input",
-        nargs="+",
-        help="Pile-shaped files, folders or URLs, or one prepared folder (default: the hub's "
-        "monology/pile-uncopyrighted)",
-    )
-    for name, default in _PREPARE_DEFAULTS.items():
-        text = "as for `tokenmill prepare`" + (f" (default: {default})" if default else "")
-        add(flag_of(name), default=default, metavar=name.rpartition("_")[2].upper(), help=text)
-    add_settings(
-        parser,
-        without=("model", "tokens", "val_tokens", *OPTIONS),
-        defaults={"epochs": 2, "seed": 42, "data_limit": 10**9},
-    )
+    content = "the results, the tokens and the runs"
+    _flags.add_output_folder(parser, content, "benchmark_results/pile")
     add_device(parser, "auto")
+    add = parser.add_argument
     only = parser.add_mutually_exclusive_group().add_argument
     only("--baseline-only", action="store_true", help="leave out the model with all five options")
     only("--optimized-only", action="store_true", help="leave out the model with none")
     add("--transformer", action="store_true", help="also train a transformer of the same width")
+    add("--overwrite", action="store_true", help="prepare and train anew, where that was done")
+    _add_data_flags(parser.add_argument_group("the text to train on"))
+    add_settings(
+        parser,
+        without=("model", "tokens", "val_tokens", *OPTIONS),
+        defaults={"epochs": 2, "seed": 42, "data_limit": 10**9},
+        spellings={"seq_len": ["--n-seq"]},  # As ResNet-BK's own benchmark has it.
+    )
+    _add_scoring_flags(parser.add_argument_group("scoring"))
+
+
+def _add_data_flags(flags: _flags.Flags) -> None:
+    add = flags.add_argument
     add(
-        "--eval-tokens",
+        "--input",
+        action="extend",
+        nargs="+",
+        metavar="INPUT",
+        help="Pile-shaped files, folders or URLs, or one prepared folder (default: the hub's "
+        "monology/pile-uncopyrighted)",
+    )
+    text = "as `tokenmill prepare` takes it (default: gpt2)"
+    add("--tokenizer", default="gpt2", metavar="NAME", help=text)
+    _flags.add_from_prepare(flags, ["domain_field"], {"domain_field": "meta.pile_set_name"})
+    add(
+        "--no-domain-field",
+        dest="domain_field",
+        action="store_const",
+        const=None,
+        help="the text has no domains, so score it as one",
+    )
+    _flags.add_from_prepare(flags, PREPARE_OPTIONS, {"val_fraction": "0.05"})
+
+
+def _add_scoring_flags(flags: _flags.Flags) -> None:
+    add = flags.add_argument
+    add(
+        "--val-tokens",
         type=positive_amount,
-        default=100_000,
+        default="100K",
         metavar="N",
-        help="tokens to score of each domain and each other set (default: 100K)",
+        help="held-out tokens to score of each domain and each other set (default: 100K)",
     )
     for name, title in OTHER_SETS.items():
-        add(flag_of(name), nargs="+", metavar="FILE", help=f"held-out text of {title}")
-    add("--no-fetch", action="store_true", help="don't download those four if they aren't given")
-    add(
-        "--output-dir",
-        default="benchmark_results/pile",
-        metavar="DIR",
-        help="for the results, the tokens and the runs (default: benchmark_results/pile)",
-    )
-    add("--overwrite", action="store_true", help="prepare and train anew, where that was done")
+        text = f"held-out text of {title} (default: fetched)"
+        add(flag_of(name), action="extend", nargs="+", metavar="INPUT", help=text)
+    add("--no-fetch", action="store_true", help="leave out those of the four that aren't given")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tokenmill.bench.pile import contenders
-    from tokenmill.train import require
-    from tokenmill.train.display import Display
-
-    settings = settings_of(arguments) | {"val_tokens": arguments.eval_tokens}
+    settings = settings_of(arguments)
     models = contenders.chosen(
         settings,
         baseline=not arguments.optimized_only,
@@ -83,12 +99,12 @@ def run(arguments: argparse.Namespace) -> None:
     from tokenmill.train.devices import find_device
 
     device, folder = find_device(arguments.device), output_folder(arguments)
-    options = {name: getattr(arguments, name) for name in _PREPARE_DEFAULTS}
+    options = _flags.given_for(arguments, ("tokenizer", "domain_field", *PREPARE_OPTIONS))
     with Display() as display:
         pile = data.pile(
             arguments.input, options, arguments.data_limit, folder, arguments.overwrite, display
         )
-        given = {name: getattr(arguments, name) for name in OTHER_SETS}
+        given = _flags.given_for(arguments, OTHER_SETS)
         others = data.others(given, not arguments.no_fetch, pile, folder, display)
         trained = runs.train_all(models, pile, others, folder, device, arguments.overwrite, display)
     report.save_files(trained, OTHER_SETS, folder)

@@ -6,65 +6,74 @@ import argparse
 import math
 
 from tokenmill import UsageError
-from tokenmill._recipe import flag_of
-from tokenmill.bench.pipeline import RUNNERS
-from tokenmill.cli.bench._shared import count, output_folder_flag
+from tokenmill.bench.pipeline import RUNNERS, SOURCE_DEFAULTS
+from tokenmill.cli.amounts import positive_amount
+from tokenmill.cli.bench import _flags
 
-SOURCE_OPTIONS = ("text_field", "text_split", "input_format", "encoding")
 SWEEP_ROWS = (1_000, 8_000, 32_000, 200_000, 1_000_000)
+EXAMPLES = (
+    "tokenmill bench pipeline",
+    "tokenmill bench pipeline --source my.txt --rows 200K --runner single,threads",
+    "tokenmill bench pipeline --only sweep --hourly-price 0.35",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--only", choices=("data", "sweep"), help="only make the data set, or only sweep")
-    output_folder_flag(parser)
-    add("--tokenizer", default="gpt2", metavar="NAME", help="a byte-level one (default: gpt2)")
-    add("--repeats", type=count, default=3, metavar="N", help="of each run (default: 3)")
+    add(
+        "--only",
+        choices=("data", "sweep"),
+        metavar="data|sweep",
+        help="only make the data set, or only sweep (default: make it, run and plot)",
+    )
+    _flags.add_output_folder(parser, "the data set, the outputs and the plots")
+    add("--tokenizer", default="gpt2", metavar="NAME", help="a byte-level BPE one (default: gpt2)")
+    _flags.add_repeats(parser, 3)
+    _add_data_flags(parser.add_argument_group("the data set"))
+    _add_runner_flags(parser.add_argument_group("the runners"))
+    _add_sweep_flags(parser.add_argument_group("the sweep"))
 
-    add = parser.add_argument_group("the data set").add_argument
+
+def _add_data_flags(flags: _flags.Flags) -> None:
+    add = flags.add_argument
     add(
         "--input",
         metavar="FILE",
         help="JSONL with id and text; made if it is missing (default: sample_text.jsonl in "
         "--output-dir)",
     )
-    add("--rows", type=count, metavar="N", help="how many rows to make (default: 50000)")
+    text = "run on only its first rows (default: all)"
+    add("--max-rows", "--max_rows", type=positive_amount, metavar="N", help=text)
+    add("--rows", type=positive_amount, metavar="N", help="how many rows to make (default: 50,000)")
     add(
         "--source",
-        metavar="wikitext|openwebtext|FILE",
-        help="what to make them from: the hub's data set, or your text (default: wikitext)",
+        metavar="wikitext|openwebtext|INPUT",
+        help="what to make them from: the hub's data set, or your text, which the next flags say "
+        "how to read (default: wikitext)",
     )
-    for name in SOURCE_OPTIONS:
-        add(flag_of(name), metavar="VALUE", help="how to read --source, as for `tokenmill prepare`")
-    add("--max-rows", "--max_rows", type=count, metavar="N", help="run on only the first N rows")
+    _flags.add_from_prepare(flags, _flags.READING_OPTIONS, SOURCE_DEFAULTS)
 
-    add = parser.add_argument_group("the runners").add_argument
-    add(
-        "--runner",
-        action="extend",
-        type=_runners,
-        metavar="A,B",
-        help=f"some of {', '.join(RUNNERS)} (default: all; ray if it is installed)",
-    )
-    add("--workers", type=count, metavar="N", help="of threads and multi (default: all CPUs)")
-    add("--actors", type=count, metavar="N", help="of ray (default: as --workers)")
-    add("--output", metavar="FILE", help="with one runner, in place of output_RUNNER.jsonl")
 
-    add = parser.add_argument_group("the sweep").add_argument
+def _add_runner_flags(flags: _flags.Flags) -> None:
+    add = flags.add_argument
+    text = f"some of {', '.join(RUNNERS)}; multi is processes (default: all that are installed)"
+    _flags.add_names(flags, "--runner", _runners, text)
+    text = "for threads and multi (default: all CPUs)"
+    add("--workers", type=positive_amount, metavar="N", help=text)
+    add("--actors", type=positive_amount, metavar="N", help="for ray (default: as --workers)")
+    text = "with one runner, its output (default: output_RUNNER.jsonl in --output-dir)"
+    add("--output", metavar="FILE", help=text)
+
+
+def _add_sweep_flags(flags: _flags.Flags) -> None:
+    add, counts = flags.add_argument, _flags.each(positive_amount)
     add("--sweep", action="store_true", help="also measure scaling, and say what to use when")
     sizes = ",".join(map(str, SWEEP_ROWS))
-    add("--sweep-rows", type=_counts, metavar="N,N", help=f"the sizes (default: {sizes})")
-    add(
-        "--sweep-workers",
-        type=_counts,
-        metavar="N,N",
-        help="the worker counts (default: 1, 2, 4 and so on, to --workers)",
-    )
-    add("--hourly-price", type=_price, metavar="X", help="of this machine (default: 1)")
-
-
-def _counts(text: str) -> list[int]:
-    return sorted({*map(count, text.split(","))})
+    add("--sweep-rows", type=counts, metavar="N,...", help=f"the sizes (default: {sizes})")
+    text = "the worker counts (default: 1, 2, 4 and so on, to --workers)"
+    add("--sweep-workers", type=counts, metavar="N,...", help=text)
+    text = "what an hour of this machine costs (default: 1)"
+    add("--hourly-price", type=_price, metavar="X", help=text)
 
 
 def _price(text: str) -> float:
@@ -77,10 +86,7 @@ def _price(text: str) -> float:
 
 
 def _runners(text: str) -> list[str]:
-    names = ["multi" if name == "processes" else name for name in text.replace(" ", "").split(",")]
-    if not set(names) <= set(RUNNERS):
-        raise argparse.ArgumentTypeError(f"it takes some of {','.join(RUNNERS)}, not {text!r}")
-    return names
+    return _flags.some_of(RUNNERS)(text.replace("processes", "multi"))
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -100,4 +106,4 @@ def run(arguments: argparse.Namespace) -> None:
     if "://" in (arguments.input or ""):
         raise UsageError("--input takes a local file; to make one from a URL, pass it as --source")
     arguments.sweep_rows = arguments.sweep_rows or SWEEP_ROWS
-    run_steps(arguments, {name: getattr(arguments, name) for name in SOURCE_OPTIONS})
+    run_steps(arguments, _flags.given_for(arguments, _flags.READING_OPTIONS))

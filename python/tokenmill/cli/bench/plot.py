@@ -5,8 +5,13 @@ from __future__ import annotations
 import argparse
 
 from tokenmill import Error
-from tokenmill.cli.bench._shared import output_folder
+from tokenmill.cli.bench._output import output_folder
 from tokenmill.cli.text import printable
+
+EXAMPLES = (
+    "tokenmill bench plot",
+    "tokenmill bench plot --metrics results/metrics.csv -o plots",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="the figures (default: bench-results/metrics.csv)",
     )
-    add("--output-dir", metavar="DIR", help="where to save the plots (default: beside that file)")
+    add("-o", "--output-dir", metavar="DIR", help="the folder for the plots (default: that file's)")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -26,7 +26,7 @@ def evaluate(
     device: torch.device,
     seq_len: int | None = None,
     batch_size: int | None = None,
-    max_tokens: int | None = None,
+    val_tokens: int | None = None,
 ) -> dict[str, Any]:
     """One model's figures, or for two: `models` and `difference`."""
     split = "val" if data.domains("val") else "train"
@@ -35,7 +35,7 @@ def evaluate(
             f"{data.name} has no held-out document of {', '.join(map(repr, absent))}; "
             "raise its --val-fraction"
         )
-    exam = Exam([data], split, max_tokens)
+    exam = Exam([data], split, val_tokens)
     if not exam.tokens:
         raise Error(f"{data.name}: no document of its {split} split has a token to predict")
     with devices.repeatable(device):

@@ -28,16 +28,16 @@ class _Domain(NamedTuple):
 
 
 class Exam:
-    """The same tokens for every model: all of each domain, or `max_tokens` of it."""
+    """The same tokens for every model: all of each domain, or `val_tokens` of it."""
 
-    def __init__(self, folders: Sequence[Prepared], split: str, max_tokens: int | None) -> None:
+    def __init__(self, folders: Sequence[Prepared], split: str, val_tokens: int | None) -> None:
         self._domains: dict[str, _Domain] = {}
         for folder in folders:
             tokenizer = folder.load_tokenizer()._native
             framing = folder.token_id("bos"), folder.token_id("eos")
             for domain in folder.domains(split):
                 documents = folder.dataset(split, domain)._native
-                text = _native.ScoredText(documents, tokenizer, *framing, max_tokens or 2**64 - 1)
+                text = _native.ScoredText(documents, tokenizer, *framing, val_tokens or 2**64 - 1)
                 name = domain if len(folders) == 1 else f"{folder.name}:{domain}".rstrip(":")
                 if text.tokens:
                     self._domains[name] = _Domain(folder, text)
