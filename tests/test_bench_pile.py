@@ -4,6 +4,7 @@ import json
 
 import pytest
 from file_server import serving
+from prepared import prepare
 from trained import PHRASES, TINY, command, json_of, pile_rows, prepared_pile
 
 from tokenmill.bench.pile import data
@@ -74,3 +75,23 @@ def test_a_mistake_costs_no_training(tmp_path, flags, message):
     )
     assert outcome.status != 0 and message in outcome.err
     assert not (out / "runs").exists()
+
+
+def test_text_with_no_domains_is_refused_unless_that_is_said(tmp_path):
+    raw, out = tmp_path / "00.jsonl", tmp_path / "results"
+    raw.write_text("".join(json.dumps({"text": row["text"]}) + "\n" for row in pile_rows(100)))
+    prepare(raw, tmp_path / "prepared", val_fraction=0.2)
+    flags = ["bench", "pile", *SMALL, "--no-fetch", "--tokenizer", "bytes", "-o", out]
+    for given, cause in {
+        raw: 'no record has the field "meta.pile_set_name"',
+        tmp_path / "prepared": "it has no domains",
+    }.items():
+        outcome = command(*flags, "--input", given)
+        assert (outcome.status, "warning" in outcome.err) == (1, False)
+        assert cause in outcome.err and "--no-domain-field" in outcome.err
+        assert not list(out.glob("*/*"))
+
+    flags += ["--no-domain-field", "--baseline-only", "--epochs", 1, "--val-fraction", 0.2]
+    outcome = command(*flags, "--input", raw)
+    assert outcome.status == 0, outcome.err
+    assert "| (all) " in outcome.out and "average" not in outcome.out

@@ -30,6 +30,7 @@ class Prepared:
         kept = ("name", "fingerprint", "vocab_size", "bos", "eos")
         self.tokenizer: dict[str, Any] = {key: manifest["tokenizer"][key] for key in kept}
         self._shards: list[dict[str, Any]] = manifest["shards"]
+        self.has_domains = any("domain" in shard for shard in self._shards)
 
     def token_id(self, role: str) -> int | None:
         """Of "bos" or "eos"."""
@@ -43,8 +44,7 @@ class Prepared:
         return sorted({s.get("domain") or "" for s in self._shards if s["split"] == split})
 
     def dataset(self, split: str, domain: str | None = None) -> Dataset:
-        has_domains = any("domain" in shard for shard in self._shards)
-        return Dataset(self.name, split, domain if has_domains else None)
+        return Dataset(self.name, split, domain if self.has_domains else None)
 
     def fingerprint(self, split: str) -> str:
         """Of that split's tokens, wherever the folder lies."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ SOURCES = {
 # However small the run, so that rare domains have held-out text.
 _FEWEST_PREPARED_TOKENS = 100_000_000
 _MOST_OTHER_ROWS = 50_000
+_OR_AS_ONE = "or pass --no-domain-field to score the text as one"
 
 
 def tag_of(*settings: Any) -> str:
@@ -39,19 +41,31 @@ def pile(
     overwrite: bool,
     display: Display,
 ) -> Prepared:
+    """`options` are those of `prepare`. Unless their `domain_field` is None, it needs domains."""
+    field = options["domain_field"]
     if inputs and len(inputs) == 1 and _is_prepared(inputs[0]):
-        out = Path(inputs[0])
+        prepared = Prepared(out := Path(inputs[0]))
+        if field and not prepared.has_domains:
+            raise Error(f"{out}: it has no domains; prepare it with --domain-field, {_OR_AS_ONE}")
     else:
         most = max(_FEWEST_PREPARED_TOKENS, int(data_limit / (1 - _share(options["val_fraction"]))))
         options = {**options, "max_tokens": most}
         out = folder / "data" / f"pile-{tag_of(inputs, options)}"
         try:
-            _run_prepare(inputs or [PILE], out, {**options, "overwrite": overwrite}, display)
+            said = _run_prepare(inputs or [PILE], out, {**options, "overwrite": overwrite}, display)
         except Error as error:
             if inputs or isinstance(error, UsageError):
                 raise
             raise Error(f"{error}; or pass files of your own with --input") from None
-    prepared = Prepared(out)
+        prepared = Prepared(out)
+        if field and not prepared.has_domains:
+            shutil.rmtree(out)
+            raise Error(
+                f'{(inputs or [PILE])[0]}: no record has the field "{field}"; name the one that '
+                f"holds the domain with --domain-field, {_OR_AS_ONE}"
+            )
+        for warning in said:
+            display.warn(warning)
     if not prepared.domains("val"):
         raise Error(f"{out}: no document is held out; prepare it with a higher --val-fraction")
     if absent := sorted(set(prepared.domains("train")) - set(prepared.domains("val"))):
@@ -79,7 +93,8 @@ def others(
         if files or fetch:
             out = folder / "data" / name
             try:
-                _run_prepare(files or [SOURCES[name]], out, options, display)
+                for warning in _run_prepare(files or [SOURCES[name]], out, options, display):
+                    display.warn(warning)
                 found[name] = Prepared(out)
             except Error as error:
                 if files:
@@ -90,8 +105,10 @@ def others(
 
 def _run_prepare(
     inputs: Sequence[str], out: Path, options: Mapping[str, Any], display: Display
-) -> None:
+) -> list[str]:
+    """Returns its warnings, since the caller may make an error of one."""
     display.say(f"Preparing {out}")
+    said: list[str] = []
     flags = {**options, "task": "pretrain"}
     most = flags.get("max_tokens")
 
@@ -100,8 +117,9 @@ def _run_prepare(
             display.progress("preparing", tokens, most)
 
     _prepare.run(
-        [*inputs], out, flags.pop("tokenizer"), flags, on_progress=show, on_warning=display.warn
+        [*inputs], out, flags.pop("tokenizer"), flags, on_progress=show, on_warning=said.append
     )
+    return said
 
 
 def _is_prepared(path: str) -> bool:

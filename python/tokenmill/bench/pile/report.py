@@ -84,15 +84,16 @@ def _held_out_sets(trained: Trained, titles: Mapping[str, str]) -> list[plot.Row
         return label, [pick(results, key) for results in trained.values()]
 
     last = [*trained.values()][-1]
-    return [
-        *(
-            row(one_line(key) or "(none)", lambda r, key: r["held_out"]["domains"][key], key)
-            for key in last["held_out"]["domains"]
-        ),
-        row("(micro average)", lambda r, _: r["held_out"]),
-        row("(macro average)", lambda r, _: r["held_out"]["macro"]),
-        *(row(titles[key], lambda r, key: r["others"][key], key) for key in last["others"]),
+    domains = last["held_out"]["domains"]
+    unnamed = "(none)" if len(domains) > 1 else "(all)"
+    rows = [
+        row(one_line(key) or unnamed, lambda r, key: r["held_out"]["domains"][key], key)
+        for key in domains
     ]
+    if len(domains) > 1:
+        rows.append(row("(micro average)", lambda r, _: r["held_out"]))
+        rows.append(row("(macro average)", lambda r, _: r["held_out"]["macro"]))
+    return rows + [row(titles[key], lambda r, key: r["others"][key], key) for key in last["others"]]
 
 
 def summary(trained: Trained, titles: Mapping[str, str]) -> str:
