@@ -1,12 +1,14 @@
 """`tokenmill bench pile`"""
 
 import json
+import re
 
 import pytest
 from file_server import serving
 from prepared import prepare
 from trained import PHRASES, TINY, command, json_of, pile_rows, prepared_pile
 
+from tokenmill.bench._text import figure
 from tokenmill.bench.pile import data
 from tokenmill.bench.result import Result
 from tokenmill.train.settings import OPTIONS
@@ -42,6 +44,9 @@ def test_it_writes_the_four_files(tmp_path, monkeypatch):
         assert found == comparison["pile"][name] and set(MEMBERS) <= set(found)
         assert [found["config"][option] for option in OPTIONS] == [on] * 5
         assert set(found["domain_perplexities"]) == set(PHRASES)
+        low, *_, high = sorted(found["domain_perplexities"].values())
+        ratio = re.escape(figure(high / low))
+        assert re.search(f"{name}: perplexity on the hardest domain, .+ {ratio} times", outcome.out)
         assert len(found["epoch_times"]) == 2 and 3700 < found["total_tokens"] <= 4000
         again = json_of("eval", found["run"], next(out.glob("data/pile-*")), "--val-tokens", 200)
         assert found["final_perplexity"] == found["epoch_perplexities"][1] == again["perplexity"]

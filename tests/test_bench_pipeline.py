@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import re
 import runpy
 import sys
 import unicodedata
@@ -109,7 +110,11 @@ def test_one_runner_with_a_cut_input_and_its_own_output(pipeline):
 def test_runs_of_one_job_add_up_and_another_job_replaces_them(pipeline):
     pipeline("threads")
     first = metrics_in(RESULTS)["threads"]
-    assert "Keeping the figures of threads" in pipeline("single")[2]
+    _, out, err = pipeline("single")
+    assert "Keeping the figures of threads" in err
+    seconds = Result.load(RESULTS / "pipeline.json").metrics
+    speed_up = seconds["single.secs"].median / seconds["threads.secs"].median
+    assert re.findall(r"([\d.]+)x \|$", out, re.MULTILINE) == ["1.00", f"{speed_up:.2f}"]
     assert list(metrics_in(RESULTS)) == ["single", "threads"]
     assert metrics_in(RESULTS)["threads"] == first
     assert "The files of threads are from another job" in pipeline("single", "--max-rows=1")[2]

@@ -38,6 +38,7 @@ _COSTS = {
     "forward_flops": ("forward", "FLOPs a step"),
     "backward_flops": ("backward", "FLOPs a step"),
     "optimizer_flops": ("optimizer", "FLOPs a step"),
+    "total_training_flops": ("all steps", "FLOPs"),
     "peak_memory_mb": ("peak memory", "MB"),
     "model_size_mb": ("model size", "MB"),
     "data_wait_share": ("waiting for data", "share of the time"),
@@ -107,11 +108,21 @@ def summary(trained: Trained, titles: Mapping[str, str]) -> str:
     ]
     first, sides = next(iter(trained.values())), ">" * len(trained)
     headline = f"Each model trained on {first['tokens']:,} tokens, on {first['device']}."
-    parts = [headline, table(quality, "<>" + sides), table(costs, "<<" + sides)]
+    parts = [headline, table(quality, "<>" + sides)]
+    if len(first["held_out"]["domains"]) > 1:
+        parts.append("\n".join(_variation(name, results) for name, results in trained.items()))
+    parts.append(table(costs, "<<" + sides))
     floor = trained["unigram"]["held_out"]["loss"]
     if weak := [name for name, results in trained.items() if results["held_out"]["loss"] > floor]:
         parts.append(f"Worse than unigram: {', '.join(weak)}. Raise --data-limit or --lr.")
     return "\n\n".join(parts)
+
+
+def _variation(name: str, results: dict[str, Any]) -> str:
+    (easiest, low), *_, (hardest, high) = results["held_out"]["domains"].items()
+    ratio = figure(high["perplexity"] / low["perplexity"])
+    ends = f"{hardest or '(none)'}, is {ratio} times that on the easiest, {easiest or '(none)'}"
+    return one_line(f"{name}: perplexity on the hardest domain, {ends}.")
 
 
 def result(trained: Trained, given: dict[str, Any], folder: Path) -> Result:

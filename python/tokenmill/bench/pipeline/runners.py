@@ -11,7 +11,7 @@ from typing import Any
 
 from tokenmill import Error
 from tokenmill.bench import _machine
-from tokenmill.bench._text import one_line, table, with_spread
+from tokenmill.bench._text import figure, one_line, table, with_spread
 from tokenmill.bench.pipeline import RUNNERS, STAGES, metrics_csv
 from tokenmill.bench.pipeline.data import DataSet, move
 from tokenmill.bench.pipeline.trial import Outputs, Trials, Written, check_same, outputs_in
@@ -132,15 +132,22 @@ def csv_rows(result: Result) -> list[metrics_csv.Row]:
 def summary(result: Result) -> str:
     settings = result.settings
     rows = [["Runner", "Workers", *COLUMNS.values()]]
+    baseline = result.metrics.get("single.secs") if len(settings["workers"]) > 1 else None
+    rows[0] += ["Against single"] * bool(baseline)
     for runner, workers in settings["workers"].items():
         figures = (with_spread(result.metrics[f"{runner}.{key}"]) for key in COLUMNS)
         rows.append([runner, one_line(str(workers)), *figures])
+        if baseline:
+            rows[-1].append(f"{baseline.median / result.metrics[f'{runner}.secs'].median:.2f}x")
     subject = one_line(
         f"{counted(settings['rows'], 'row')} of {settings['input']}, "
-        f"{counted(settings['tokens'], 'token')} of {settings['tokenizer']}:"
+        f"{counted(settings['tokens'], 'token')} of {settings['tokenizer']}, "
+        f"{figure(settings['outputs']['formatted']['bytes'] / 1e6)} MB of output:"
     )
     notes = ["All runners wrote the same files."] * (len(settings["workers"]) > 1)
     if settings["repeats"] > 1:
         notes.append(f"Medians of {settings['repeats']} runs ± half their range.")
     notes += [REPEATED] * settings["repeated_rows"]
-    return "\n\n".join([subject, table(rows, "<>>>>>>"), "\n".join(notes)]).rstrip()
+    return "\n\n".join(
+        [subject, table(rows, "<" + ">" * (len(rows[0]) - 1)), "\n".join(notes)]
+    ).rstrip()
