@@ -32,8 +32,8 @@ PHASES = (
 )
 METHOD = """\
 - load_raw: parsing the file and storing its rows, with no tokenizer.
-- to_hf_map, to_hf_iterable: rendering and tokenizing, from the file and from a stream of rows.
-  tokenmill also makes masks, and stores both results; datasets stores only the first.
+- to_hf_map, to_hf_iterable: rendering and tokenizing the file, to disk and as a stream.
+  tokenmill also makes masks, and pads the stream's rows to the longest.
 - iteration: the stored ids, as a Python list an example.
 - sampling, oversampling: reading 100 examples, and each five times, in shuffled NumPy batches.
 - MB: the most that the process gained during the phase. Both sides have one worker."""

@@ -9,7 +9,6 @@ from typing import Any
 
 import tokenmill
 from tokenmill.bench import _peer
-from tokenmill.bench._row_files import read_rows
 from tokenmill.bench.datasets.samples import Sample
 
 SAMPLED_ROWS = 100
@@ -28,11 +27,11 @@ class Tokenmill:
     def __init__(self, sample: Sample, options: dict[str, Any], kept: Path) -> None:
         """`options` are those of `prepare`, and `kept` is for what the later phases read."""
         self._sample, self._options, self._kept = sample, options, kept
-        self.report = self._prepare(sample.path, kept)
+        self.report = self._prepare(kept)
         self._longest = max(map(len, tokenmill.Dataset(kept)))
 
-    def _prepare(self, source: object, out: Path) -> dict[str, Any]:
-        return tokenmill.prepare(source, out, workers=1, **self._options)
+    def _prepare(self, out: Path) -> dict[str, Any]:
+        return tokenmill.prepare(self._sample.path, out, workers=1, **self._options)
 
     def load_raw(self, folder: Path) -> int:
         report = tokenmill.prepare(self._sample.path, folder, tokenizer="none", workers=1)
@@ -43,12 +42,13 @@ class Tokenmill:
         return self._sample.rows
 
     def to_hf_map(self, folder: Path) -> int:
-        return int(self._prepare(self._sample.path, folder)["records_read"])
+        return int(self._prepare(folder)["records_read"])
 
-    def to_hf_iterable(self, folder: Path) -> int:
-        with self._sample.path.open("rb") as file:
-            rows = read_rows(file, self._sample.path.suffix)
-            return int(self._prepare(rows, folder)["records_read"])
+    def to_hf_iterable(self, _: Path) -> int:
+        options = self._options | {"shuffle": "none", "packing": "pad", "drop_last": False}
+        with tokenmill.stream(self._sample.path, self._longest, BATCH_ROWS, **options) as batches:
+            _count(batches)
+            return int(batches.stats()["records_read"])
 
     def iteration_first_100(self, _: Path) -> int:
         return _count(ids.tolist() for ids in islice(tokenmill.Dataset(self._kept), 100))
