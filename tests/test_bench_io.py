@@ -11,7 +11,7 @@ import pytest
 from prepared import write
 from system_calls import refusing
 
-from tokenmill.bench import io
+from tokenmill.bench import _plots, io
 from tokenmill.bench.result import Result
 
 BRIEF = ["--block-sizes=4K,64K", "--depths=1,4", "--seconds=0.002", "--repeats=1"]
@@ -56,7 +56,7 @@ def test_sigterm_removes_its_own_file(tmp_path):
 def test_a_users_files_are_only_read_and_a_refused_path_has_no_figures(
     bench, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(io._plots, "available", lambda: False)
+    monkeypatch.setattr(_plots, "available", lambda: False)
     content = os.urandom(200_000)
     files = [write(tmp_path / "data" / name, content) for name in ("a", "deep/b")]
     write(tmp_path / "data/small", b"less than a block")
@@ -75,7 +75,7 @@ def test_a_users_files_are_only_read_and_a_refused_path_has_no_figures(
 
 
 def test_it_says_when_cold_reads_reach_no_disk(bench, tmp_path, monkeypatch):
-    monkeypatch.setattr(io._plots, "available", lambda: False)
+    monkeypatch.setattr(_plots, "available", lambda: False)
     os.truncate(write(tmp_path / "sparse", b""), 1 << 20)
     assert "of the cold reads are known to have" in bench("--input=sparse", "--io=pread")[1]
 

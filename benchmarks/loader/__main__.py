@@ -8,13 +8,13 @@ from pathlib import Path
 from benchmarks.contenders import install_peers
 from benchmarks.measure import ROOT, describe_machine
 from benchmarks.parts import CACHE
-from tokenmill.bench import loader
+from tokenmill.bench import _loader_report, loader
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.loader", description=__doc__)
     add = parser.add_argument
-    add("--peers", nargs="*", choices=list(loader.LEADS), default=list(loader.LEADS))
+    add("--peers", nargs="*", choices=list(loader.PEERS), default=list(loader.PEERS))
     add("--dir", type=Path, default=CACHE / "tokenmill-bench", help="for the peers and results")
     arguments = parser.parse_args()
     home = arguments.dir.resolve()
@@ -25,7 +25,7 @@ def main() -> None:
         loader.Settings(peers=arguments.peers, peer_python=offline, folder=str(home)),
         partial(print, file=sys.stderr),
     )
-    report = f"{describe_machine()}\n\n{loader.markdown(result)}\n"
+    report = f"{describe_machine()}\n\n{_loader_report.markdown(result)}\n"
     (home / "loader.md").write_text(report)
     result.save(home)
     print(f"\n{report}\nSaved as loader.md and loader.json in {home}")

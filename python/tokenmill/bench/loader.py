@@ -17,7 +17,7 @@ from tokenmill.bench._loader_data import write_corpus, write_sparse_sources
 from tokenmill.bench.result import Result
 
 ALL_FIELDS = ["input_ids", "labels", "position_ids"]
-LEADS = {"memmap": 2, "megatron-core": 10, "litdata": 10, "mosaicml-streaming": 10}
+PEERS = tuple(name for name in CONTENDERS if name != "tokenmill")
 RECORDED_SETTINGS = ("seq_len", "batch_size", "tokens", "seconds", "repeats")
 SPEED = "tokens/CPU-s"
 UNITS = {
@@ -28,8 +28,6 @@ UNITS = {
     "memory": "bytes",
 }
 LARGE_RUN_ACTIONS = ("start", "resume")
-MOST_START_SECONDS = 0.1
-MOST_START_BYTES = 50e6
 ENVIRONMENT = {
     "LITDATA_DISABLE_VERSION_CHECK": "1",  # It would ask PyPI.
     # Idle threads that spin would count as the loader's CPU time.
@@ -48,14 +46,14 @@ class Settings:
     tokens: int = 100_000_000
     seconds: float = 0.5  # Of each timing.
     repeats: int = 5
-    peers: Sequence[str] = tuple(LEADS)
+    peers: Sequence[str] = PEERS
     peer_python: Sequence[str] = field(default_factory=lambda: [sys.executable])  # A command.
     folder: str | None = None  # For the temporary files.
 
 
 def run(settings: Settings, tell: Callable[[str], None]) -> Result:
     with _machine.work_folder(settings.folder) as work:
-        peers = [name for name in LEADS if name in settings.peers]
+        peers = [name for name in PEERS if name in settings.peers]
         described = {key: getattr(settings, key) for key in RECORDED_SETTINGS} | {"peers": peers}
         result = Result("loader", described, _machine.hardware(work), _machine.versions("numpy"))
         corpus = write_corpus(work / "corpus", settings.tokens)
@@ -63,7 +61,7 @@ def run(settings: Settings, tell: Callable[[str], None]) -> Result:
         job = Job("set up", "tokenmill", str(corpus), str(work), *sizes, [], settings.repeats)
         for contender in ["tokenmill", *peers]:
             tell(f"Measuring {contender}")
-            python = settings.peer_python if contender in LEADS else [sys.executable]
+            python = settings.peer_python if contender in PEERS else [sys.executable]
             _measure(result, python, job._replace(name=contender))
         tell("Measuring the start of a large run")
         job = job._replace(data=str(write_sparse_sources(work / "sparse", corpus)))
@@ -98,61 +96,3 @@ def _add(result: Result, subject: str, found: dict[str, list[float]]) -> None:
     for key, values in found.items():
         unit = UNITS[key]
         result.add(f"{subject}.{key}", *values, unit=unit, higher_is_better=unit == SPEED)
-
-
-def markdown(result: Result) -> str:
-    def verdict(met: bool) -> str:
-        return "met" if met else "**missed**"
-
-    def medians(subject: str) -> dict[str, float]:
-        metrics = {key: result.metrics.get(f"{subject}.{key}") for key in UNITS}
-        return {key: metric.median for key, metric in metrics.items() if metric}
-
-    ours, settings = medians("tokenmill"), result.settings
-    lines = [
-        f"Batches of {settings['batch_size']} x {settings['seq_len']} tokens, with "
-        f"{', '.join(ALL_FIELDS)}:",
-        "",
-        "| Loader | M tokens a CPU-second | tokenmill's lead | Target | First batch | Memory "
-        "| First epoch: M tokens (lead) | input_ids alone: M tokens (lead) |",
-        "| --- | ---: | ---: | --- | ---: | ---: | ---: | ---: |",
-    ]
-    missing = []
-    for name in ["tokenmill", *settings["peers"]]:
-        found = medians(name)
-        if not found:
-            missing.append(CONTENDERS[name].package)
-            continue
-        speed = found["speed"]
-        lead = ours["speed"] / speed
-        cells = [
-            f"{'memmap loop, NumPy' if name == 'memmap' else name} {result.versions[name]}",
-            f"{speed / 1e6:,.1f}",
-            f"{lead:.2f}x",
-            f"{LEADS[name]}x: {verdict(lead >= LEADS[name])}" if name in LEADS else "",
-            f"{found['first_batch'] * 1e3:,.1f} ms",
-            f"{found['memory'] / 1e6:,.1f} MB",
-            *(
-                f"{found[key] / 1e6:,.1f} ({ours[key] / found[key]:.2f}x)"
-                for key in ("first_epoch_speed", "input_ids_speed")
-            ),
-        ]
-        lines.append(f"| {' | '.join(cells)} |")
-    if missing:
-        lines += ["", f"Not installed, and so not measured: pip install {' '.join(missing)}"]
-    lines += [
-        "",
-        "A plan of 10 trillion tokens over 100 sources and 10,000 sparse shards:",
-        "",
-        "| To the first batch | Time | Target | Peak memory | Target |",
-        "| --- | ---: | --- | ---: | --- |",
-    ]
-    for action in LARGE_RUN_ACTIONS:
-        seconds, size = medians(action)["first_batch"], medians(action)["memory"]
-        lines.append(
-            f"| {action} | {seconds * 1e3:.1f} ms "
-            f"| {MOST_START_SECONDS * 1e3:.0f} ms: {verdict(seconds < MOST_START_SECONDS)} "
-            f"| {size / 1e6:.1f} MB "
-            f"| {MOST_START_BYTES / 1e6:.0f} MB: {verdict(size < MOST_START_BYTES)} |"
-        )
-    return "\n".join(lines)

@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
     output = None if arguments.output is None else Path(arguments.output)
     if output and (output.is_dir() or not output.parent.is_dir()):
         raise UsageError(f"{output}: --output takes the name of a file, in a folder that exists")
-    from tokenmill.bench.datasets import runs
+    from tokenmill.bench.datasets import report, runs
 
     output = output or output_folder(arguments) / "datasets.json"
     share = QUICK_SHARE if arguments.quick else 1
@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> None:
         folder=arguments.tmp_dir,
     )
     result = runs.run(settings, tell)
-    publish(arguments, result, runs.summary(result), output.parent, output.name)
+    publish(arguments, result, report.summary(result), output.parent, output.name)
     found = result.settings["datasets"]
     if failed := [
         key for key in found if found[key]["source"] and key not in runs.measured(result)

@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
                 raise UsageError(f"{flag_of(name)} needs --input; without it, text is generated")
     elif arguments.tokenizer in (None, "none"):
         raise UsageError("--input needs a tokenizer, such as --tokenizer gpt2")
-    from tokenmill.bench import formats
+    from tokenmill.bench import _format_report, formats
 
     folder = output_folder(arguments)
     settings = formats.Settings(
@@ -61,5 +61,5 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.tmp_dir,
     )
     result = formats.run(settings, tell)
-    publish(arguments, result, formats.summary(result), folder)
-    save_plot(folder / "formats.png", lambda path: formats.plot(result, path))
+    publish(arguments, result, _format_report.summary(result), folder)
+    save_plot(folder / "formats.png", lambda path: _format_report.plot(result, path))

@@ -6,7 +6,7 @@ import argparse
 from typing import Any
 
 from tokenmill import UsageError, _native
-from tokenmill.bench import _io_gpu, _machine, io
+from tokenmill.bench import _io_gpu, _io_report, _machine, io
 from tokenmill.cli.amounts import positive_amount
 from tokenmill.cli.bench import _flags
 from tokenmill.cli.bench._output import output_folder, publish, save_plot, tell
@@ -108,5 +108,5 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         with _machine.work_folder(arguments.tmp_dir) as work:
             result = io.run([io.make_file(work / "data", arguments.size)], settings, tell, gpu)
-    publish(arguments, result, io.summary(result), folder)
-    save_plot(folder / "io.png", lambda path: io.plot(result, path))
+    publish(arguments, result, _io_report.summary(result), folder)
+    save_plot(folder / "io.png", lambda path: _io_report.plot(result, path))

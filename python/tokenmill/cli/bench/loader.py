@@ -7,11 +7,11 @@ import shutil
 import sys
 
 from tokenmill import UsageError
+from tokenmill.bench import _loader_report, loader
 from tokenmill.cli.amounts import positive_amount
 from tokenmill.cli.bench import _flags
 from tokenmill.cli.bench._output import output_folder, publish, tell
 
-PEERS = ("memmap", "megatron-core", "litdata", "mosaicml-streaming")
 EXAMPLES = (
     "tokenmill bench loader --quick",
     "tokenmill bench loader --seq-len 4096 --batch-size 4 --peers memmap",
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     }.items():
         shown = f"{text} (default: {default})"
         add(flag, type=positive_amount, default=default, metavar="N", help=shown)
-    _flags.add_peers(parser, PEERS)
+    _flags.add_peers(parser, loader.PEERS)
     add(
         "--peer-python",
         default=sys.executable,
@@ -39,8 +39,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tokenmill.bench import loader
-
     tokens = 4_000_000 if arguments.quick else loader.Settings.tokens
     if arguments.seq_len * arguments.batch_size > tokens // 2:
         raise UsageError(f"--seq-len times --batch-size must be from 1 to {tokens // 2:,}")
@@ -56,9 +54,9 @@ def run(arguments: argparse.Namespace) -> None:
         tokens=tokens,
         seconds=0.02 if arguments.quick else loader.Settings.seconds,
         repeats=arguments.repeats,
-        peers=_flags.chosen(arguments.peers, PEERS),
+        peers=_flags.chosen(arguments.peers, loader.PEERS),
         peer_python=[arguments.peer_python],
         folder=arguments.tmp_dir,
     )
     result = loader.run(settings, tell)
-    publish(arguments, result, loader.markdown(result), folder)
+    publish(arguments, result, _loader_report.markdown(result), folder)
