@@ -39,13 +39,6 @@ def lines_of(files: Files) -> Iterator[bytes]:
             yield from file
 
 
-def read_into_page_cache(files: Files) -> None:
-    for path in files:
-        with path.open("rb", buffering=0) as file:
-            while file.read(1 << 20):
-                pass
-
-
 def even_slice(files: Files, limit: float | None, path: Path) -> Files:
     """About `limit` bytes of whole records, with every part of the files given its share."""
     if limit is None or limit >= size_of(files):

@@ -2,7 +2,6 @@
 
 import os
 import platform
-import re
 import shlex
 import shutil
 import signal
@@ -14,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from tokenmill.bench._machine import cpu_name
 from tokenmill.bench.pipeline import process_tree
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -49,9 +49,7 @@ def usable_cpus() -> list[int]:
 
 
 def describe_machine() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    name = model[1] if model else platform.machine()
-    return f"{name}, {len(usable_cpus())} CPUs, Python {platform.python_version()}"
+    return f"{cpu_name()}, {len(usable_cpus())} CPUs, Python {platform.python_version()}"
 
 
 @contextmanager

@@ -58,10 +58,13 @@ def parse_arguments(
     return arguments.parts, arguments.dir, arguments.repeats
 
 
-def save_report(path: Path, repeats: int, sections: list[Section]) -> None:
-    """It prints the report too."""
-    subject = f"{describe_machine()}. Medians of {counted(repeats, 'run')} ± half their range."
-    targets = tables.target_table(target for section in sections for target in section.targets)
-    report = "\n\n".join([subject, *(section.markdown for section in sections), targets])
+def save_report(path: Path, sections: list[Section], repeats: int | None = None) -> None:
+    """It prints the report too. `repeats` is for sections that all have as many."""
+    pieces = [describe_machine(), *(section.markdown for section in sections)]
+    if repeats:
+        pieces[0] += f". Medians of {counted(repeats, 'run')} ± half their range."
+    if targets := [target for section in sections for target in section.targets]:
+        pieces.append(tables.target_table(targets))
+    report = "\n\n".join(pieces)
     path.write_text(report + "\n")
-    print(f"\n{report}\n\nSaved as {path.name} in {path.parent}")
+    print(f"\n{report}\n\nSaved as {path.name} in {path.parent}", flush=True)

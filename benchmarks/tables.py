@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from benchmarks.targets import Target
+from tokenmill.bench import _text
 
 
 def number(value: float) -> str:
@@ -14,13 +15,8 @@ def times(factor: float | None) -> str:
 
 
 def table(title: str, header: list[str], rows: list[list[str]]) -> str:
-    widths = [max(3, *map(len, column)) for column in zip(header, *rows, strict=True)]
-    rule = ["-" * widths[0]] + ["-" * (width - 1) + ":" for width in widths[1:]]
-    lines = [
-        [row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]
-        for row in (header, rule, *rows)
-    ]
-    return f"### {title}\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    align = "<" + ">" * (len(header) - 1)
+    return f"### {title}\n\n{_text.table([header, *rows], align)}"
 
 
 def target_table(measured: Iterable[Target]) -> str:

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from benchmarks.curation import filters, minhash, scale
 from benchmarks.curation.bench import Bench, Outcome
-from benchmarks.measure import describe_machine
-from benchmarks.parts import parse_arguments
+from benchmarks.parts import Section, parse_arguments, save_report
 
 PARTS: dict[str, Callable[[Bench], Outcome]] = {
     "filters": filters.run,
@@ -23,11 +22,9 @@ def main() -> None:
         bench = Bench(home, Path(work), repeats)
         outcomes = {name: PARTS[name](bench) for name in names}
 
-    report = "\n\n".join([describe_machine(), *(part.markdown for part in outcomes.values())])
     figures = {name: outcome.figures for name, outcome in outcomes.items()}
-    (home / "curation.md").write_text(report + "\n")
     (home / "curation.json").write_text(json.dumps(figures, indent=1) + "\n")
-    print(f"\n{report}\n\nSaved as curation.md and curation.json in {home}")
+    save_report(home / "curation.md", [Section(part.markdown, []) for part in outcomes.values()])
 
 
 if __name__ == "__main__":

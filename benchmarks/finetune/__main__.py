@@ -37,7 +37,7 @@ def main() -> None:
         for template in bench.templates:  # So that a wrong name costs no time.
             bench.tokenizer(template)
         sections = [PARTS[name](bench) for name in given.parts]
-    save_report(given.dir / "finetune.md", given.repeats, [Section(ROWS_NOTE, []), *sections])
+    save_report(given.dir / "finetune.md", [Section(ROWS_NOTE, []), *sections], given.repeats)
 
 
 if __name__ == "__main__":

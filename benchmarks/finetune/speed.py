@@ -12,12 +12,12 @@ import numpy as np
 import pyarrow as pa
 
 import tokenmill
-from benchmarks import corpus
 from benchmarks.contenders import Tokenmill, peer_version
 from benchmarks.finetune.bench import Bench
 from benchmarks.measure import empty_folder, measure_tree
 from benchmarks.parts import Section
 from benchmarks.targets import Target
+from tokenmill.bench._machine import read_into_page_cache
 from tokenmill.bench._text import figure, table, with_spread
 from tokenmill.bench.result import Metric
 
@@ -103,7 +103,7 @@ def compare(bench: Bench, *, few: bool) -> dict[Case, Pair]:
     pairs = {case: Pair(Runs(), Runs()) for case in cases}
     for repeat, (case, pair) in product(range(bench.repeats), pairs.items()):
         print(f"{case}: round {repeat + 1} of {bench.repeats}", file=sys.stderr)
-        corpus.read_into_page_cache(bench.rows(case.shape, few=few)[:1])
+        read_into_page_cache(bench.rows(case.shape, few=few)[:1])
         with empty_folder(bench.work / "ours") as ours, empty_folder(bench.work / "peer") as peer:
             turns = [(run_ours, ours, pair.ours), (run_peer, peer, pair.peer)]
             for run, out, runs in turns[:: -1 if repeat % 2 else 1]:

@@ -4,9 +4,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.io import cold_loader, versus_fio
-from benchmarks.measure import describe_machine
-from benchmarks.parts import Setting, parse_parts, parser_for
-from benchmarks.tables import target_table
+from benchmarks.parts import Setting, parse_parts, parser_for, save_report
 
 PARTS = {"fio": versus_fio.run, "loader": cold_loader.run}
 
@@ -20,12 +18,7 @@ def main() -> None:
         setting = Setting(arguments.dir, Path(work), arguments.repeats)
         scale = 1 / 16 if arguments.quick else 1
         sections = [PARTS[name](setting, scale) for name in arguments.parts]
-    shown = [describe_machine(), *(section.markdown for section in sections)]
-    if targets := [target for section in sections for target in section.targets]:
-        shown.append(target_table(targets))
-    report = "\n\n".join(shown)
-    (arguments.dir / "io.md").write_text(report + "\n")
-    print(f"\n{report}\n\nSaved as io.md in {arguments.dir}")
+    save_report(arguments.dir / "io.md", sections)
 
 
 if __name__ == "__main__":

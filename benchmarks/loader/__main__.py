@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.contenders import install_peers
-from benchmarks.measure import ROOT, describe_machine
-from benchmarks.parts import CACHE
+from benchmarks.measure import ROOT
+from benchmarks.parts import CACHE, Section, save_report
 from tokenmill.bench import _loader_report, loader
 
 
@@ -25,10 +25,8 @@ def main() -> None:
         loader.Settings(peers=arguments.peers, peer_python=offline, folder=str(home)),
         partial(print, file=sys.stderr),
     )
-    report = f"{describe_machine()}\n\n{_loader_report.markdown(result)}\n"
-    (home / "loader.md").write_text(report)
     result.save(home)
-    print(f"\n{report}\nSaved as loader.md and loader.json in {home}")
+    save_report(home / "loader.md", [Section(_loader_report.markdown(result), [])])
 
 
 if __name__ == "__main__":

@@ -3,9 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from benchmarks import tables
-from benchmarks.measure import describe_machine
-from benchmarks.parts import parse_arguments
+from benchmarks.parts import parse_arguments, save_report
 from benchmarks.pipeline import parts
 
 PARTS = {
@@ -22,12 +20,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="work-", dir=home) as work:
         bench = parts.Bench(home, Path(work), repeats)
         sections = [PARTS[name](bench) for name in names]
-
-    targets = tables.target_table(target for section in sections for target in section.targets)
-    pieces = [describe_machine(), *(section.markdown for section in sections), targets]
-    report = "\n\n".join(pieces)
-    (home / "pipeline/report.md").write_text(report + "\n")
-    print(f"\n{report}\n\nSaved in {home / 'pipeline'}")
+    save_report(home / "pipeline/report.md", sections)
 
 
 if __name__ == "__main__":

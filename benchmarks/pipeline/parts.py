@@ -13,6 +13,7 @@ from benchmarks.contenders import BIN, install_peers, peer_version
 from benchmarks.measure import ROOT, empty_folder, measure, usable_cpus
 from benchmarks.parts import Section, Setting
 from benchmarks.targets import Target
+from tokenmill.bench._machine import read_into_page_cache
 from tokenmill.bench._text import figure, table, with_spread
 from tokenmill.bench.pipeline import runners, sweep, trial
 from tokenmill.bench.pipeline.data import DataSet
@@ -84,7 +85,7 @@ def against_python(bench: Bench) -> Section:
     for name in ["single"] * bench.repeats + [*commands][1:] + ["single"] * bench.repeats:
         print(f"Running {name} on {data.rows:,} rows", file=sys.stderr)
         with empty_folder(out):
-            corpus.read_into_page_cache((data.path,))
+            read_into_page_cache((data.path,))
             measured = measure(commands[name], 1)
             seconds[name].append(measured.seconds)
             peaks[name], outputs[name] = measured.peak_bytes, trial.outputs_in(out)

@@ -16,6 +16,7 @@ from benchmarks.share.job import Report, Work
 from benchmarks.stream.job import BATCH_SIZE, SEQ_LEN
 from benchmarks.stream.versus_datasets import Bench
 from benchmarks.targets import Target
+from tokenmill.bench._machine import read_into_page_cache
 from tokenmill.bench._text import table, with_spread
 from tokenmill.bench.result import Metric
 
@@ -77,7 +78,7 @@ def compare(bench: Bench, work: Work, ways: list[Way]) -> tuple[str, float]:
 
 def stream(bench: Bench) -> Section:
     files = bench.files("whole")
-    corpus.read_into_page_cache(files)
+    read_into_page_cache(files)
     work = Work([*map(str, files)], str(bench.tokenizer_folder()), 8000)
     plain, factor = compare(bench, work, [*OURS, *PEERS])
     subject = (

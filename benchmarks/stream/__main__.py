@@ -17,7 +17,7 @@ def run_parts(name: str, about: str | None, parts: dict[str, Callable[[Bench], S
     with tempfile.TemporaryDirectory(prefix="work-", dir=given.dir) as work:
         bench = Bench(given.dir, Path(work), given.repeats, given.tokenizer, given.scale)
         sections = [parts[part](bench) for part in given.parts]
-    save_report(given.dir / f"{name}.md", given.repeats, sections)
+    save_report(given.dir / f"{name}.md", sections, given.repeats)
 
 
 if __name__ == "__main__":

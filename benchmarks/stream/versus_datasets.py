@@ -15,6 +15,7 @@ from benchmarks.measure import measure, usable_cpus
 from benchmarks.parts import Section, Setting
 from benchmarks.stream.job import BATCH_SIZE, SEQ_LEN, Job
 from benchmarks.targets import Target
+from tokenmill.bench._machine import read_into_page_cache
 from tokenmill.bench._text import figure, table, with_spread
 from tokenmill.bench.result import Metric
 
@@ -93,7 +94,7 @@ def compare(bench: Bench) -> Section:
     def timed(way: Way, files: corpus.Files) -> Timing:
         megabytes = corpus.size_of(files) / 1e6
         print(f"{way.method or 'tokenmill'}, {way.workers}: {megabytes:.0f} MB", file=sys.stderr)
-        corpus.read_into_page_cache(files)
+        read_into_page_cache(files)
         job = Job([*map(str, files)], str(folder), eos, *way, str(result))
         python, name = (str(peer), "datasets") if way.method else (sys.executable, "tokenmill")
         command = [python, "-m", f"benchmarks.stream.run_{name}", json.dumps(job)]

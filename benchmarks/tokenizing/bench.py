@@ -16,6 +16,7 @@ from benchmarks.parts import Setting
 from benchmarks.targets import Target
 from benchmarks.tokenizing.cell import Cell
 from benchmarks.tokenizing.comparison import Case, Comparison, Race, cause_of
+from tokenmill.bench._machine import read_into_page_cache
 
 TRIAL_BYTES = 5e6
 
@@ -84,7 +85,7 @@ class Bench(Setting):
             whole = corpus.files_of(self.home / "corpus", domain)
             path = self.work / f"{domain}-{limit}.jsonl"
             self._slices[domain, limit] = corpus.even_slice(whole, limit, path)
-        corpus.read_into_page_cache(self._slices[domain, limit])
+        read_into_page_cache(self._slices[domain, limit])
         return self._slices[domain, limit]
 
     def case(self, domain: str, limit: float | None = None, workers: int | None = None) -> Case:

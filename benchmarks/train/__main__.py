@@ -1,7 +1,6 @@
 """Times the BK core, reproduces GPT-2's published perplexity, and trains on the corpus."""
 
-from benchmarks.measure import describe_machine
-from benchmarks.parts import parse_parts, parser_for
+from benchmarks.parts import Section, parse_parts, parser_for, save_report
 from benchmarks.train import core, gpt2, run
 
 
@@ -17,9 +16,7 @@ def main() -> None:
             section = gpt2.on_wikitext(home)
         else:
             section = run.on_the_corpus(given.dir / "corpus", home)
-        report = f"{describe_machine()}\n\n{section}\n"
-        (home / f"{part}.md").write_text(report)
-        print(f"\n{report}\nSaved as {part}.md in {home}", flush=True)
+        save_report(home / f"{part}.md", [Section(section, [])])
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import tokenmill
+from tokenmill.bench._machine import read_into_page_cache
 
 SOURCES = 100
 SHARDS_EACH = 100
@@ -28,11 +29,7 @@ def write_corpus(out: Path, tokens: int) -> Path:
             file.write(b'{"text":"%s"}\n' % letters.tobytes())
     tokenmill.prepare([text], out, tokenizer="bytes", shard_size=8 * text.stat().st_size + 2**20)
     text.unlink()
-    # prepare leaves its output out of the page cache, and the first loader would pay for that.
-    for path in out.glob("train/*"):
-        with path.open("rb") as shard:
-            while shard.read(1 << 20):
-                pass
+    read_into_page_cache(out.glob("train/*"))
     return out
 
 

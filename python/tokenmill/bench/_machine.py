@@ -1,4 +1,4 @@
-"""What a benchmark ran on."""
+"""The machine that a benchmark runs on: its disk, its page cache and its description."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import re
 import signal
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -35,12 +35,24 @@ def work_folder(parent: str | None, flag: str = "--tmp-dir") -> Iterator[Path]:
         signal.signal(signal.SIGTERM, before)
 
 
+def read_into_page_cache(paths: Iterable[Path]) -> None:
+    """The engine leaves what it writes out of it, and the first to read would pay for that."""
+    for path in paths:
+        with path.open("rb", buffering=0) as file:
+            while file.read(1 << 20):
+                pass
+
+
+def cpu_name() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return model[1] if model else platform.machine()
+
+
 def hardware(work: Path) -> dict[str, Any]:
     """`work` is where the benchmark keeps its data."""
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return {
-        "cpu": model[1] if model else platform.machine(),
+        "cpu": cpu_name(),
         "cpus": len(os.sched_getaffinity(0)),
         "memory_gib": round(memory / 2**30),  # The exact size differs from boot to boot.
         "file_system": _file_system(work),

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import ctypes
 import gc
 import os
 import shutil
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
 
-from tokenmill.bench._loader_contenders import memory
 from tokenmill.bench.result import Result
+from tokenmill.train import process_memory
 
 Step = Callable[[Path], int]  # It takes an empty folder, and returns the examples that it handled.
 UNITS = {"duration_s": "s", "examples_per_second": "examples/s", "peak_memory_mb": "MB"}
@@ -37,20 +36,18 @@ def run_once(step: Step, work: Path) -> tuple[float, float, float]:
     try:
         before, start = _reset_peak(), time.perf_counter()
         examples = step(folder)
-        seconds, gained = time.perf_counter() - start, memory("VmHWM") - before
+        seconds, gained = time.perf_counter() - start, process_memory.peak() - before
     finally:
         shutil.rmtree(folder)
     return seconds, examples / seconds, max(0, gained) / 1e6
 
 
 def _reset_peak() -> int:
-    """Returns the memory now held. What was freed goes back first, or a step would get it free."""
+    """Returns the memory now held."""
     gc.collect(1)
     pa.default_memory_pool().release_unused()
-    with suppress(AttributeError):  # Only glibc has it.
-        ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")
-    return memory("VmRSS")
+    process_memory.reset_peak()
+    return process_memory.peak()
 
 
 @contextmanager

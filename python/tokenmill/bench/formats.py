@@ -167,18 +167,10 @@ def _check(name: str, out: Path, reader: Reader | None, data: Dataset, checksum:
         raise Error(f"{name} did not give back the tokens that were written; please report this")
 
 
-def _cache(paths: Iterable[Path]) -> None:
-    """The engine leaves what it writes out of the page cache."""
-    for path in paths:
-        with path.open("rb") as file:
-            while file.read(1 << 20):
-                pass
-
-
 def _measure(
     name: str, source: Path, out: Path, reader: Reader | None, data: Dataset
 ) -> dict[str, float]:
-    _cache(source.glob("train/*"))
+    _machine.read_into_page_cache(source.glob("train/*"))
     start = time.perf_counter()
     tokenmill.convert(source, out, format=name)
     write = data.num_tokens / (time.perf_counter() - start)
@@ -186,7 +178,7 @@ def _measure(
     found = {"size": sum(path.stat().st_size for path in files) / data.num_tokens, "write": write}
     if reader is None:
         return found
-    _cache(files)
+    _machine.read_into_page_cache(files)
     scans = (deque(scan, maxlen=0) for scan in map(reader.scan, repeat(stem)))
     document, order = reader.open(stem), _random_order(data)
     return found | {

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import ctypes
 import gc
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from tokenmill import Error, UsageError
+from tokenmill.train import process_memory
 
 
 def find_device(name: str) -> torch.device:
@@ -67,15 +66,14 @@ def set_random_states(states: dict[str, Tensor], device: torch.device) -> None:
 
 
 def reset_peak_memory(device: torch.device) -> int:
-    """Returns what is held now. What was freed goes back first, or it would be reused."""
+    """Returns what is held now."""
     gc.collect()
     if device.type == "cuda":
         torch.cuda.init()  # With an index, the next call doesn't do that itself.
         torch.cuda.reset_peak_memory_stats(device)
     else:
-        with suppress(AttributeError, OSError):  # Only glibc has the one; sandboxes lack the other.
-            ctypes.CDLL(None).malloc_trim(0)
-            Path("/proc/self/clear_refs").write_text("5")
+        with suppress(OSError):  # Some sandboxes can't.
+            process_memory.reset_peak()
     return peak_memory(device)
 
 
@@ -83,5 +81,4 @@ def peak_memory(device: torch.device) -> int:
     """Of a GPU's tensors, or else of the whole process."""
     if device.type == "cuda":
         return int(torch.cuda.max_memory_allocated(device))
-    found = re.findall(rb"Vm(?:HWM|RSS):\s*(\d+)", Path("/proc/self/status").read_bytes())
-    return 1024 * max(map(int, found))
+    return process_memory.peak()

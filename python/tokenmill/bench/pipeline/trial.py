@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tokenmill import Error, Tokenizer, UsageError
+from tokenmill.bench._machine import read_into_page_cache
 from tokenmill.bench.pipeline import STAGES, process_tree
 from tokenmill.bench.pipeline.data import DataSet
 from tokenmill.bench.result import Result
@@ -107,9 +108,7 @@ class Trials:
         shutil.rmtree(self.out, ignore_errors=True)
         self.out.mkdir()
         os.sync()  # Or this run would wait for the writes of the one before.
-        with data.path.open("rb", buffering=0) as file:  # Into the page cache.
-            while file.read(1 << 20):
-                pass
+        read_into_page_cache([data.path])
         job = command(data.path, self.work / "tokenizer", runner, workers, self.out)
         log = self.work / "log.txt"
         usage = process_tree.measure(job, self.work, log)
