@@ -14,7 +14,7 @@ import tokenmill
 from benchmarks import tables
 from benchmarks.targets import Target
 from benchmarks.train.samples import sample
-from tokenmill.train.display import Display
+from tokenmill.cli.training_display import TerminalDisplay
 from tokenmill.train.evaluation.figures import figures_of
 from tokenmill.train.evaluation.scoring import Exam
 from tokenmill.train.evaluation.transformers_model import TransformersModel
@@ -40,7 +40,7 @@ def on_wikitext(home: Path) -> str:
     data = Prepared(out)
     model = _Recorded("gpt2", data, torch.device("cpu"))
     model.rows = []
-    with Display() as display:
+    with TerminalDisplay() as display:
         ours = figures_of(Exam([data], "train", None).score(model, WINDOW, 1, display))
 
     # Its whole windows are eval's, less their last prediction. Its last one doesn't reach back.

@@ -13,7 +13,7 @@ import tokenmill
 from benchmarks import corpus, tables
 from benchmarks.targets import Target
 from benchmarks.train.samples import sample
-from tokenmill.train.display import Display
+from tokenmill.cli.training_display import TerminalDisplay
 from tokenmill.train.evaluation.evaluate import evaluate
 from tokenmill.train.prepared import Prepared
 
@@ -80,7 +80,7 @@ def small_tokenizer(text: Path, home: Path) -> Path:
 
 def _on_the_pile(runs: dict[str, str], pile: Prepared) -> str:
     cpu, columns = torch.device("cpu"), []
-    with Display() as display:
+    with TerminalDisplay() as display:
         for run in runs.values():
             found = evaluate([run], pile, display, device=cpu)
             columns.append(found["domains"] | {"(micro average)": found})

@@ -41,9 +41,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from tokenmill.bench._text import one_line
+    from tokenmill.cli import score_tables
+    from tokenmill.cli.training_display import TerminalDisplay
     from tokenmill.train import require
-    from tokenmill.train.display import Display
-    from tokenmill.train.evaluation import tables
     from tokenmill.train.prepared import Prepared
 
     if len(arguments.models) > 2:
@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> None:
     from tokenmill.train.devices import find_device
     from tokenmill.train.evaluation.evaluate import evaluate
 
-    with Display() as display:
+    with TerminalDisplay() as display:
         result = evaluate(
             arguments.models,
             data,
@@ -73,8 +73,8 @@ def run(arguments: argparse.Namespace) -> None:
     subject = f"{part} of {one_line(data.name)}, in windows of {first['seq_len']:,} tokens"
     names = [one_line(name) for name in arguments.models]
     if len(names) == 1:
-        print(f"{names[0]} on {subject}:\n\n{tables.of_model(result)}")
+        print(f"{names[0]} on {subject}:\n\n{score_tables.of_model(result)}")
     else:
         print(f"A is {names[0]}, and B is {names[1]}. On {subject}:\n")
-        print(tables.of_difference(result))
+        print(score_tables.of_difference(result))
         print("\nThe noise is that of the choice of text. For that of training, compare two seeds.")

@@ -51,9 +51,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from pathlib import Path
 
+    from tokenmill.cli.training_display import TerminalDisplay
     from tokenmill.cli.training_flags import settings_of
     from tokenmill.train import require
-    from tokenmill.train.display import Display
     from tokenmill.train.prepared import Prepared
     from tokenmill.train.settings import Settings
 
@@ -63,7 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
     from tokenmill.train.devices import find_device
     from tokenmill.train.training import train
 
-    with Display() as display:
+    with TerminalDisplay() as display:
         results = train(
             folders,
             Path(arguments.output),
@@ -91,7 +91,7 @@ def _weights(given: list[str]) -> dict[str, float]:
 
 
 def _summary(out: str, results: dict[str, Any]) -> str:
-    from tokenmill.train.evaluation import tables
+    from tokenmill.cli import score_tables
 
     done = f"Nothing to do: {out} is already trained" if results["already_finished"] else None
     rows = {
@@ -104,5 +104,5 @@ def _summary(out: str, results: dict[str, Any]) -> str:
     }
     lines = [printable(done or f"Trained {out}"), table(rows)]
     if results["held_out"]:
-        lines += ["\nHeld out:\n", tables.of_model(results["held_out"])]
+        lines += ["\nHeld out:\n", score_tables.of_model(results["held_out"])]
     return "\n".join(lines)

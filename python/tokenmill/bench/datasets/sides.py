@@ -45,7 +45,8 @@ class Tokenmill:
         return int(self._prepare(folder)["records_read"])
 
     def to_hf_iterable(self, _: Path) -> int:
-        options = self._options | {"shuffle": "none", "packing": "pad", "drop_last": False}
+        options: dict[str, Any] = {"shuffle": "none", "packing": "pad", "drop_last": False}
+        options |= self._options
         with tokenmill.stream(self._sample.path, self._longest, BATCH_ROWS, **options) as batches:
             _count(batches)
             return int(batches.stats()["records_read"])

@@ -9,9 +9,9 @@ from tokenmill.bench.pile import contenders
 from tokenmill.cli.amounts import positive_amount
 from tokenmill.cli.bench import _flags
 from tokenmill.cli.bench._output import output_folder, publish
+from tokenmill.cli.training_display import TerminalDisplay
 from tokenmill.cli.training_flags import add_device, add_settings, settings_of
 from tokenmill.train import require
-from tokenmill.train.display import Display
 from tokenmill.train.settings import OPTIONS
 
 OTHER_SETS = {
@@ -100,7 +100,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     device, folder = find_device(arguments.device), output_folder(arguments)
     options = _flags.given_for(arguments, ("tokenizer", "domain_field", *PREPARE_OPTIONS))
-    with Display() as display:
+    with TerminalDisplay() as display:
         pile = data.pile(
             arguments.input, options, arguments.data_limit, folder, arguments.overwrite, display
         )
