@@ -100,3 +100,5 @@ def test_text_with_no_domains_is_refused_unless_that_is_said(tmp_path):
     outcome = command(*flags, "--input", raw)
     assert outcome.status == 0, outcome.err
     assert "| (all) " in outcome.out and "average" not in outcome.out
+    settings = Result.load(out / "pile.json").settings
+    assert (settings["vocab_size"], 1700 < settings["trained_tokens"] <= 2000) == (257, True)

@@ -128,6 +128,7 @@ def _variation(name: str, results: dict[str, Any]) -> str:
 def result(trained: Trained, given: dict[str, Any], folder: Path) -> Result:
     first = next(iter(trained.values()))
     settings = given | {"data": first["data"][0]["fingerprint"]}
+    settings |= {"trained_tokens": first["tokens"], "vocab_size": first["tokenizer"]["vocab_size"]}
     hardware = _machine.hardware(folder.resolve()) | {"device": first["device"]}
     found = Result("pile", settings, hardware, _machine.versions("torch"))
     for name, results in trained.items():
