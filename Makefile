@@ -25,7 +25,9 @@ unexport PYTHONDONTWRITEBYTECODE
 build: build/release/build.ninja
 	@cmake --build build/release
 
-demo: build
+# It leaves the C++ tests unbuilt.
+demo: build/release/build.ninja
+	@cmake --build build/release --target _native
 	@tools/demo.sh $(BIN)
 
 clean:

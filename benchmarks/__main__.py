@@ -16,7 +16,7 @@ from benchmarks.parts import parse_parts, parser_for
 from benchmarks.tokenizing import by_workers, calls, families, grid, input_formats, sizes, stages
 from benchmarks.tokenizing.bench import Bench, Report
 from benchmarks.tokenizing.cell import differences
-from tokenmill.cli.text import counted
+from tokenmill._text import counted
 
 PARTS = {
     "grid": grid.grid,

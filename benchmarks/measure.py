@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tokenmill.bench._machine import cpu_name
-from tokenmill.bench.pipeline import process_tree
+from tokenmill._bench._machine import cpu_name
+from tokenmill._bench.pipeline import process_tree
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "build/release/benchmarks"

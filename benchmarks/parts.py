@@ -10,7 +10,7 @@ from typing import NamedTuple
 from benchmarks import tables
 from benchmarks.measure import describe_machine
 from benchmarks.targets import Target
-from tokenmill.cli.text import counted
+from tokenmill._text import counted
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 

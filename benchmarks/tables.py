@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from benchmarks.targets import Target
-from tokenmill.bench import _text
+from tokenmill._bench import _text
 
 
 def number(value: float) -> str:

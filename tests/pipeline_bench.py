@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tokenmill.cli import main
+from tokenmill._cli import main
 
 STAGES = ("normalized", "tokenized", "formatted")
 

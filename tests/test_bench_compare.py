@@ -11,9 +11,9 @@ from markdown_it import MarkdownIt
 from prepared import COMMAND, cli, write
 
 import tokenmill
-from tokenmill.bench import _noise
-from tokenmill.bench.compare import Comparison
-from tokenmill.bench.result import Metric, Result
+from tokenmill._bench import _noise
+from tokenmill._bench.compare import Comparison
+from tokenmill._bench.result import Metric, Result
 
 # Every release must read this.
 VERSION_1 = """{"format_version": 1, "command": "formats", "settings": {"repeats": 2},
@@ -185,7 +185,7 @@ def test_the_command_reports_every_kind_of_change(pair, tmp_path):
 
 
 def test_a_regression_can_fail_the_command(pair):
-    command = ["bench", "--json", "compare", *pair, "--fail-on-regression"]
+    command = ["bench", "compare", "--json", *pair, "--fail-on-regression"]
     done = cli(*command)
     assert (done.returncode, json.loads(done.stdout)["summary"]["worse"]) == (1, 1)
     assert "1 metric got worse" in done.stderr

@@ -12,15 +12,15 @@ from pipeline_bench import bench, rows_in
 from prepared import cli
 
 import tokenmill
-from tokenmill.bench import _peer, _row_files, _steps
-from tokenmill.bench._generated_rows import Maker, rows
-from tokenmill.bench._row_files import read_rows, write_rows
-from tokenmill.bench.datasets import samples
-from tokenmill.bench.datasets.catalog import DATA_SETS
-from tokenmill.bench.datasets.runs import PHASES
-from tokenmill.bench.datasets.sides import Datasets, Tokenmill
-from tokenmill.bench.micro import BENCHMARKS, comparisons
-from tokenmill.bench.result import Result
+from tokenmill._bench import _peer, _row_files, _steps
+from tokenmill._bench._generated_rows import Maker, rows
+from tokenmill._bench._row_files import read_rows, write_rows
+from tokenmill._bench.datasets import samples
+from tokenmill._bench.datasets.catalog import DATA_SETS
+from tokenmill._bench.datasets.runs import PHASES
+from tokenmill._bench.datasets.sides import Datasets, Tokenmill
+from tokenmill._bench.micro import BENCHMARKS, comparisons
+from tokenmill._bench.result import Result
 
 TEMPLATE = (
     "{% if tools %}<|im_start|>tools\n{{ tools | tojson }}<|im_end|>{% endif %}"

@@ -10,9 +10,9 @@ from outside_readers import FORMATS
 from prepared import jsonl, prepare, random_texts, write
 
 import tokenmill
-from tokenmill.bench import _format_readers, _generated_text, formats
-from tokenmill.bench._format_readers import READERS
-from tokenmill.bench.result import Result
+from tokenmill._bench import _format_readers, _generated_text, formats
+from tokenmill._bench._format_readers import READERS
+from tokenmill._bench.result import Result
 
 TEXTS = ["first", "the second", "3"]
 TOKENS = sum(map(len, TEXTS)) + len(TEXTS)

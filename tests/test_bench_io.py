@@ -11,8 +11,8 @@ import pytest
 from prepared import write
 from system_calls import refusing
 
-from tokenmill.bench import _plots, io
-from tokenmill.bench.result import Result
+from tokenmill._bench import _plots, io
+from tokenmill._bench.result import Result
 
 BRIEF = ["--block-sizes=4K,64K", "--depths=1,4", "--seconds=0.002", "--repeats=1"]
 

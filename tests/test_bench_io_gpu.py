@@ -11,8 +11,8 @@ from cufile_mock import build_mock, installed, installed_version
 
 import tokenmill
 from tokenmill import _native
-from tokenmill.bench import _io_gpu, io
-from tokenmill.bench.result import Result
+from tokenmill._bench import _io_gpu, io
+from tokenmill._bench.result import Result
 
 BRIEF = ["--size=1M", "--block-sizes=4K,64K", "--depths=4", "--seconds=0.02", "--repeats=1"]
 

@@ -8,10 +8,10 @@ from file_server import serving
 from prepared import prepare
 from trained import PHRASES, TINY, command, json_of, pile_rows, prepared_pile
 
-from tokenmill.bench._text import figure
-from tokenmill.bench.pile import data
-from tokenmill.bench.result import Result
-from tokenmill.train.settings import OPTIONS
+from tokenmill._bench._text import figure
+from tokenmill._bench.pile import data
+from tokenmill._bench.result import Result
+from tokenmill._train.settings import OPTIONS
 
 # Those of the benchmark that this one follows.
 MEMBERS = """model_name dataset_name config final_loss final_perplexity best_perplexity

@@ -16,9 +16,9 @@ from pipeline_bench import STAGES, bench, metrics_in, rows_in, stage_files, writ
 from prepared import prepare, random_texts
 
 import tokenmill
-from tokenmill.bench import _plots
-from tokenmill.bench.pipeline import process_tree, trial
-from tokenmill.bench.result import Result
+from tokenmill._bench import _plots
+from tokenmill._bench.pipeline import process_tree, trial
+from tokenmill._bench.result import Result
 
 BASELINE = Path(__file__).parents[1] / "benchmarks/pipeline/baseline.py"
 RESULTS = Path("bench-results")

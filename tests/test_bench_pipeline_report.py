@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from pipeline_bench import bench
 
-from tokenmill.bench import _plots
-from tokenmill.bench.pipeline import metrics_csv, report
-from tokenmill.bench.pipeline.sweep import Sweep
-from tokenmill.bench.pipeline.trial import Trial
-from tokenmill.bench.result import Result
+from tokenmill._bench import _plots
+from tokenmill._bench.pipeline import metrics_csv, report
+from tokenmill._bench.pipeline.sweep import Sweep
+from tokenmill._bench.pipeline.trial import Trial
+from tokenmill._bench.result import Result
 
 CSV = "runner,rows,secs,rows_per_sec,peak_mb,bytes_out\nsingle,10,2.5,4,30,900\n"
 PLOTS = ["throughput", "memory", "execution_time", "combined_metrics", "efficiency_scatter"]

@@ -4,9 +4,7 @@ A page's commands, Python statements and recipes run in order, in one folder tha
 stand-ins of doc_data.py. `cuda` is the emulator, and a loop ends after two rounds.
 """
 
-import argparse
 import ast
-import functools
 import itertools
 import json
 import os
@@ -23,7 +21,8 @@ import yaml
 from doc_pages import PAGES, ROOT, anchors_of, blocks_of, links_of, spans_of, steps_of
 
 import tokenmill
-from tokenmill import cli
+from tokenmill import _cli as cli
+from tokenmill._cli import parser
 
 # What is not run, and why. Python is matched as `ast.unparse` writes it.
 NOT_RUN = {
@@ -41,13 +40,13 @@ NOT_RUN = {
 # What is added after a match, to make it small enough for a test on a CPU. The last flag wins.
 ADDED = {
     r"tokenmill train .*": " --tokens 2K --batch-size 4 --val-tokens 200",
-    r"tokenmill eval .*": " --max-tokens 200",
-    r"bench pile .*": " --data-limit 1K --batch-size 2 --d-model 16 --n-layers 1 --eval-tokens 200",
+    r"tokenmill eval .*": " --val-tokens 200",
+    r"bench pile .*": " --data-limit 1K --batch-size 2 --d-model 16 --n-layers 1 --val-tokens 200",
     r"bench pipeline .*--only data.*": " --rows 100",
     r"bench pipeline .*--runner.*": " --repeats 1",
     r"bench formats.*": " --repeats 1 --max-tokens 20K",
     r"bench micro.*": " --repeats 1 --rows 20",
-    r"bench datasets .*": " --repeats 1 --rows 20 --datasets alpaca_small",
+    r"bench datasets .*": " --repeats 1 --max-rows 20 --datasets alpaca_small",
     r"bench io .*": " --repeats 1 --seconds 0.01 --block-sizes 4K --depths 1",
     r"(SFT|DPO)Config\(": "use_cpu=True, bf16=False, ",
 }
@@ -191,7 +190,7 @@ def command_lines(step):
     return step.text.replace("\\\n", "").splitlines() if step.language == "sh" else []
 
 
-def test_commands_parse_even_if_not_run(capsys):
+def test_commands_parse_even_if_not_run():
     targets = re.findall(r"^([\w -]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
     wrong, parsed = [], 0
     for step in ALL_STEPS:
@@ -199,9 +198,9 @@ def test_commands_parse_even_if_not_run(capsys):
             if ours := re.match(r"\s*(?:\S*/)?tokenmill ([^|]*)", line):
                 parsed += 1
                 try:
-                    cli._parse(shlex.split(re.sub(r"\$\(.*\)", "1", ours[1])))
-                except SystemExit as stop:
-                    wrong += [f"{step}\n{capsys.readouterr().err}"] if stop.code else []
+                    parser.parse(cli, shlex.split(re.sub(r"\$\(.*\)", "1", ours[1])))
+                except tokenmill.UsageError as error:
+                    wrong.append(f"{step}\n{error}")
             elif make := re.match(r"make ([a-z][\w-]*)", line):
                 wrong += [] if make[1] in " ".join(targets).split() else [str(step)]
     assert parsed
@@ -232,24 +231,15 @@ def test_links_lead_somewhere():
     assert not broken
 
 
-def flags_in(parser):
-    flags = set(parser._option_string_actions)
-    for action in parser._actions:
-        if isinstance(action, argparse._SubParsersAction):
-            flags.update(*map(flags_in, action.choices.values()))
-    return flags
-
-
-@functools.cache
-def flags_of(command):
-    parser = argparse.ArgumentParser()
-    getattr(cli, "evaluate" if command == "eval" else command).add_arguments(parser)
-    return flags_in(parser) | {"--json"}
+def flags_in(command):
+    if hasattr(command, "COMMANDS"):
+        return set().union(*map(flags_in, parser.commands_of(command).values()))
+    return set(parser.parser_of("tokenmill", command).flags())
 
 
 def test_flags_in_the_prose_exist():
-    commands = ["prepare", "inspect", "report", "verify", "bench", "convert", "train", "eval"]
-    known = set(" ".join(OTHER_FLAGS.values()).split()).union(*map(flags_of, commands))
+    commands = {name: flags_in(command) for name, command in parser.commands_of(cli).items()}
+    known = set(" ".join(OTHER_FLAGS.values()).split()).union(["--version"], *commands.values())
     for folder in ["benchmarks", "examples", "tools"]:
         for script in (ROOT / folder).rglob("*.py"):
             known.update(re.findall(r'\badd\w*\(\s*"(--[\w-]+)', script.read_text()))
@@ -258,6 +248,6 @@ def test_flags_in_the_prose_exist():
         for span in spans_of(page):
             first = span.removeprefix("tokenmill ").split(" ")[0]
             if first in commands or first.startswith("--"):
-                allowed = flags_of(first) if first in commands else known
+                allowed = commands.get(first, known)
                 unknown += [f"{page}: {flag}" for flag in set(FLAG.findall(span)) - allowed]
     assert not unknown

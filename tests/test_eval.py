@@ -11,8 +11,8 @@ from prepared import prepare
 from trained import TINY, command, json_of, one_thread, prepared_pile
 
 from tokenmill import Dataset, _native
-from tokenmill.train.evaluation.figures import Scores, difference_of, figures_of
-from tokenmill.train.prepared import Prepared
+from tokenmill._train.evaluation.figures import Scores, difference_of, figures_of
+from tokenmill._train.prepared import Prepared
 
 GPT2 = "openai-community/gpt2"
 DOCUMENTS = {

@@ -127,7 +127,7 @@ def test_urls_that_cannot_be_read(server, out, monkeypatch):
     for url, message in [(f"{server.url}/*.jsonl", "can't list"), ("nope://a/b", "not a known")]:
         with pytest.raises(tokenmill.UsageError, match=message):
             prepare(url, out)
-    hidden = "import sys; sys.modules['aiohttp'] = None; from tokenmill.cli import main; main()"
+    hidden = "import sys; sys.modules['aiohttp'] = None; from tokenmill._cli import main; main()"
     arguments = ["prepare", f"{server.url}/in", "-o", out, "--tokenizer", "bytes"]
     printed = subprocess.check_output(
         [sys.executable, "-c", hidden, *arguments], stderr=subprocess.STDOUT, text=True

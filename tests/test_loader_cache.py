@@ -42,7 +42,7 @@ while head := os.read(0, 16):
 def fetched(cache, tmp_path, monkeypatch):
     """Gives the shards that were fetched whole."""
     log = tmp_path / "fetched"
-    monkeypatch.setattr("tokenmill.loader._FETCH_MAIN", FETCHER.format(log=str(log)))
+    monkeypatch.setattr("tokenmill._loader._FETCH_MAIN", FETCHER.format(log=str(log)))
     return lambda: log.read_text().splitlines()
 
 

@@ -364,7 +364,7 @@ def test_a_gpu_that_only_pytorch_can_use_gets_copies_and_one_warning(data, monke
 
 def test_pytorchs_current_device_and_stream_are_the_ones_named(data, monkeypatch):
     """The emulator stands in for the GPU, but the Python side goes the way of a real one."""
-    monkeypatch.setattr("tokenmill.loader._gpu._is_emulated", lambda: False)
+    monkeypatch.setattr("tokenmill._loader._gpu._is_emulated", lambda: False)
     current, asked = [2], []
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
     monkeypatch.setattr(torch.cuda, "current_device", lambda: current[0])

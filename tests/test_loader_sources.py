@@ -29,9 +29,9 @@ from prepared import cli, prepare, write
 
 import tokenmill
 from tokenmill import Dataset, Loader
-from tokenmill.bench._loader_contenders import Job, with_fields
-from tokenmill.bench._loader_data import write_sparse_sources
-from tokenmill.bench.result import Result
+from tokenmill._bench._loader_contenders import Job, with_fields
+from tokenmill._bench._loader_data import write_sparse_sources
+from tokenmill._bench.result import Result
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:.*drops the ends of documents"),
@@ -282,8 +282,9 @@ def test_bench_loader_prints_its_tables(tmp_path):
     flags = ["--quick", "--peers=memmap,litdata", "--tmp-dir=.", "--output-dir=saved"]
     done = cli("bench", "loader", *flags, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert re.search(r"^\| memmap loop.* \| [\d.]+x \| 2x: ", done.stdout, re.MULTILINE)
-    assert re.search(r"^\| resume \| [\d.]+ ms \| .* \| 50 MB: met", done.stdout, re.MULTILINE)
+    assert re.search(r"^\| memmap loop.* \| [\d.]+x \| [\d.]+ ms", done.stdout, re.MULTILINE)
+    resumed = re.search(r"^\| resume \| [\d.]+ ms \| ([\d.]+) MB", done.stdout, re.MULTILINE)
+    assert float(resumed[1]) < 50
     assert "not measured: pip install litdata" in done.stdout
     assert list(tmp_path.iterdir()) == [tmp_path / "saved"]
     result = Result.load(tmp_path / "saved/loader.json")

@@ -16,7 +16,7 @@ from loader_data import PACKINGS, prepared, random_documents, rows_of, write_llm
 from prepared import manifest_of
 from system_calls import refusing
 
-import tokenmill.loader
+import tokenmill._loader
 from tokenmill import Loader
 
 pytestmark = [
@@ -158,7 +158,7 @@ fetch.serve()
 @pytest.fixture
 def fetch_log(tmp_path, monkeypatch):
     log = tmp_path / "log"
-    monkeypatch.setattr(tokenmill.loader, "_FETCH_MAIN", FETCH_FROM_FOLDER.format(log=str(log)))
+    monkeypatch.setattr(tokenmill._loader, "_FETCH_MAIN", FETCH_FROM_FOLDER.format(log=str(log)))
     return log
 
 

@@ -14,7 +14,7 @@ from outside_readers import RECORD_FORMATS, llmc_rows, rows_in
 from prepared import jsonl, manifest_of, prepare, snapshot, stop_at_the_end, write
 
 import tokenmill
-from tokenmill.cli import main
+from tokenmill._cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

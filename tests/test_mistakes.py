@@ -11,6 +11,7 @@ import sys
 import sysconfig
 import threading
 import venv
+import warnings
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
@@ -20,7 +21,9 @@ from file_server import hub_environment
 from page_data import html, pdf, response
 from prepared import COMMAND, prepare, stop_at_the_end, write
 
-from tokenmill import Dataset, Error, Loader, Tokenizer, UsageError, cli, convert, stream, verify
+import tokenmill
+from tokenmill import Dataset, Error, Loader, Tokenizer, UsageError, convert, stream, verify
+from tokenmill import _cli as cli
 
 FAILED, USAGE = 1, 2
 EXTRAS = tuple(
@@ -34,16 +37,51 @@ TRAIN = "train mixed -o out --d-model 16 --n-layers 1 --seq-len 16 --batch-size 
 # `Hub` has the models of `owner`, and after "bare:" the command runs with no extra installed.
 COMMANDS = [
     # Paths
-    ("prepare rows.json -o out --tokenizer bytes", FAILED, ["rows.json"]),
+    ("prepare rows.json -o out --tokenizer bytes", FAILED, ["did you mean rows.jsonl?"]),
+    ("prepare absent.txt -o out --tokenizer bytes", FAILED, ["absent.txt", "check the path"]),
+    ("prepare org/corpus -o out --tokenizer bytes", FAILED, ["hf://datasets/org/corpus"]),
+    ("prepare '' -o out --tokenizer bytes", USAGE, ["is a variable unset"]),
+    ("prepare plain -o out --tokenizer bytes", FAILED, ["tokenized already", "tokenmill convert"]),
+    ("prepare wet.paths -o out --tokenizer bytes", FAILED, ["https://data.commoncrawl.org/"]),
+    ("prepare refused.wet.gz -o out --tokenizer bytes", FAILED, ["download it again"]),
+    ("prepare rows.jsonl -o - --tokenizer bytes", USAGE, ["standard output", "-o"]),
+    (f"{PREPARE} --block-words absent.txt", FAILED, ["absent.txt", "check the path"]),
     ("prepare 'crawl/*.gz' -o out --tokenizer bytes", FAILED, ["crawl/*.gz", "no file matches"]),
     ("prepare htp://host/a -o out --tokenizer bytes", USAGE, ["htp://", "https://"]),
-    ("prepare rows.jsonl -o notes.txt --tokenizer bytes", FAILED, ["notes.txt", "folder"]),
+    (
+        "prepare rows.jsonl -o notes.txt --tokenizer bytes",
+        FAILED,
+        ["notes.txt", "is a file", "name another"],
+    ),
     ("prepare rows.jsonl -o . --tokenizer bytes", FAILED, ["other files", "an empty folder"]),
     ("prepare rows.jsonl -o gs://bucket/out --tokenizer bytes", USAGE, ["s3://"]),
     ("prepare rows.jsonl -o plain --tokenizer bytes --pii", FAILED, ["--pii", "--overwrite"]),
     (f"{PREPARE} --recipe fineweb", USAGE, ["fineweb", "YAML file, or web"]),
     ("prepare cut.jsonl.gz -o out --tokenizer bytes", FAILED, ["truncated", "download or copy"]),
+    # Commands and flags
+    ("", USAGE, ["name a command", "prepare, inspect"]),
+    ("prepar rows.jsonl", USAGE, ['did you mean "prepare"']),
+    ("bench", USAGE, ["pipeline, formats"]),
+    ("bench lodaer", USAGE, ['did you mean "loader"']),
+    ("bench loader --quik", USAGE, ["did you mean --quick"]),
+    ("prepare rows.jsonl out --tokenizer bytes", USAGE, ["name the output with -o"]),
+    ("prepare rows.jsonl --out out --tokenizer bytes", USAGE, ["did you mean --output"]),
+    ("prepare --input rows.jsonl --output-prefix out", USAGE, ["--input", "no flag in front"]),
+    (f"{PREPARE} --text_field=text", USAGE, ["did you mean --text-field"]),
+    (f"{PREPARE} --dedupe exact", USAGE, ["did you mean --dedup"]),
+    (f"{PREPARE} -overwrite", USAGE, ["did you mean --overwrite"]),
+    (f"{PREPARE} --zebra", USAGE, ["tokenmill prepare --help"]),
+    (f"{PREPARE} --append-eod", USAGE, ["--eos none"]),
+    (f"{PREPARE} --json-keys text", USAGE, ["--text-field"]),
+    (f"{PREPARE} --dedup", USAGE, ["needs a value", "minhash"]),
+    (f"{PREPARE} --max-rejects", USAGE, ["needs a value", "1%)"]),
+    (f"{PREPARE} --dedup exact minhash", FAILED, ["exact,minhash"]),
+    (f"{PREPARE} --pii true", FAILED, ["takes no value"]),
+    ("inspect plain first", USAGE, ["INDEX takes a whole number"]),
+    (f"{TRAIN} --steps 10", USAGE, ["--tokens"]),
     # Fields
+    (f"{PREPARE} --where 'scor>=3'", FAILED, ["scor", "its spelling in --where"]),
+    (f"{CHATS} --chat-template chatml --max-length 5", FAILED, ["raise --max-length"]),
     (f"{PREPARE} --text-field content", FAILED, ['"content"', "--text-field text"]),
     (f"{PREPARE} --text-field score", FAILED, ["a number", "--text-field text"]),
     (f"{PREPARE} --keep-fields score", USAGE, ["--format parquet"]),
@@ -65,6 +103,8 @@ COMMANDS = [
     ("prepare rows.jsonl -o out --tokenizer owner/absent", FAILED, ["owner/absent", "the name"]),
     ("prepare rows.jsonl -o out --tokenizer owner/gguf", FAILED, ["save_pretrained"]),
     (f"{PREPARE} --eos '</s>'", USAGE, ["--eos '<|endoftext|>'"]),
+    ("prepare rows.jsonl -o out --tokenizer owner/mirrored", FAILED, ["no such", "the name"]),
+    (f"{CHATS} --chat-template plain/manifest.json", USAGE, ['no config with a "chat_template"']),
     (CHATS, USAGE, ["no chat template", "--chat-template"]),
     (f"{CHATS} --chat-template llama3", USAGE, ["llama3", "chatml"]),
     # Values
@@ -76,6 +116,9 @@ COMMANDS = [
     (f"{PREPARE} --where score", USAGE, ["quotes", "'score>=3'"]),
     (f"{PREPARE} --classifier lid.176.bin", USAGE, ["'lid.176.bin:en>0.65'"]),
     (f"{PREPARE} --val-fraction 10", USAGE, ["5% or 0.05"]),
+    (f"{PREPARE} --dedup minhash --set minhash.threshold=0.8", USAGE, ["minhash.bands"]),
+    (f"{PREPARE} --shard-size 1B", USAGE, ["1G"]),
+    ("prepare long.txt -o out --tokenizer bytes --shard-size 9", USAGE, ["is in bytes", "1G"]),
     (f"{PREPARE} --shard-size big", USAGE, ["500M"]),
     (f"{PREPARE} --max-rows 1,000", USAGE, ["5000"]),
     (f"{PREPARE} --max-tokens 10", FAILED, ["--max-tokens", "raise it"]),
@@ -88,10 +131,14 @@ COMMANDS = [
     ("bare: prepare a.pdf -o out --tokenizer bytes", FAILED, ["'tokenmill[pdf]'"]),
     (f"bare: {PREPARE} http://127.0.0.1:9/a.jsonl", FAILED, ["'tokenmill[remote]'"]),
     (f"bare: {TRAIN}", FAILED, ["'tokenmill[train]'"]),
+    (f"bare: {PREPARE} --runner ray", FAILED, ["'tokenmill[ray]'"]),
     ("bare: eval run plain", FAILED, ["'tokenmill[train]'"]),
     ("bare: bench plot --metrics metrics.csv --output-dir out", FAILED, ["'tokenmill[plots]'"]),
     # Prepared folders
     ("inspect empty", FAILED, ["empty", "prepare"]),
+    ("inspect absent", FAILED, ["no such folder", "check the path"]),
+    ("inspect mixed/train/Books/", FAILED, ["name that, mixed,"]),
+    ("inspect plain/manifest.json", FAILED, ["name that, plain,"]),
     ("inspect unfinished", FAILED, ["not finished", "again"]),
     ("inspect truncated", FAILED, ["000000-000000.bin", "--overwrite"]),
     ("inspect plain 40", USAGE, ["there are 40, counted from 0"]),
@@ -120,6 +167,7 @@ COMMANDS = [
     (f"{TRAIN} --weight Github:0.4", USAGE, ["NAME=W"]),
     (f"{TRAIN} --epochs 2 --tokens 1K", USAGE, ["not both"]),
     (f"{TRAIN} --n-heads 2", USAGE, ["--n-heads", "leave it out"]),
+    ("eval owner/gated plain", FAILED, ["accept its terms"]),
     ("eval plain run", USAGE, ["the model first"]),
     ("eval empty plain", FAILED, ["a run's folder"]),
     # Benchmarks
@@ -145,6 +193,26 @@ def resume(reader, other):
 # The same for Python, with the class of the error in place of the exit status.
 CALLS = [
     (lambda: preparing(textfield="text"), UsageError, ['did you mean "text_field"']),
+    (
+        lambda: tokenmill.prepare("rows.jsonl", "out", tokeniser="bytes"),
+        UsageError,
+        ['"tokenizer"'],
+    ),
+    (lambda: preparing(num_proc=2), UsageError, ["--workers"]),
+    (lambda: preparing(tokenizer=object()), UsageError, ["save_pretrained"]),
+    (lambda: preparing(dedup=True), UsageError, ["minhash"]),
+    (lambda: prepare("rows.jsonl", None), UsageError, ["the output must be a path"]),
+    (lambda: verify(Dataset("plain")), UsageError, ["a path, not Dataset"]),
+    (lambda: convert("plain", "out", fromat="jsonl"), UsageError, ['did you mean "format"']),
+    (lambda: Tokenizer("gpt2"), UsageError, ["Tokenizer.load"]),
+    (lambda: Dataset("mixed", domain=["Github", "Books"]), UsageError, ["a Loader"]),
+    (lambda: Dataset("plain")["train"], TypeError, ["split="]),
+    (lambda: Loader("mixed", 16, 2, split="val"), UsageError, ["tokenmill.Dataset"]),
+    (lambda: Loader("plain", 16, 2, num_workers=2), UsageError, ["pass threads"]),
+    (lambda: Loader([("plain", 0.5)], 16, 2), UsageError, ["weights go in a dict"]),
+    (lambda: Loader("mixed/val", 16, 2), Error, ['Dataset("', "split="]),
+    (lambda: Loader("unfinished/train", 16, 2), Error, ["not finished"]),
+    (lambda: streaming(io="mmap"), UsageError, ["for prepared folders"]),
     (lambda: preparing(stages=str.lower), UsageError, ["stages=[my_filter]"]),
     (lambda: preparing(stages=[bool]), Error, ["a list of texts"]),
     (lambda: preparing(recipe={"dedup": "exact"}), UsageError, ["YAML file"]),
@@ -187,10 +255,15 @@ class Hub(BaseHTTPRequestHandler):
     """Has no file. Its answer depends on the model's name."""
 
     def do_HEAD(self):
-        answers = {"gated": (401, "GatedRepo"), "gguf": (404, "EntryNotFound")}
+        answers = {
+            "gated": (401, "GatedRepo"),
+            "gguf": (404, "EntryNotFound"),
+            "mirrored": (404, ""),
+        }
         status, code = answers.get(self.path.split("/")[2], (401, "RepoNotFound"))
         self.send_response(status)
-        self.send_header("X-Error-Code", code)
+        if "mirrored" not in self.path:  # A mirror gives only the status.
+            self.send_header("X-Error-Code", code)
         self.send_header("Content-Length", "0")
         self.end_headers()
 
@@ -224,6 +297,9 @@ def workplace(tmp_path_factory):
     )
     chats = json_lines("chats.jsonl", [{"question": "Does it turn?", "answer": "Yes."}] * 3)
     write(root / "notes.txt", b"The mill turns. " * 20)
+    write(root / "long.txt", b"The mill turns. " * 20_000)
+    write(root / "wet.paths", b"crawl-data/segments/1/wet/a.warc.wet.gz\n")
+    write(root / "refused.wet.gz", b'<?xml version="1.0"?>\n<Error><Code>SlowDown</Code></Error>')
     write(root / "a.warc", response(html("The mill turns.").encode()))
     write(root / "a.pdf", pdf(["The mill turns."]))
     columns = b"runner,rows,secs,rows_per_sec,peak_mb,bytes_out\n"
@@ -302,3 +378,38 @@ def test_a_closed_pipe_is_no_error(command):
             [*COMMAND, *command.split()], stdout=closed, stderr=subprocess.PIPE, check=False
         )
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize(
+    ("option", "field", "words"),
+    [
+        ("domain_field", "set", "first records have no field"),
+        ("id_field", "set", "check --id-field"),
+        ("domain_field", "meta", "holds objects"),
+    ],
+)
+def test_a_doubtful_field_is_named_before_the_work(option, field, words):
+    with pytest.raises(UserWarning, match=words), warnings.catch_warnings():
+        warnings.simplefilter("error")
+        preparing(**{option: field})
+    assert not list(Path().glob("out/train/*"))
+
+
+def test_dropping_most_conversations_gives_a_warning():
+    rows = [{"question": "Does it turn?", "answer": "Yes. " * n} for n in (1, 50, 60)]
+    with pytest.warns(UserWarning, match="2 conversations dropped as too_long.*--max-length"):
+        preparing(rows, chat_template="chatml", max_length=100)
+
+
+def test_a_config_gives_its_chat_template(tmp_path):
+    template = "{% for m in messages %}{{ m.role }}: {{ m.content }}{{ eos_token }}{% endfor %}"
+    config = write(tmp_path / "config.json", json.dumps({"chat_template": template}).encode())
+    preparing("chats.jsonl", chat_template=config)
+    assert Tokenizer.load("out").decode(Dataset("out")[0]) == "user: Does it turn?assistant: Yes."
+
+
+def test_a_tilde_is_the_home_folder_and_counts_take_suffixes(workplace, monkeypatch):
+    monkeypatch.setenv("HOME", str(workplace))
+    prepare("~/rows.jsonl", "~/out")
+    assert len(Dataset("out")) == len(Dataset("~/out")) == verify("~/out")["documents"] == 40
+    assert len(Loader("~/out", 10, 2, tokens="1K")) == 50

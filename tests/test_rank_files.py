@@ -18,7 +18,7 @@ from tokenizer_texts import cases, random_texts
 
 import tokenmill
 from tokenmill import Tokenizer, _native
-from tokenmill.cli import main
+from tokenmill._cli import main
 
 PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 OTHERS = [byte for byte in range(256) if byte not in PRINTABLE]

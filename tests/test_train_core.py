@@ -5,8 +5,8 @@ import torch
 from conftest import NO_GPU
 
 from tokenmill import _native
-from tokenmill.train.models import tensor_core
-from tokenmill.train.models.core import AnalyticCore
+from tokenmill._train.models import tensor_core
+from tokenmill._train.models.core import AnalyticCore
 
 CORES = {"C++": AnalyticCore.apply, "tensors": tensor_core.scan}
 

@@ -9,10 +9,10 @@ from torch.utils.flop_counter import FlopCounterMode
 from trained import one_thread
 
 from tokenmill import _native
-from tokenmill.train.feed import open_at_eos
-from tokenmill.train.learner import Learner, rate_share
-from tokenmill.train.models import head, new_model, work
-from tokenmill.train.settings import OPTIONS, Settings
+from tokenmill._train.feed import open_at_eos
+from tokenmill._train.learner import Learner, rate_share
+from tokenmill._train.models import head, new_model, work
+from tokenmill._train.settings import OPTIONS, Settings
 
 VOCABULARY, LENGTH = 23, 13
 SIZES = {"d_model": 16, "n_layers": 3, "seq_len": LENGTH}

@@ -18,11 +18,11 @@ from prepared import COMMAND, prepare, snapshot
 from trained import TINY, command, json_of, prepared_pile
 
 import tokenmill
-from tokenmill.train import run_folder
-from tokenmill.train.feed import Feed
-from tokenmill.train.learner import Learner
-from tokenmill.train.prepared import Prepared
-from tokenmill.train.settings import Settings
+from tokenmill._train import run_folder
+from tokenmill._train.feed import Feed
+from tokenmill._train.learner import Learner
+from tokenmill._train.prepared import Prepared
+from tokenmill._train.settings import Settings
 
 FULL = "--mixed-precision --adaptive-computation --multi-scale --sparse-core".split()
 STORED = Path(__file__).parent / "data"

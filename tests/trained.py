@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from prepared import prepare
 
-from tokenmill import cli
+from tokenmill import _cli as cli
 
 TINY = "--d-model 16 --n-layers 2 --seq-len 32 --batch-size 8".split()
 PHRASES = {

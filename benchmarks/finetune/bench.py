@@ -13,8 +13,8 @@ import tokenmill
 from benchmarks import corpus, models
 from benchmarks.contenders import install_peers
 from benchmarks.parts import Setting
-from tokenmill.bench._generated_rows import Maker, Row, rows
-from tokenmill.bench._row_files import write_rows
+from tokenmill._bench._generated_rows import Maker, Row, rows
+from tokenmill._bench._row_files import write_rows
 
 TEXT_DOMAINS = ("english", "technical")
 ROWS_NOTE = (

@@ -11,8 +11,8 @@ from benchmarks.finetune.bench import Bench
 from benchmarks.measure import measure
 from benchmarks.parts import Section
 from benchmarks.targets import Target
-from tokenmill.bench._text import table, with_spread
-from tokenmill.bench.result import Metric
+from tokenmill._bench._text import table, with_spread
+from tokenmill._bench.result import Metric
 
 FACTORS = (1, 1000)
 MOST_GROWTH = 1.25  # What passes for constant, given the noise in a millisecond.

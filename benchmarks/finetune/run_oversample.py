@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from tokenmill import Loader
-from tokenmill.bench._loader_contenders import memory
+from tokenmill._bench._loader_contenders import memory
 
 BATCH_ROWS = 8
 

@@ -17,9 +17,9 @@ from benchmarks.finetune.bench import Bench
 from benchmarks.measure import empty_folder, measure_tree
 from benchmarks.parts import Section
 from benchmarks.targets import Target
-from tokenmill.bench._machine import read_into_page_cache
-from tokenmill.bench._text import figure, table, with_spread
-from tokenmill.bench.result import Metric
+from tokenmill._bench._machine import read_into_page_cache
+from tokenmill._bench._text import figure, table, with_spread
+from tokenmill._bench.result import Metric
 
 SHARE_OF_RENDERING = 0.7
 LEAD_OVER_MAP = 5

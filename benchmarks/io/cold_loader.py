@@ -10,7 +10,7 @@ from typing import Any
 import tokenmill
 from benchmarks.parts import Section, Setting
 from benchmarks.tables import number, table
-from tokenmill.bench._loader_data import write_corpus
+from tokenmill._bench._loader_data import write_corpus
 
 TOKENS = 500_000_000
 SHARE_READ = 0.05  # So little that a row seldom finds its pages cached, as in a large corpus.

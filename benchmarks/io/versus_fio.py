@@ -10,7 +10,7 @@ from statistics import median
 from benchmarks.parts import Section, Setting
 from benchmarks.tables import number, table
 from benchmarks.targets import Target
-from tokenmill.bench import io
+from tokenmill._bench import io
 
 FILE_BYTES = 4 << 30
 SECONDS = 0.4

@@ -13,11 +13,11 @@ from benchmarks.contenders import BIN, install_peers, peer_version
 from benchmarks.measure import ROOT, empty_folder, measure, usable_cpus
 from benchmarks.parts import Section, Setting
 from benchmarks.targets import Target
-from tokenmill.bench._machine import read_into_page_cache
-from tokenmill.bench._text import figure, table, with_spread
-from tokenmill.bench.pipeline import runners, sweep, trial
-from tokenmill.bench.pipeline.data import DataSet
-from tokenmill.bench.result import Metric, Result
+from tokenmill._bench._machine import read_into_page_cache
+from tokenmill._bench._text import figure, table, with_spread
+from tokenmill._bench.pipeline import runners, sweep, trial
+from tokenmill._bench.pipeline.data import DataSet
+from tokenmill._bench.result import Metric, Result
 
 BASELINE_ROWS = 200_000
 THREADS_ROWS = (32_000, 200_000)

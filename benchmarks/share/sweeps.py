@@ -16,9 +16,9 @@ from benchmarks.share.job import Report, Work
 from benchmarks.stream.job import BATCH_SIZE, SEQ_LEN
 from benchmarks.stream.versus_datasets import Bench
 from benchmarks.targets import Target
-from tokenmill.bench._machine import read_into_page_cache
-from tokenmill.bench._text import table, with_spread
-from tokenmill.bench.result import Metric
+from tokenmill._bench._machine import read_into_page_cache
+from tokenmill._bench._text import table, with_spread
+from tokenmill._bench.result import Metric
 
 JOBS = 4
 MOST = 1.3

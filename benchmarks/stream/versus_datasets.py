@@ -15,9 +15,9 @@ from benchmarks.measure import measure, usable_cpus
 from benchmarks.parts import Section, Setting
 from benchmarks.stream.job import BATCH_SIZE, SEQ_LEN, Job
 from benchmarks.targets import Target
-from tokenmill.bench._machine import read_into_page_cache
-from tokenmill.bench._text import figure, table, with_spread
-from tokenmill.bench.result import Metric
+from tokenmill._bench._machine import read_into_page_cache
+from tokenmill._bench._text import figure, table, with_spread
+from tokenmill._bench.result import Metric
 
 LEAD = 50
 FILES = 8

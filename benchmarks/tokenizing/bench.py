@@ -16,7 +16,7 @@ from benchmarks.parts import Setting
 from benchmarks.targets import Target
 from benchmarks.tokenizing.cell import Cell
 from benchmarks.tokenizing.comparison import Case, Comparison, Race, cause_of
-from tokenmill.bench._machine import read_into_page_cache
+from tokenmill._bench._machine import read_into_page_cache
 
 TRIAL_BYTES = 5e6
 

@@ -13,8 +13,8 @@ from benchmarks.measure import measure
 from benchmarks.tables import number, table, times
 from benchmarks.targets import Target
 from benchmarks.tokenizing.bench import Bench, Report
-from tokenmill.bench._text import with_spread
-from tokenmill.bench.result import Metric
+from tokenmill._bench._text import with_spread
+from tokenmill._bench.result import Metric
 
 LARGE_TOKENIZER_BYTES = 25e6
 BATCH_BYTES = 50e6

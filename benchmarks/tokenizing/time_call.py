@@ -23,7 +23,7 @@ figures: dict[str, Any] = {"load_seconds": perf_counter() - start}
 
 if inputs:
     # Or the first call would import it.
-    importlib.import_module("tokenmill.token_batch" if is_ours else "awkward")
+    importlib.import_module("tokenmill._token_batch" if is_ours else "awkward")
     gc.disable()
     lines = (line for path in inputs for line in Path(path).read_bytes().splitlines())
     texts = [json.loads(line)["text"] for line in lines]

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from benchmarks import tables
 from benchmarks.targets import Target
-from tokenmill.train.models import tensor_core
-from tokenmill.train.models.core import AnalyticCore
+from tokenmill._train.models import tensor_core
+from tokenmill._train.models.core import AnalyticCore
 
 SHAPES = ((32, 128, 16), (32, 128, 1), (8, 1024, 16))  # The default, the original's, a long one.
 _SECONDS = 0.3

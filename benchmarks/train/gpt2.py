@@ -14,11 +14,11 @@ import tokenmill
 from benchmarks import tables
 from benchmarks.targets import Target
 from benchmarks.train.samples import sample
-from tokenmill.cli.training_display import TerminalDisplay
-from tokenmill.train.evaluation.figures import figures_of
-from tokenmill.train.evaluation.scoring import Exam
-from tokenmill.train.evaluation.transformers_model import TransformersModel
-from tokenmill.train.prepared import Prepared
+from tokenmill._cli.training_display import TerminalDisplay
+from tokenmill._train.evaluation.figures import figures_of
+from tokenmill._train.evaluation.scoring import Exam
+from tokenmill._train.evaluation.transformers_model import TransformersModel
+from tokenmill._train.prepared import Prepared
 
 PUBLISHED = 29.94
 WINDOW = 1024

@@ -13,9 +13,9 @@ import tokenmill
 from benchmarks import corpus, tables
 from benchmarks.targets import Target
 from benchmarks.train.samples import sample
-from tokenmill.cli.training_display import TerminalDisplay
-from tokenmill.train.evaluation.evaluate import evaluate
-from tokenmill.train.prepared import Prepared
+from tokenmill._cli.training_display import TerminalDisplay
+from tokenmill._train.evaluation.evaluate import evaluate
+from tokenmill._train.prepared import Prepared
 
 FLAGS = "--data-limit 2.1M --epochs 1 --batch-size 16 --lr 0.005 --val-tokens 50K --transformer"
 _BYTES_A_DOMAIN = 16e6

@@ -13,30 +13,30 @@ finally:
 from tokenmill._native import Error, UsageError
 from tokenmill._native import version as __version__
 from tokenmill._prepare import detect_schema, prepare
-from tokenmill.tokenizer import Tokenizer
+from tokenmill._tokenizer import Tokenizer
 
 # Imports are a good part of a small job's time, so the modules that `prepare` loads leave out even
 # `typing` (type checkers know this name anyway), and the others load when they are first used.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tokenmill._convert import convert
+    from tokenmill._dataset import Conversation, Dataset, Origin, Pair
+    from tokenmill._loader import Loader, Samples
+    from tokenmill._loader._reports import Plan, PlannedSource, Span
     from tokenmill._stream import stream
     from tokenmill._stream.batches import Stream
+    from tokenmill._token_batch import TokenBatch
     from tokenmill._verify import verify
-    from tokenmill.dataset import Conversation, Dataset, Origin, Pair
-    from tokenmill.loader import Loader, Samples
-    from tokenmill.loader._reports import Plan, PlannedSource, Span
-    from tokenmill.token_batch import TokenBatch
 else:
     _LAZY = {
         "convert": "tokenmill._convert",
         "stream": "tokenmill._stream",
         "Stream": "tokenmill._stream.batches",
         "verify": "tokenmill._verify",
-        **dict.fromkeys(("Conversation", "Dataset", "Origin", "Pair"), "tokenmill.dataset"),
-        **dict.fromkeys(("Loader", "Samples"), "tokenmill.loader"),
-        **dict.fromkeys(("Plan", "PlannedSource", "Span"), "tokenmill.loader._reports"),
-        "TokenBatch": "tokenmill.token_batch",
+        **dict.fromkeys(("Conversation", "Dataset", "Origin", "Pair"), "tokenmill._dataset"),
+        **dict.fromkeys(("Loader", "Samples"), "tokenmill._loader"),
+        **dict.fromkeys(("Plan", "PlannedSource", "Span"), "tokenmill._loader._reports"),
+        "TokenBatch": "tokenmill._token_batch",
     }
 
     def __getattr__(name: str) -> object:

@@ -1,5 +1,5 @@
 import sys
 
-from tokenmill.cli import main
+from tokenmill._cli import main
 
 sys.exit(main())

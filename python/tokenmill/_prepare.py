@@ -13,7 +13,7 @@ from tokenmill._paths import as_inputs, as_output
 from tokenmill._recipe import Recipe, flag_of, spelled
 from tokenmill._setup import Setup
 from tokenmill._text import warn_caller
-from tokenmill.tokenizer import Tokenizer
+from tokenmill._tokenizer import Tokenizer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -20,8 +20,8 @@ class S3Folder:
         match = re.fullmatch(r"s3://([^/?#@]+)(/[^?]*)?", url)
         if not match:
             raise UsageError(
-                "the output must be a local folder or s3://BUCKET/FOLDER, given as a str and with no "
-                "credentials or query in it"
+                "the output must be a local folder or s3://BUCKET/FOLDER, given as a str and with "
+                "no credentials or query in it"
             )
         self._bucket = Bucket(match[1])
         self._prefix = self._inside(url)

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tokenmill._inputs import Readers
     from tokenmill._stages import UserStage
-    from tokenmill.tokenizer import Tokenizer
+    from tokenmill._tokenizer import Tokenizer
 
 
 class Setup:

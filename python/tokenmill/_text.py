@@ -23,7 +23,7 @@ def parse_count(text: str) -> int | None:
     """From 0, written as 20000, 20,000, 2e4 or 20K."""
     from decimal import Decimal
 
-    plain = re.sub(r"_|,(?=\d{3}\b)", "", text).strip().upper()
+    plain = re.sub(r"_|,(?=\d{3}\b)", "", text).strip().upper()  # So that 1,2 is not twelve.
     if match := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?(?:E\+?[0-9]{1,2})?)([KMBGT]?)", plain):
         number = Decimal(match[1]).scaleb(_SUFFIXES[match[2]])
         if number == int(number) and number < 2**63:

@@ -32,6 +32,15 @@ void warn_of_chats(const Job& job, const Counts& counts, std::vector<Finding>& f
        " dropped because the chat template leaves out tool calls or their results; pass a "
        "--chat-template that shows them");
   warn(counts.dropped, "template_refused", " dropped as template_refused" + refusal_in(job));
+  const auto commonest =
+      std::ranges::max_element(counts.dropped, {}, [](const auto& entry) { return entry.second; });
+  // Dirt is never most of a set, though filters and repeats may take that much.
+  if (findings.empty() && commonest != counts.dropped.end() && !job.curates &&
+      commonest->second > counts.documents) {
+    warn(counts.dropped, commonest->first,
+         " dropped as " + commonest->first + ", more than were kept; check " +
+             (commonest->first == "too_long" ? "--max-length" : "--task and the fields"));
+  }
   warn(counts.shortened, "system_removed", " lost the system prompt to the chat template");
   warn(counts.shortened, "tools_removed", " lost the list of tools to the chat template");
   warn(counts.shortened, "text_removed", " lost some of an answer's text to the chat template");

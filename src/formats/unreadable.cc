@@ -62,6 +62,9 @@ constexpr InputFormat kXmlFormat{
       return opens_with(head.text, {"<?xml", "<mediawiki"});
     },
     [](const Head& head, const ReadOptions&) -> Reader {
+      if (head.text.find("<Error><Code>") != std::string_view::npos) {
+        throw file_error(head.path, "it is an object store's error message; download it again");
+      }
       throw file_error(head.path,
                        "its content or name says that it is XML, which can't be read; extract its "
                        "text, or pass --input-format text to take it with its markup");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <set>
 #include <sstream>
 #include <utility>
 
@@ -40,12 +41,32 @@ Settings::Settings(const std::vector<std::string>& given) {
   }
 }
 
+namespace {
+
+// Those of the same step, or else the steps.
+std::string keys_like(const std::string& key, const std::vector<std::string>& known) {
+  const auto step_of = [](const std::string& name) { return name.substr(0, name.find('.')); };
+  std::set<std::string> steps;
+  std::set<std::string> siblings;
+  for (const std::string& name : known) {
+    steps.insert(step_of(name) + ".*");
+    if (step_of(name) == step_of(key)) siblings.insert(name);
+  }
+  std::string listed;
+  for (const std::string& name : siblings.empty() ? steps : siblings) {
+    listed += (listed.empty() ? "; choose from " : ", ") + name;
+  }
+  return listed;
+}
+
+}  // namespace
+
 void Settings::refuse_unknown() const {
   for (const auto& [key, value] : values_) {
     if (std::ranges::find(known_, key) != known_.end()) continue;
     const std::string hint = suggestion(key, known_);
     throw UsageError("--set has no key \"" + printable(key) + '"' +
-                     (hint.empty() ? "; docs/curation.md leads to their lists" : hint));
+                     (hint.empty() ? keys_like(key, known_) : hint));
   }
 }
 

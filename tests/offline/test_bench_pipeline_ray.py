@@ -5,7 +5,7 @@ from pathlib import Path
 from pipeline_bench import bench, metrics_in, stage_files, write_rows
 from prepared import random_texts
 
-from tokenmill.bench.result import Result
+from tokenmill._bench.result import Result
 
 
 def test_one_command_runs_all_four_and_counts_rays_processes(tmp_path, monkeypatch, capsys):

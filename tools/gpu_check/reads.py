@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tokenmill import _native
-from tokenmill.bench import _io_gpu, io
+from tokenmill._bench import _io_gpu, io
 
 from .bench import Bench, Timing
 

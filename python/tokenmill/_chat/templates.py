@@ -75,9 +75,8 @@ def choose_template(
         if "eos_token" in source and "eos_token" not in tokens:
             raise _native.UsageError(f"{files.name}: {option} ends answers with EOS; pass --eos")
     elif option:
-        source = _read(option)
         name = os.fsencode(os.path.basename(option)).decode(errors="replace")
-        template = Template(name, source, source, tokens, is_file=True)
+        template = Template(name, *_read(option), tokens, is_file=True)
     else:
         template = Template(files.name, *_own_sources(files, config), tokens)
     if eos_wins and "eos_token" not in template.source:
@@ -112,14 +111,37 @@ def _decoded(content: bytes, name: str) -> str:
         raise _native.Error(f"{name}: the chat template is not UTF-8; save it as that") from None
 
 
-def _read(path: str) -> str:
+def _read(path: str) -> tuple[str, str]:
+    """From a jinja file, or from a config such as tokenizer_config.json."""
     try:
         with open(path, "rb") as file:
-            return _decoded(file.read(), path)
+            source = _decoded(file.read(), path)
     except OSError as error:
         raise _native.UsageError(
             f"{path}: cannot read the chat template: {error.strerror}; {_FIX}"
         ) from None
+    if not path.lower().endswith(".json"):
+        return source, source
+    try:
+        sources = _sources_in(json.loads(source).get("chat_template"))
+    except (ValueError, AttributeError):
+        sources = None
+    if sources is None:
+        raise _native.UsageError(f'{path}: it is no config with a "chat_template"; {_FIX}')
+    return sources
+
+
+def _sources_in(configured: object) -> tuple[str, str] | None:
+    """The template, and the one for conversations with tools."""
+    if isinstance(configured, list):
+        named = {
+            item.get("name"): item.get("template") for item in configured if type(item) is dict
+        }
+    else:
+        named = {"default": configured}
+    plain, for_tools = named.get("default"), named.get("tool_use", named.get("default"))
+    is_sound = isinstance(plain, str) and isinstance(for_tools, str) and plain
+    return (str(plain), str(for_tools)) if is_sound else None
 
 
 def _own_sources(files: _native.TokenizerFiles, config: dict[str, Any]) -> tuple[str, str]:
@@ -131,14 +153,7 @@ def _own_sources(files: _native.TokenizerFiles, config: dict[str, Any]) -> tuple
         content = download_chat_template(files.name)
     if content:
         configured = _decoded(content, files.name)
-    if isinstance(configured, list):
-        named = {
-            item.get("name"): item.get("template") for item in configured if type(item) is dict
-        }
-    else:
-        named = {"default": configured}
-    sources = named.get("default"), named.get("tool_use", named.get("default"))
-    if not (isinstance(sources[0], str) and isinstance(sources[1], str) and sources[0]):
+    if (sources := _sources_in(configured)) is None:
         raise _native.UsageError(
             f"{files.name}: the inputs are conversations, and this tokenizer has no chat template; "
             f"use that of an instruct model, or {_FIX}"

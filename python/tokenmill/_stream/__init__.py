@@ -10,14 +10,8 @@ from typing import Any, Literal
 
 from tokenmill import Tokenizer, UsageError, _native
 from tokenmill._inputs import Readers
-from tokenmill._paths import as_inputs
-from tokenmill._prepare import OptionValue, Path, as_flags, sort_out
-from tokenmill._recipe import Recipe
-from tokenmill._stages import StageFunction, user_stages
-from tokenmill._stream.batches import Stream
-from tokenmill._text import warn_caller
-from tokenmill.loader import _gpu, _torch
-from tokenmill.loader._arguments import (
+from tokenmill._loader import _gpu, _torch
+from tokenmill._loader._arguments import (
     FIELDS,
     checked_share_key,
     native_options,
@@ -26,6 +20,12 @@ from tokenmill.loader._arguments import (
     transform_of,
     whole,
 )
+from tokenmill._paths import as_inputs
+from tokenmill._prepare import OptionValue, Path, as_flags, sort_out
+from tokenmill._recipe import Recipe
+from tokenmill._stages import StageFunction, user_stages
+from tokenmill._stream.batches import Stream
+from tokenmill._text import warn_caller
 
 # Small enough to be read again in a moment, which resuming does.
 _SHARD_SIZE = "32M"

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from tokenmill import Error
 from tokenmill._inputs import Readers
+from tokenmill._loader._arguments import whole
+from tokenmill._loader._batches import Batches
+from tokenmill._loader._torch import Batch
 from tokenmill._native import Stream as NativeStream
-from tokenmill.loader._arguments import whole
-from tokenmill.loader._batches import Batches
-from tokenmill.loader._torch import Batch
 
 if TYPE_CHECKING:
-    from tokenmill.loader._gpu import GpuFeed
-    from tokenmill.loader._transform import Transform
+    from tokenmill._loader._gpu import GpuFeed
+    from tokenmill._loader._transform import Transform
 
 
 class Stream(Batches):
