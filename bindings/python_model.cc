@@ -10,6 +10,7 @@
 
 #include "base/utf8.h"
 #include "gil.h"
+#include "tokenizer/end_of_text.h"
 #include "tokenizer/tokenizer_json.h"
 
 namespace nb = nanobind;

@@ -35,14 +35,6 @@ class Encoder {
   // stands for.
   virtual void encode_located(std::span<const MarkedText> texts, Buffer<TokenId>& ids,
                               Buffer<ByteRange>& ranges, std::vector<std::uint64_t>& offsets) = 0;
-
- protected:
-  // For a text whose ids run from ids[first] to the end.
-  static void end_text(std::size_t first, std::optional<TokenId> eos, Buffer<TokenId>& ids,
-                       std::vector<std::uint64_t>& offsets) {
-    if (eos && (ids.size() == first || ids[ids.size() - 1] != *eos)) ids.push_back(*eos);
-    offsets.push_back(ids.size());
-  }
 };
 
 // What a tokenizer was loaded from.

@@ -1,8 +1,8 @@
 #include "tokenizer/native_encoder.h"
 
 #include <algorithm>
-#include <cstring>
-#include <utility>
+
+#include "tokenizer/end_of_text.h"
 
 namespace tokenmill {
 namespace {
@@ -14,19 +14,6 @@ ByteRange range_in(std::string_view whole, std::string_view part) {
 
 void shift(std::span<ByteRange> ranges, std::uint32_t by) {
   for (ByteRange& range : ranges) range = {range.begin + by, range.end + by};
-}
-
-// Each text has been given an EOS before it was known whether it already ends in one.
-void drop_second_eos(std::size_t begin, Buffer<TokenId>& ids, std::span<std::uint64_t> ends) {
-  std::size_t kept = begin;
-  for (std::uint64_t& end : ends) {
-    const bool twice = end - begin >= 2 && ids[end - 2] == ids[end - 1];
-    const std::size_t count = end - begin - (twice ? 1 : 0);
-    if (kept != begin) std::memmove(&ids[kept], &ids[begin], count * sizeof(TokenId));
-    kept += count;
-    begin = std::exchange(end, kept);
-  }
-  ids.resize(kept);
 }
 
 }  // namespace

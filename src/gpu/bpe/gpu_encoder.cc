@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tokenizer/end_of_text.h"
 #include "tokenizer/split/scalar_matcher.h"
 #include "unicode/nfc.h"
 
@@ -89,10 +90,8 @@ void GpuEncoder::finish_round() {
     } else if (step.kind == Step::Kind::kPlain) {
       take_plain(result, taken);
     } else {
-      const std::optional<TokenId> eos = output_.eos;
-      if (eos && (ids.size() == output_.text_begin || ids[ids.size() - 1] != *eos))
-        ids.push_back(*eos);
-      output_.offsets->push_back(output_.text_begin = ids.size());
+      end_text(output_.text_begin, output_.eos, ids, *output_.offsets);
+      output_.text_begin = ids.size();
     }
   }
   script_.clear();
