@@ -218,10 +218,7 @@ class CudaDevice final : public Device {
     const Context::Current current(context_);
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, index), "describe the GPU");
-    info_ = {.name = properties.name,
-             .index = index,
-             .resident_threads = static_cast<std::uint64_t>(properties.multiProcessorCount) *
-                                 properties.maxThreadsPerMultiProcessor};
+    info_ = {.name = properties.name, .index = index};
     if (properties.major < 8) {
       throw Error(info_.name + " is too old: tokenmill needs compute capability 8.0 (Ampere); " +
                   "leave the device out");

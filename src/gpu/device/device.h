@@ -58,7 +58,6 @@ struct DeviceInfo {
   std::string name;
   int index = 0;
   bool is_emulated = false;
-  std::uint64_t resident_threads = 0;  // The most that can run at once.
 };
 
 // Any thread may use it. It leaves the thread's current CUDA device as it was.

@@ -86,8 +86,7 @@ class Emulator final : public Device {
     return alive;
   }
 
-  DeviceInfo info_{
-      .name = "a GPU emulated on the CPU", .is_emulated = true, .resident_threads = kEmulatedLanes};
+  DeviceInfo info_{.name = "a GPU emulated on the CPU", .is_emulated = true};
   pid_t process_ = getpid();
   std::mutex mutex_;
   std::uint64_t free_;
