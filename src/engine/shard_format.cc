@@ -25,36 +25,27 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_table(const ShardKind& kind) { return kind == kParquetShard || kind == kArrowShard; }
+constexpr bool is_table(const ShardKind& kind) {
+  return kind == kParquetShard || kind == kArrowShard;
+}
 
-// Where a kind that holds a record for each document has its code.
+// The code of a kind that is neither flat nor a table.
 struct RecordFormat {
   ShardKind kind;
   std::unique_ptr<Sink> (*new_sink)(const Staging&, const fs::path&, std::shared_ptr<Columns>);
   std::unique_ptr<ShardReader> (*new_reader)(const fs::path&, TokenColumns);
 };
 
-template <const ShardKind& kKind>
-constexpr RecordFormat table_format() {
-  return {kKind,
-          [](const Staging& staging, const fs::path& path, std::shared_ptr<Columns> columns) {
-            return table_sink(kKind.name, staging, path, std::move(columns));
-          },
-          [](const fs::path& path, TokenColumns tokens) {
-            return table_reader(kKind.name, path, tokens);
-          }};
-}
-
 constexpr auto kRecordFormats = std::to_array<RecordFormat>({
-    table_format<kParquetShard>(),
-    table_format<kArrowShard>(),
     {kJsonlShard, jsonl_sink, jsonl_shard_reader},
     {kTfrecordShard, tfrecord_sink, tfrecord_reader},
 });
 
-static_assert(kRecordFormats.size() + std::ranges::count_if(kShardKinds, &ShardKind::is_flat) ==
-                  kShardKinds.size(),
-              "list each kind that isn't flat in kRecordFormats");
+constexpr bool has_code(const ShardKind& kind) {
+  return kind.is_flat() || is_table(kind) ||
+         std::ranges::count(kRecordFormats, kind, &RecordFormat::kind) == 1;
+}
+static_assert(std::ranges::all_of(kShardKinds, has_code), "list the new kind in kRecordFormats");
 
 const RecordFormat& record_format(const ShardKind& kind) {
   return *std::ranges::find(kRecordFormats, kind, &RecordFormat::kind);
@@ -173,7 +164,9 @@ ShardFormat shard_format(const ShardKind& kind, unsigned token_bytes,
       if (columns->shape().tokens.has_marks()) sink = with_mask(std::move(sink), staging, stem);
       return sink;
     }
-    return record_format(kind).new_sink(staging, fs::path(stem) += kind.data, columns);
+    const fs::path path = fs::path(stem) += kind.data;
+    if (is_table(kind)) return table_sink(kind.name, staging, path, columns);
+    return record_format(kind).new_sink(staging, path, columns);
   };
   const auto record_of = [columns](const Batch& batch, std::size_t row) {
     columns->settle(batch, row);
@@ -194,7 +187,9 @@ std::unique_ptr<ShardReader> shard_reader(const ShardKind& kind, const fs::path&
   if (kind.is_flat()) {
     return flat_shard_reader(kind, stem, token_bytes, documents, tokens.has_marks());
   }
-  return record_format(kind).new_reader(fs::path(stem) += kind.data, tokens);
+  const fs::path path = fs::path(stem) += kind.data;
+  if (is_table(kind)) return table_reader(kind.name, path, tokens);
+  return record_format(kind).new_reader(path, tokens);
 }
 
 bool is_shard_extension(const fs::path& extension) {
