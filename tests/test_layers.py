@@ -56,3 +56,18 @@ def test_only_the_bindings_include_python() -> None:
         for file, name in includes(folder)
         if re.search(r"^nanobind/|\bPython\.h$", name)
     ]
+
+
+def test_the_python_library_imports_no_command() -> None:
+    package = ROOT / "python" / "tokenmill"
+    # Each may use only those after it.
+    order = ["__main__.py", "_cli", "_bench", "_train"]
+    wrong = []
+    for path in package.rglob("*.py"):
+        top = path.relative_to(package).parts[0]
+        barred = order[: order.index(top)] if top in order else order
+        imported = re.findall(
+            r"^\s*(?:from|import) tokenmill(?:\.| import )(\w+)", path.read_text(), re.M
+        )
+        wrong += [(path.name, name) for name in imported if name in barred]
+    assert not wrong

@@ -37,17 +37,20 @@ STUBBED = declared(
 )
 
 
+def parameters(definition):
+    """Their names, and how many have a default."""
+    given = definition.args
+    names = ["" for argument in given.posonlyargs if argument.arg != "self"]
+    return names + [a.arg for a in given.args if a.arg != "self"], len(given.defaults)
+
+
 def check_function(function, node):
-    ((signature, doc, _),) = function.__nb_signature__
-    (bound,) = ast.parse(re.sub(r"\\\d+", "...", signature) + ": ...").body
-
-    def parameters(definition):
-        given = definition.args
-        names = ["" for argument in given.posonlyargs if argument.arg != "self"]
-        return names + [a.arg for a in given.args if a.arg != "self"], len(given.defaults)
-
-    assert parameters(bound) == parameters(node), signature
-    assert doc or node.name == "__init__", f"{signature} has no docstring"
+    for signature, doc, _ in function.__nb_signature__:
+        # nanobind's array types and its marks for defaults are not Python.
+        python = re.sub(r"(?<=ndarray)\[.*?\]|(?<=\\)\d+", "", signature).replace("\\", "...")
+        (bound,) = ast.parse(python + ": ...").body
+        assert parameters(bound) == parameters(node), signature
+        assert doc or node.name == "__init__", f"{signature} has no docstring"
 
 
 def test_the_stubs_have_every_name():

@@ -298,7 +298,7 @@ def test_what_workers_cannot_have_is_refused_before_anything_is_written(corpus, 
 
 def test_without_ray_the_extra_is_named(corpus, out, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(tokenmill.UsageError, match=r"tokenmill\[ray\]"):
+    with pytest.raises(tokenmill.Error, match=r"tokenmill\[ray\]"):
         prepare(corpus, out, runner="ray")
 
 

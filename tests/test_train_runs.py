@@ -4,6 +4,7 @@ import json
 import math
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -292,4 +293,5 @@ def test_other_val_tokens_only_score_again(pile, tmp_path):
 def test_without_torch_it_names_the_extra(pile, tmp_path, monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda _: None)
     for words in (["train", pile, "-o", tmp_path], ["eval", "gpt2", pile], ["bench", "pile"]):
-        assert "this needs torch; run `pip install 'tokenmill[train]'`" in command(*words).err
+        said = command(*words).err
+        assert re.search(r"needs torch; run `(\S+ -m )?pip install 'tokenmill\[train\]'`", said)

@@ -6,12 +6,11 @@ import importlib
 # Ctrl-C waits, since nanobind aborts the process if making one of its enums raises.
 _blocked = _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGINT])
 try:
-    importlib.import_module("tokenmill._native")
+    from tokenmill._native import Error, UsageError
+    from tokenmill._native import version as __version__
 finally:
     _signal.pthread_sigmask(_signal.SIG_SETMASK, _blocked)
 
-from tokenmill._native import Error, UsageError
-from tokenmill._native import version as __version__
 from tokenmill._prepare import detect_schema, prepare
 from tokenmill._tokenizer import Tokenizer
 

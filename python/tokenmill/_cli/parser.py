@@ -53,9 +53,12 @@ class Parser(argparse.ArgumentParser):
         return list(self._option_string_actions)
 
     def parse(self, given: Sequence[str]) -> argparse.Namespace:
+        flagged = given[: given.index("--") if "--" in given else None]
+        if {"-h", "--help"} & {*flagged}:
+            self.parse_args(["--help"])  # The call below fails on a % in the usage line.
         # argparse would read -overwrite as -o verwrite.
         if one_dash := next(
-            (word for word in given if word[:1] == "-" and f"-{word}" in self.flags()), None
+            (word for word in flagged if word[:1] == "-" and f"-{word}" in self.flags()), None
         ):
             raise UsageError(f"there is no flag {one_dash}; did you mean -{one_dash}?")
         try:
@@ -63,7 +66,7 @@ class Parser(argparse.ArgumentParser):
             return self.parse_intermixed_args(given)
         except UsageError:
             # A misspelt flag is why a required one is missing, or an argument is left over.
-            for word in given[: given.index("--") if "--" in given else None]:
+            for word in flagged:
                 flag = word.partition("=")[0]
                 if re.fullmatch(r"--[\w-]+|-[A-Za-z][\w-]*", flag) and not self._takes(flag):
                     raise UsageError(f"there is no flag {flag}; {self._hint(flag)}") from None

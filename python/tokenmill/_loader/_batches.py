@@ -133,7 +133,7 @@ class Batches:
             return json.dumps(dict(state))
         except (TypeError, ValueError) as error:
             raise Error(
-                f"this is no {self._NAME.lower()} state; pass the dict that state_dict() returned"
+                f"the {self._NAME.lower()} state is not one; pass what state_dict() returned"
             ) from error
 
     def _completed(self, stats: dict[str, Any]) -> dict[str, Any]:

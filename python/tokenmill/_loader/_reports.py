@@ -64,6 +64,7 @@ class Plan(NamedTuple):
 
     @property
     def warnings(self) -> list[str]:
+        """Of sources that are left out, in whole or in part, or repeated often."""
         found = []
         for source in self.sources:
             if source.too_long:
