@@ -14,7 +14,8 @@ namespace tokenmill {
 
 inline std::vector<char> padded(std::string_view bytes, std::size_t padding, char filler) {
   std::vector<char> copy(bytes.size() + padding, filler);
-  bytes.copy(copy.data(), bytes.size());
+  for (std::size_t i = 0; i < bytes.size(); ++i)
+    copy[i] = bytes[i];  // g++ 12 warns of memcpy here.
   return copy;
 }
 

@@ -70,6 +70,15 @@ COMMANDS = [
     (f"{PREPARE} --text_field=text", USAGE, ["did you mean --text-field"]),
     (f"{PREPARE} --dedupe exact", USAGE, ["did you mean --dedup"]),
     (f"{PREPARE} -overwrite", USAGE, ["did you mean --overwrite"]),
+    (f"{PREPARE} -output=other", USAGE, ["did you mean --output"]),
+    (f"{PREPARE} -out other", USAGE, ["did you mean --output"]),
+    (f"{PREPARE} --text-split ---", USAGE, ["--text-split=---"]),
+    ("prepare --block-words notes.txt rows.jsonl -o out", USAGE, ["before any flag"]),
+    (
+        "prepare -o plain --tokenizer bytes -- notes.txt --overwrite",
+        FAILED,
+        ["--overwrite: cannot"],
+    ),
     (f"{PREPARE} --zebra", USAGE, ["tokenmill prepare --help"]),
     (f"{PREPARE} --append-eod", USAGE, ["--eos none"]),
     (f"{PREPARE} --json-keys text", USAGE, ["--text-field"]),
@@ -212,6 +221,8 @@ CALLS = [
     (lambda: Loader([("plain", 0.5)], 16, 2), UsageError, ["weights go in a dict"]),
     (lambda: Loader("mixed/val", 16, 2), Error, ['Dataset("', "split="]),
     (lambda: Loader("unfinished/train", 16, 2), Error, ["not finished"]),
+    (lambda: streaming(num_workers=2), UsageError, ["pass threads"]),
+    (lambda: streaming(epoch=2), UsageError, ['did you mean "epochs"']),
     (lambda: streaming(io="mmap"), UsageError, ["for prepared folders"]),
     (lambda: preparing(stages=str.lower), UsageError, ["stages=[my_filter]"]),
     (lambda: preparing(stages=[bool]), Error, ["a list of texts"]),
@@ -410,6 +421,23 @@ def test_a_config_gives_its_chat_template(tmp_path):
 
 def test_a_tilde_is_the_home_folder_and_counts_take_suffixes(workplace, monkeypatch):
     monkeypatch.setenv("HOME", str(workplace))
-    prepare("~/rows.jsonl", "~/out")
+    monkeypatch.chdir("empty")
+    prepare("~/rows.jsonl", "~/out", dedup="exact", tmp_dir="~/spill", block_words="~/wet.paths")
+    Loader("~/out", 200, 2, packing="best_fit", cache_dir="~/indexes")
+    assert os.listdir() == []
+    monkeypatch.chdir(workplace)
     assert len(Dataset("out")) == len(Dataset("~/out")) == verify("~/out")["documents"] == 40
     assert len(Loader("~/out", 10, 2, tokens="1K")) == 50
+
+
+@pytest.mark.parametrize("command", ["inspect {}", "verify plain {}", PREPARE + " --tokenizer {}"])
+def test_a_secret_in_a_url_is_not_repeated(command, capfd):
+    assert cli.main(command.format("https://me:hush@127.0.0.1:9/a?key=hush").split()) != 0
+    assert "hush" not in capfd.readouterr().err
+
+
+def test_dashes_can_be_values_and_names(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "-h", b"a\n--\nb\n--\nc")
+    assert cli.main("prepare -o out --tokenizer bytes --text-split=-- --no-eos -- -h".split()) == 0
+    assert [bytes(ids.tolist()).strip() for ids in Dataset("out")] == [b"a", b"b", b"c"]

@@ -20,6 +20,10 @@ def as_path(name: str, value: object, otherwise: str = "") -> str:
     path = os.fsdecode(value)
     if not path or "\0" in path:
         raise UsageError(f"{name} must not be empty or hold a NUL; is a variable unset?")
+    return expanded(path)
+
+
+def expanded(path: str) -> str:
     return os.path.expanduser(path) if path.startswith("~") and not os.path.lexists(path) else path
 
 
@@ -37,7 +41,7 @@ def as_inputs(given: Iterable[object], options: Mapping[str, object]) -> list[st
     paths = [as_path("an input", path) for path in given]
     for path in paths:
         if path != "-" and "://" not in path and (problem := _problem_with(path, options)):
-            raise Error(printable(f"{path}: {problem}"))
+            raise Error(printable(f"{path}: {problem}").replace("\n", "\\n"))
     return paths
 
 

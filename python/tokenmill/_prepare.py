@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from tokenmill import _native
 from tokenmill._inputs import Readers
-from tokenmill._paths import as_inputs, as_output
+from tokenmill._paths import as_inputs, as_output, expanded
 from tokenmill._recipe import Recipe, flag_of, spelled
 from tokenmill._setup import Setup
 from tokenmill._text import warn_caller
@@ -76,7 +77,9 @@ def detect_schema(inputs: object) -> str:
     names of several schemas have commas between them. Raises `tokenmill.Error` if it is ambiguous.
     """
     given = sort_out(inputs, {})
-    paths, readers = (given, Readers()) if isinstance(given, list) else ([], given.readers)
+    paths, readers = (
+        (as_inputs(given, {}), Readers()) if isinstance(given, list) else ([], given.readers)
+    )
     detect = partial(_native.detect_schemas, paths, _native.LentParts("", readers, []))
     try:
         names = detect() if isinstance(given, list) else given.thread.serve(detect)
@@ -185,6 +188,8 @@ def _spelled_flags(options: Mapping[str, OptionValue]) -> Iterator[tuple[str, st
             items = [spelled(name, item) for item in value]
         else:
             items = [] if value is None else [spelled(name, value)]
+        if name == "classifier" or re.match("FILE|DIR", shapes.get(name, "")):
+            items = [expanded(item) for item in items]
         if items:
             yield from (
                 (name, item) for item in (items if name in repeating else [",".join(items)])

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from tokenmill import _native
 from tokenmill._keywords import NOT_OF_PREPARE, refuse_unknown
+from tokenmill._paths import as_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _known_names() -> list[str]:
+def option_names() -> list[str]:
     return ["tokenizer", *(name for name, *_ in _native.list_options())]
 
 
@@ -71,7 +72,7 @@ class Recipe:
     """`given` has the options by name. None leaves one to the recipe, and False unsets it."""
 
     def __init__(self, recipe: str | os.PathLike[str] | None, given: Mapping[str, Any]) -> None:
-        refuse_unknown(given, _known_names(), NOT_OF_PREPARE)
+        refuse_unknown(given, option_names(), NOT_OF_PREPARE)
         self.options: dict[str, Any] = {}
         self._settings: dict[str, str | None] = {}
         self._places: dict[str, str] = {}  # Where a file gave a flag or a key of --set.
@@ -97,7 +98,7 @@ class Recipe:
             return
         from tokenmill._recipe_file import RecipeFile
 
-        path = os.fspath(recipe)
+        path = as_path("recipe", recipe)
         if os.path.realpath(path) in within:
             raise _native.UsageError(f"{path}: the recipe builds on itself")
         file = RecipeFile(path)
@@ -118,6 +119,8 @@ class Recipe:
                     self._settings[key] = item
                     self._may_be_idle.discard(key)
                     self._places.pop(key, None)
+            elif name == "eos" and value is False:
+                self.options[name] = "none"  # To unset it would bring the tokenizer's own back.
             elif value is False:
                 self.options.pop(name, None)
             else:

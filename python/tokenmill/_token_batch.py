@@ -11,8 +11,18 @@ class TokenBatch(Sequence[NDArray[np.uint32]]):
     """The ids of many texts: `batch[i]` is `ids[offsets[i]:offsets[i + 1]]`, with no copy."""
 
     def __init__(self, ids: NDArray[np.uint32], offsets: NDArray[np.int64]) -> None:
-        self.ids = ids
-        self.offsets = offsets
+        self._ids = ids
+        self._offsets = offsets
+
+    @property
+    def ids(self) -> NDArray[np.uint32]:
+        """Those of all texts, end to end."""
+        return self._ids
+
+    @property
+    def offsets(self) -> NDArray[np.int64]:
+        """Where each text's ids start, and then their number."""
+        return self._offsets
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable
 
@@ -39,6 +40,10 @@ class Tokenizer:
             "a tokenizer", name, "; pass its hub id, or the folder that its save_pretrained() wrote"
         )
         path = path.removeprefix("https://huggingface.co/")
+        if re.match(r"\w+://", path):  # It is not repeated, since it can hold a secret.
+            raise _native.UsageError(
+                "a tokenizer isn't read from a URL; download it, or pass a hub id"
+            )
         files = _native.find_tokenizer_files(path)
         if files is None:
             from tokenmill._hub import download_tokenizer

@@ -177,9 +177,8 @@ const char* parse(std::string_view text, std::uint64_t& bytes) {
     unit.erase(0, unit.ends_with("IB") ? 2 : 1);
   }
   const bool in_range = number >= 1 && number < 0x1p62;
-  // 1B is a billion in a count, so it is not taken for one byte.
-  const bool has_prefix = power != std::string_view::npos;
-  if (!in_range || (!unit.empty() && (unit != "B" || !has_prefix))) return kExpected;
+  // 10B is ten billion in a count, so it is not taken for ten bytes.
+  if (!in_range || (!unit.empty() && (unit != "B" || number < 1000))) return kExpected;
   bytes = static_cast<std::uint64_t>(number);
   return nullptr;
 }
@@ -288,7 +287,7 @@ void check_options(const PrepareOptions& options) {
 }
 
 void refuse_token_options(const PrepareOptions& options) {
-  for (const auto& [name, given] : {std::pair("eos", !options.eos.empty()),
+  for (const auto& [name, given] : {std::pair("eos", !options.eos.empty() && options.eos != "none"),
                                     {"parse_special_tokens", options.parse_special_tokens},
                                     {"max_tokens", options.max_tokens.has_value()}}) {
     if (given) throw UsageError(flag_of(name) + " needs a tokenizer; name one, or leave it out");

@@ -32,8 +32,8 @@ void refuse_unfinished(const fs::path& folder) {
 
 Manifest open_manifest(const fs::path& folder) {
   if (is_remote(folder)) {
-    throw file_error(
-        folder,
+    // The URL is not repeated, since it can hold a secret.
+    throw Error(
         "a prepared folder is read from a local disk; copy it there first, as with `aws s3 sync`");
   }
   const Layout layout{folder};

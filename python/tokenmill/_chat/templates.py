@@ -135,7 +135,7 @@ def _sources_in(configured: object) -> tuple[str, str] | None:
     """The template, and the one for conversations with tools."""
     if isinstance(configured, list):
         named = {
-            item.get("name"): item.get("template") for item in configured if type(item) is dict
+            str(item.get("name")): item.get("template") for item in configured if type(item) is dict
         }
     else:
         named = {"default": configured}

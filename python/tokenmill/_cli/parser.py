@@ -20,12 +20,14 @@ from tokenmill._text import nearest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import NoReturn
+    from typing import Any, NoReturn
 
+_SHIELD = "\0"  # No argument of a process can hold it.
 # From argparse's messages to ours.
 _REWORDED = {
     "unrecognized arguments: (.*)": r"more arguments than it takes: \1",
     "the following arguments are required: -o/--output": "name the output with -o",
+    "the following arguments are required: INPUT": "name the inputs, before any flag that takes files",
     "the following arguments are required: (.*)": r"missing \1",
     r"argument (\S+): expected .* argument": r"\1 needs a value",
     r"argument (\S+): ignored explicit argument .*": r"\1 takes no value",
@@ -53,30 +55,41 @@ class Parser(argparse.ArgumentParser):
         return list(self._option_string_actions)
 
     def parse(self, given: Sequence[str]) -> argparse.Namespace:
-        flagged = given[: given.index("--") if "--" in given else None]
-        if {"-h", "--help"} & {*flagged}:
+        words = _shielded(given)
+        if {"-h", "--help"} & {*words}:
             self.parse_args(["--help"])  # The call below fails on a % in the usage line.
-        # argparse would read -overwrite as -o verwrite.
-        if one_dash := next(
-            (word for word in flagged if word[:1] == "-" and f"-{word}" in self.flags()), None
-        ):
-            raise UsageError(f"there is no flag {one_dash}; did you mean -{one_dash}?")
+        for flag in (word.partition("=")[0] for word in words):
+            # argparse would read -overwrite as -o verwrite.
+            if re.match(r"-\w\w", flag) and (flag == "-out" or f"-{flag}" in self.flags()):
+                raise UsageError(f"there is no flag {flag}; {self._hint(flag)}")
         try:
             # Unlike parse_args, this lets flags stand between the inputs.
-            return self.parse_intermixed_args(given)
-        except UsageError:
-            # A misspelt flag is why a required one is missing, or an argument is left over.
-            for word in flagged:
-                flag = word.partition("=")[0]
-                if re.fullmatch(r"--[\w-]+|-[A-Za-z][\w-]*", flag) and not self._takes(flag):
-                    raise UsageError(f"there is no flag {flag}; {self._hint(flag)}") from None
-            raise
+            parsed = self.parse_intermixed_args(words)
+        except UsageError as error:
+            raise UsageError(self._cause_in(words) or _unshielded(str(error))) from None
+        return argparse.Namespace(**{key: _unshielded(v) for key, v in vars(parsed).items()})
+
+    def _cause_in(self, words: Sequence[str]) -> str | None:
+        """A misspelt flag is why a required one is missing, or an argument is left over."""
+        for before, word in zip(["", *words], words, strict=False):
+            flag = word.partition("=")[0]
+            if not re.fullmatch(r"--[\w-]+|-[A-Za-z][\w-]*", flag) or self._takes(flag):
+                continue
+            action = self._option_string_actions.get(before)
+            if action and action.nargs != 0 and not self._near(flag):
+                return f"a value that starts with a dash goes after =, as in {before}={word}"
+            return f"there is no flag {flag}; {self._hint(flag)}"
+        return None
 
     def error(self, message: str) -> NoReturn:
         for theirs, ours in _REWORDED.items():
             if found := re.fullmatch(theirs, message, re.DOTALL):
                 message = found.expand(ours)
                 break
+        if message.startswith("more arguments") and "://" in message:
+            from tokenmill._remote import shown
+
+            message = re.sub(r"\w+://\S+", lambda url: shown(url[0]), message)
         action = self._option_string_actions.get(message.removesuffix(" needs a value"))
         if action and action.help:
             message += f" ({action.help % {}})"
@@ -97,6 +110,19 @@ class Parser(argparse.ArgumentParser):
         if near := self._near(flag):
             return f"did you mean {near}?"
         return f"`{self.prog} --help` lists the flags"
+
+
+def _shielded(given: Sequence[str]) -> list[str]:
+    """Before Python 3.13, argparse may take flags from after `--`, and loses `--flag=--`."""
+    end = given.index("--") + 1 if "--" in given else len(given)
+    words = [re.sub(r"^(--[\w-]+=)--$", rf"\g<1>{_SHIELD}--", word) for word in given[:end]]
+    return words + [_SHIELD + word if re.match(r"-\D", word) else word for word in given[end:]]
+
+
+def _unshielded(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_unshielded(item) for item in value]
+    return value.replace(_SHIELD, "") if isinstance(value, str) else value
 
 
 def parser_of(prog: str, command: ModuleType) -> Parser:

@@ -27,6 +27,7 @@ from tokenmill._loader._batches import Batches
 from tokenmill._loader._reports import Plan, PlannedSource, Span, too_long_warning
 from tokenmill._loader._torch import Batch
 from tokenmill._loader._workers import WorkerBoard
+from tokenmill._paths import as_path
 from tokenmill._text import printable, warn_caller
 
 _FETCH_MAIN = "import sys; sys.path[:] = sys.argv[1:]; import tokenmill._s3_fetch as f; f.serve()"
@@ -85,7 +86,7 @@ class Loader(Batches):
         schedule: Mapping[int, PerSource] | None = None,
         resample: int | PerSource | None = None,
         epochs: int | None = None,
-        steps: int | None = None,
+        steps: int | str | None = None,
         tokens: float | str | None = None,
         stop: Literal["first", "last", "repeat"] | None = None,
         drop_last: bool = True,
@@ -122,7 +123,9 @@ class Loader(Batches):
             **parsed(cache_size=cache_size),
             "weights": listed.weights,
             "schedule": listed.schedule(schedule),
-            "cache_dir": "" if cache_dir is None else os.path.abspath(cache_dir),
+            "cache_dir": ""
+            if cache_dir is None
+            else os.path.abspath(as_path("cache_dir", cache_dir)),
         }
         super().__init__(
             transform_of(transform, options, share_key), has_default_place and world_size == 1

@@ -143,7 +143,7 @@ _PARSERS: dict[str, Callable[[str, Any], Any]] = {
     "io": partial(choice, kind=_native.Io, others=GPU_IO),
     "fields": lambda _, value: field_names(value),
     "temperature": real,
-    "tokens": amount,
+    **dict.fromkeys(("steps", "tokens"), amount),
     "bos_id": partial(whole, bits=32),
     "cache_size": size,
 }

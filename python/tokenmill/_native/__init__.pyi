@@ -1,4 +1,4 @@
-# The native module's types, with a file for each of bindings/.
+# The native module's types, by subject. Its docstrings are in bindings/.
 from ._engine import *  # noqa: F403
 from ._filters import *  # noqa: F403
 from ._folders import *  # noqa: F403

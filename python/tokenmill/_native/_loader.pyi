@@ -79,7 +79,6 @@ class ReadFigures:
     fallbacks: list[str]
 
 def parse_size(text: str) -> int | None: ...
-def gpu_array_bytes(capsule: object) -> bytes: ...
 def time_random_reads(
     files: Sequence[StrPath],
     io: Io,

@@ -10,19 +10,20 @@ from typing import Any, Literal
 
 from tokenmill import Tokenizer, UsageError, _native
 from tokenmill._inputs import Readers
+from tokenmill._keywords import NOT_OF_PREPARE, refuse_unknown
 from tokenmill._loader import _gpu, _torch
 from tokenmill._loader._arguments import (
     FIELDS,
+    amount,
     checked_share_key,
     native_options,
     parsed,
     place,
     transform_of,
-    whole,
 )
 from tokenmill._paths import as_inputs
 from tokenmill._prepare import OptionValue, Path, as_flags, sort_out
-from tokenmill._recipe import Recipe
+from tokenmill._recipe import Recipe, option_names
 from tokenmill._stages import StageFunction, user_stages
 from tokenmill._stream.batches import Stream
 from tokenmill._text import warn_caller
@@ -30,9 +31,16 @@ from tokenmill._text import warn_caller
 # Small enough to be read again in a moment, which resuming does.
 _SHARD_SIZE = "32M"
 _USE_PREPARE = "use tokenmill.prepare and a Loader"
-_ONLY_OF_LOADER = set(
-    "mix temperature schedule resample prefetch bos_id io cache_dir cache_size".split()
-)
+_NOT_OURS = {
+    **NOT_OF_PREPARE,
+    **dict.fromkeys(("num_workers", "num_proc", "jobs"), "pass threads"),
+    **dict.fromkeys(("seq_length", "block_size"), "pass seq_len"),
+    "buffer_size": "pass buffer_tokens",
+    **dict.fromkeys(
+        "mix temperature schedule resample prefetch bos_id io cache_dir cache_size".split(),
+        f"it is for prepared folders, so leave it out, or {_USE_PREPARE}",
+    ),
+}
 
 
 def stream(
@@ -50,12 +58,12 @@ def stream(
     process_group: Any = None,
     shuffle: Literal["block", "none"] = "block",
     window: int = 8,
-    buffer_tokens: int = 2**22,
+    buffer_tokens: int | str = 2**22,
     packing: Literal["concat", "best_fit", "pad"] | None = None,
     shift_labels: bool = False,
     fields: Iterable[str] = FIELDS[:3],
     epochs: int | None = None,
-    steps: int | None = None,
+    steps: int | str | None = None,
     tokens: float | str | None = None,
     stop: Literal["repeat"] | None = None,
     drop_last: bool = True,
@@ -77,10 +85,7 @@ def stream(
     With no `epochs`, `steps`, `tokens` or `stop`, the run is one epoch on one rank, and has no end
     on several.
     """
-    if for_loader := options.keys() & _ONLY_OF_LOADER:
-        raise UsageError(
-            f"{min(for_loader)} is for prepared folders; leave it out, or {_USE_PREPARE}"
-        )
+    refuse_unknown(options, [*(stream.__kwdefaults__ or ()), *option_names()], _NOT_OURS)
     if split not in ("train", "val"):
         raise UsageError(f'split must be "train" or "val", not {split!r}')
     if shuffle not in ("block", "none", "global"):  # The last is refused with its reason.
@@ -119,7 +124,7 @@ def stream(
         checked = _native.StreamOptions(
             _native.PrepareOptions.parse(flags),
             native_options(batches),
-            whole("buffer_tokens", buffer_tokens),
+            amount("buffer_tokens", buffer_tokens),
             split == "val",
         )
         checked.check()  # Before the tokenizer, which may need a download.
