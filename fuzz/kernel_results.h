@@ -13,9 +13,9 @@
 namespace tokenmill {
 
 inline std::vector<char> padded(std::string_view bytes, std::size_t padding, char filler) {
-  std::vector<char> copy(bytes.size() + padding, filler);
-  for (std::size_t i = 0; i < bytes.size(); ++i)
-    copy[i] = bytes[i];  // g++ 12 warns of memcpy here.
+  std::vector<char> copy(bytes.begin(), bytes.end());
+  copy.insert(copy.end(), padding, filler);
+  copy.shrink_to_fit();
   return copy;
 }
 

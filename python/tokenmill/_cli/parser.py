@@ -27,7 +27,7 @@ _SHIELD = "\0"  # No argument of a process can hold it.
 _REWORDED = {
     "unrecognized arguments: (.*)": r"more arguments than it takes: \1",
     "the following arguments are required: -o/--output": "name the output with -o",
-    "the following arguments are required: INPUT": "name the inputs, before any flag that takes files",
+    "the following arguments are required: INPUT": "name the inputs, before any flag",
     "the following arguments are required: (.*)": r"missing \1",
     r"argument (\S+): expected .* argument": r"\1 needs a value",
     r"argument (\S+): ignored explicit argument .*": r"\1 takes no value",
