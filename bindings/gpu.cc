@@ -32,7 +32,7 @@ void bind_gpu(nb::module_& module) {
       .def_ro("is_emulated", &gpu::DeviceInfo::is_emulated);
   module.def(
       "gpu_info", [](const std::string& name) { return gpu::open_device(name).info(); },
-      nb::call_guard<WithoutGil>(), "Opens \"cuda\" or \"cuda:N\", and says which GPU it is.");
+      nb::call_guard<WithoutGil>(), "Opens cuda or cuda:N, and says which GPU it is.");
   module.def("gpu_array_bytes", &gpu_array_bytes, nb::arg("capsule"),
              "For checks without PyTorch: a copy of the bytes of a GPU's DLPack array.");
 }
