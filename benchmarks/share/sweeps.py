@@ -62,17 +62,20 @@ def compare(bench: Bench, work: Work, ways: list[Way]) -> tuple[str, float]:
     steps = {way: max(8, 8 * round(count * bench.scale / 8)) for way, count in steps.items()}
     expected = {n: run(work._replace(steps=n), ALONE)[0].checksum for n in set(steps.values())}
     cpu = {way: Metric("ms", False) for way in ways}
+    names = {way: way.name for way in ways}
     for repeat, way in product(range(bench.repeats), ways):
         if repeat > 0 and way.peer_setting:
             continue
         print(f"{way.name}: round {repeat + 1}", file=sys.stderr)
         reports = run(work._replace(steps=steps[way]), way)
         if any(report.checksum != expected[steps[way]] for report in reports[: way.jobs]):
-            sys.exit(f"{way.name}: the batches differ from one job's.")
+            if not way.peer_setting:
+                sys.exit(f"{way.name}: the batches differ from one job's.")
+            names[way] += " (its batches differ from one job's)"
         cpu[way].values.append(1e3 * sum(report.cpu_seconds for report in reports) / steps[way])
     factors = {way: cpu[way].median / cpu[ALONE].median for way in ways}
     rows = [["Loading", "Steps", "CPU ms a step", "Against one job"]]
-    rows += [[w.name, f"{steps[w]:,}", with_spread(cpu[w]), f"{factors[w]:.2f}x"] for w in ways]
+    rows += [[names[w], f"{steps[w]:,}", with_spread(cpu[w]), f"{factors[w]:.2f}x"] for w in ways]
     return table(rows, "<>>>"), factors[SHARED]
 
 
