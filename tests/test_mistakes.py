@@ -229,6 +229,8 @@ CALLS = [
     (lambda: preparing(recipe={"dedup": "exact"}), UsageError, ["YAML file"]),
     (lambda: preparing({"train": ["a"]}), UsageError, ["one of its splits"]),
     (lambda: preparing([{"content": "a"}]), Error, ["content"]),
+    (lambda: preparing("ids.jsonl"), Error, ["these are tokens"]),
+    (lambda: preparing("speakers.jsonl"), Error, ["role and content"]),
     (lambda: Dataset("records"), Error, ["tokenmill convert"]),
     (lambda: Dataset("mixed", split="test"), UsageError, ['"val"']),
     (lambda: Dataset("mixed", domain="github"), Error, ['"Github"']),
@@ -307,6 +309,8 @@ def workplace(tmp_path_factory):
         ),
     )
     chats = json_lines("chats.jsonl", [{"question": "Does it turn?", "answer": "Yes."}] * 3)
+    json_lines("ids.jsonl", [{"input_ids": [1, 2]}])
+    json_lines("speakers.jsonl", [{"messages": [{"speaker": "user", "utterance": "Hello."}]}])
     write(root / "notes.txt", b"The mill turns. " * 20)
     write(root / "long.txt", b"The mill turns. " * 20_000)
     write(root / "wet.paths", b"crawl-data/segments/1/wet/a.warc.wet.gz\n")
@@ -441,3 +445,7 @@ def test_dashes_can_be_values_and_names(tmp_path, monkeypatch):
     write(tmp_path / "-h", b"a\n--\nb\n--\nc")
     assert cli.main("prepare -o out --tokenizer bytes --text-split=-- --no-eos -- -h".split()) == 0
     assert [bytes(ids.tolist()).strip() for ids in Dataset("out")] == [b"a", b"b", b"c"]
+
+
+def test_a_dataset_says_which_part_it_is():
+    assert ", val, 'Books': " in repr(Dataset("mixed", "val", "Books"))

@@ -155,6 +155,8 @@ class Dataset:
         return Dataset, (self._folder, self._split, self._domain)
 
     def __repr__(self) -> str:
+        which = f"{self._folder!r}, {self._split}"
+        which += "" if self._domain is None else f", {self._domain!r}"
         if self._local is None:
-            return f"<Dataset {self._folder!r}>"
-        return f"<Dataset {self._folder!r}: {len(self)} documents, {self.num_tokens} tokens>"
+            return f"<Dataset {which}>"
+        return f"<Dataset {which}: {len(self)} documents, {self.num_tokens} tokens>"
