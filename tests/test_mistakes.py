@@ -385,7 +385,8 @@ def test_a_mistaken_call_raises_one_line(call, kind, words):
 
 
 @pytest.mark.parametrize("command", ["inspect plain", "verify plain --json", "prepare --help"])
-def test_a_closed_pipe_is_no_error(command):
+def test_a_closed_pipe_is_no_error(command, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     reader, writer = os.pipe()
     os.close(reader)
     with open(writer, "wb") as closed:

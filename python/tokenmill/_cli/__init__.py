@@ -70,7 +70,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     sys.stderr = _Messages(sys.stderr)
     arguments = None
     try:
-        arguments = parse(sys.modules[__name__], sys.argv[1:] if argv is None else argv)
+        try:
+            arguments = parse(sys.modules[__name__], sys.argv[1:] if argv is None else argv)
+        finally:
+            sys.stdout.flush()  # --help exits from there.
         arguments.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
