@@ -176,21 +176,16 @@ def as_flags(options: Mapping[str, OptionValue]) -> list[tuple[str, str]]:
 
 
 def _spelled_flags(options: Mapping[str, OptionValue]) -> Iterator[tuple[str, str]]:
-    repeating = {name for name, _, _, repeats in _native.list_options() if repeats}
-    shapes = {name: shape for name, shape, *_ in _native.list_options()}
-    helps = {name: help_text for name, _, help_text, _ in _native.list_options()}
+    specs = {spec[0]: spec[1:] for spec in _native.list_options()}
     for name, value in options.items():
-        if value is True and shapes.get(name):
-            raise _native.UsageError(
-                f"{flag_of(name)} takes {shapes[name]}, not True: {helps[name]}"
-            )
+        shape, help_text, repeats = specs.get(name, ("", "", False))
+        if value is True and shape:
+            raise _native.UsageError(f"{flag_of(name)} takes {shape}, not True: {help_text}")
         if isinstance(value, list | tuple):
             items = [spelled(name, item) for item in value]
         else:
             items = [] if value is None else [spelled(name, value)]
-        if name == "classifier" or re.match("FILE|DIR", shapes.get(name, "")):
+        if name == "classifier" or re.match("FILE|DIR", shape):
             items = [expanded(item) for item in items]
         if items:
-            yield from (
-                (name, item) for item in (items if name in repeating else [",".join(items)])
-            )
+            yield from ((name, item) for item in (items if repeats else [",".join(items)]))

@@ -23,7 +23,7 @@ std::string fix_for_all_bad(const Tally& tally, const PrepareOptions& options) {
   if (!options.prompt_field.empty()) return "check --prompt-field and the flags that go with it";
   if (tally.fields.empty()) return "mend them, or pass --input-format if it is misread";
   if (tally.fields.front() == options.text_field) return "pass --text-field with a string field";
-  // A string would have come first, so these are lists.
+  // Fields of these names are nearly always lists, which --text-field would refuse.
   if (tally.fields.front() == "input_ids")
     return "these are tokens; pass the text that they came from";
   if (tally.fields.front() == "messages" || tally.fields.front() == "conversations") {

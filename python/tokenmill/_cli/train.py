@@ -6,6 +6,7 @@ import argparse
 import json
 
 from tokenmill import UsageError
+from tokenmill._cli.flags import add_output
 from tokenmill._cli.text import table
 from tokenmill._text import printable
 
@@ -28,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s DATA... -o RUN [options]"
     add = parser.add_argument
     add("data", nargs="+", metavar="DATA", help="folders that `tokenmill prepare` wrote")
-    add("-o", "--output", required=True, metavar="RUN", help="the run's folder")
+    add_output(parser, "RUN", "the run's folder")
     add(
         "--weight",
         action="append",
