@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -84,3 +85,17 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "out"
+
+
+@pytest.fixture(scope="module")
+def mistake_files(tmp_path_factory):
+    from mistake_files import write_all
+
+    return write_all(tmp_path_factory.mktemp("mistakes"))
+
+
+@pytest.fixture
+def among_mistake_files(mistake_files, cache, monkeypatch):
+    monkeypatch.chdir(mistake_files)
+    yield
+    shutil.rmtree("out", ignore_errors=True)

@@ -1,29 +1,25 @@
-"""The mistakes that people make. Each gets one line that names the fix, and no traceback."""
+"""Mistakes on the command line. Each gets one line that names the fix, and no traceback."""
 
-import gzip
-import json
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 import sysconfig
 import threading
 import venv
-import warnings
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from file_server import hub_environment
-from page_data import html, pdf, response
-from prepared import COMMAND, prepare, stop_at_the_end, write
+from prepared import COMMAND, write
 
-import tokenmill
-from tokenmill import Dataset, Error, Loader, Tokenizer, UsageError, convert, stream, verify
+from tokenmill import Dataset
 from tokenmill import _cli as cli
+
+pytestmark = pytest.mark.usefixtures("among_mistake_files")
 
 FAILED, USAGE = 1, 2
 EXTRAS = tuple(
@@ -33,7 +29,7 @@ PREPARE = "prepare rows.jsonl -o out --tokenizer bytes"
 CHATS = "prepare chats.jsonl -o out --tokenizer bytes"
 TRAIN = "train mixed -o out --d-model 16 --n-layers 1 --seq-len 16 --batch-size 2"
 
-# The command, its exit status, and what its one line must hold. `workplace` makes the files,
+# The command, its exit status, and what its one line must hold. mistake_files.py makes the files,
 # `Hub` has the models of `owner`, and after "bare:" the command runs with no extra installed.
 COMMANDS = [
     # Paths
@@ -187,83 +183,6 @@ COMMANDS = [
 ]
 
 
-def preparing(inputs="rows.jsonl", **options):
-    return prepare(inputs, "out", **options)
-
-
-def streaming(inputs="rows.jsonl", **options):
-    return stream(inputs, 16, 2, tokenizer="bytes", **options)
-
-
-def resume(reader, other):
-    reader.load_state_dict(other.state_dict())
-
-
-# The same for Python, with the class of the error in place of the exit status.
-CALLS = [
-    (lambda: preparing(textfield="text"), UsageError, ['did you mean "text_field"']),
-    (
-        lambda: tokenmill.prepare("rows.jsonl", "out", tokeniser="bytes"),
-        UsageError,
-        ['"tokenizer"'],
-    ),
-    (lambda: preparing(num_proc=2), UsageError, ["--workers"]),
-    (lambda: preparing(tokenizer=object()), UsageError, ["save_pretrained"]),
-    (lambda: preparing(dedup=True), UsageError, ["minhash"]),
-    (lambda: prepare("rows.jsonl", None), UsageError, ["the output must be a path"]),
-    (lambda: verify(Dataset("plain")), UsageError, ["a path, not Dataset"]),
-    (lambda: convert("plain", "out", fromat="jsonl"), UsageError, ['did you mean "format"']),
-    (lambda: Tokenizer("gpt2"), UsageError, ["Tokenizer.load"]),
-    (lambda: Dataset("mixed", domain=["Github", "Books"]), UsageError, ["a Loader"]),
-    (lambda: Dataset("plain")["train"], TypeError, ["split="]),
-    (lambda: Loader("mixed", 16, 2, split="val"), UsageError, ["tokenmill.Dataset"]),
-    (lambda: Loader("plain", 16, 2, num_workers=2), UsageError, ["pass threads"]),
-    (lambda: Loader([("plain", 0.5)], 16, 2), UsageError, ["weights go in a dict"]),
-    (lambda: Loader("mixed/val", 16, 2), Error, ['Dataset("', "split="]),
-    (lambda: Loader("unfinished/train", 16, 2), Error, ["not finished"]),
-    (lambda: streaming(num_workers=2), UsageError, ["pass threads"]),
-    (lambda: streaming(epoch=2), UsageError, ['did you mean "epochs"']),
-    (lambda: streaming(io="mmap"), UsageError, ["for prepared folders"]),
-    (lambda: preparing(stages=str.lower), UsageError, ["stages=[my_filter]"]),
-    (lambda: preparing(stages=[bool]), Error, ["a list of texts"]),
-    (lambda: preparing(recipe={"dedup": "exact"}), UsageError, ["YAML file"]),
-    (lambda: preparing({"train": ["a"]}), UsageError, ["one of its splits"]),
-    (lambda: preparing([{"content": "a"}]), Error, ["content"]),
-    (lambda: preparing("ids.jsonl"), Error, ["these are tokens"]),
-    (lambda: preparing("speakers.jsonl"), Error, ["role and content"]),
-    (lambda: Dataset("records"), Error, ["tokenmill convert"]),
-    (lambda: Dataset("mixed", split="test"), UsageError, ['"val"']),
-    (lambda: Dataset("mixed", domain="github"), Error, ['"Github"']),
-    (lambda: Loader("absent", 16, 2), Error, ["absent", "check the path"]),
-    (lambda: Loader("rows.jsonl", 16, 2), Error, ["tokenmill prepare"]),
-    (lambda: Loader("unfinished", 16, 2), Error, ["not finished"]),
-    (lambda: Loader("sft/train", 64, 2), Error, ["without its mask", "that folder"]),
-    (lambda: Loader("sft", 4, 2), Error, ["raise seq_len"]),
-    (lambda: Loader("plain", 10**6, 2), Error, ["lower seq_len"]),
-    (lambda: Loader("plain", "16", 2), UsageError, ["seq_len", "whole number"]),
-    (lambda: Loader("plain", 16, 2, packing="bfd"), UsageError, ['"best_fit"']),
-    (lambda: Loader("plain", 16, 2, rank=1), UsageError, ["world_size"]),
-    (lambda: Loader("plain", 16, 2, return_tensors="torch"), UsageError, ['"pt"']),
-    (lambda: resume(Loader("plain", 16, 2), Loader("mixed", 16, 2)), Error, ["the data", "plain"]),
-    (lambda: resume(Loader("plain", 16, 2), Loader("plain", 32, 2)), Error, ["seq_len was 32"]),
-    (
-        lambda: resume(*(Loader({"plain": 1, "mixed": share}, 16, 2) for share in (1, 2))),
-        Error,
-        ["new_weights=True"],
-    ),
-    (lambda: Loader("plain", 16, 2).load_state_dict("state.json"), Error, ["state_dict()"]),
-    (lambda: resume(streaming(), streaming("notes.txt")), Error, ["another stream"]),
-    (lambda: streaming({"rows.jsonl": 0.7, "notes.txt": 0.3}), UsageError, ["a Loader"]),
-    (lambda: streaming(recipe="web"), UsageError, ["dedup=False"]),
-    (lambda: streaming(workers=2), UsageError, ["threads="]),
-    (lambda: streaming(split="val"), UsageError, ["val_fraction"]),
-    (lambda: Tokenizer.load("./tok.json"), Error, ["a hub id"]),
-    (lambda: Tokenizer.load("bytes").decode([-100, 65]), UsageError, ["drop negative ids"]),
-    (lambda: convert("plain", "out"), UsageError, ["format"]),
-    (lambda: verify("empty"), Error, ["prepare"]),
-]
-
-
 class Hub(BaseHTTPRequestHandler):
     """Has no file. Its answer depends on the model's name."""
 
@@ -292,53 +211,6 @@ def hub():
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield SimpleNamespace(url=f"http://127.0.0.1:{server.server_port}")
         server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def workplace(tmp_path_factory):
-    root = tmp_path_factory.mktemp("mistakes")
-
-    def json_lines(name, rows):
-        return write(root / name, "".join(json.dumps(row) + "\n" for row in rows).encode())
-
-    rows = json_lines(
-        "rows.jsonl",
-        (
-            {"text": f"The mill turns {i} times. " * 4, "score": i, "meta": {"set": name}}
-            for i, name in enumerate(["Github", "Books"] * 20)
-        ),
-    )
-    chats = json_lines("chats.jsonl", [{"question": "Does it turn?", "answer": "Yes."}] * 3)
-    json_lines("ids.jsonl", [{"input_ids": [1, 2]}])
-    json_lines("speakers.jsonl", [{"messages": [{"speaker": "user", "utterance": "Hello."}]}])
-    write(root / "notes.txt", b"The mill turns. " * 20)
-    write(root / "long.txt", b"The mill turns. " * 20_000)
-    write(root / "wet.paths", b"crawl-data/segments/1/wet/a.warc.wet.gz\n")
-    write(root / "refused.wet.gz", b'<?xml version="1.0"?>\n<Error><Code>SlowDown</Code></Error>')
-    write(root / "a.warc", response(html("The mill turns.").encode()))
-    write(root / "a.pdf", pdf(["The mill turns."]))
-    columns = b"runner,rows,secs,rows_per_sec,peak_mb,bytes_out\n"
-    write(root / "metrics.csv", columns + b"single,10,1,10,5,100\n")
-    write(root / "cut.jsonl.gz", gzip.compress(rows.read_bytes())[:-30])
-    write(root / "recipe.yaml", b"filters: [gopher]\n")
-    (root / "empty").mkdir()
-
-    prepare(rows, root / "plain")
-    prepare(rows, root / "mixed", domain_field="meta.set", val_fraction=0.25)
-    prepare(rows, root / "records", format="jsonl")
-    prepare(rows, root / "text", tokenizer="none")
-    prepare(chats, root / "sft", chat_template="chatml")
-    prepare(rows, root / "truncated")
-    (root / "truncated/train/000000-000000.bin").write_bytes(b"a\0")
-    stop_at_the_end(rows, root / "unfinished")
-    return root
-
-
-@pytest.fixture(autouse=True)
-def in_workplace(workplace, cache, monkeypatch):
-    monkeypatch.chdir(workplace)
-    yield
-    shutil.rmtree("out", ignore_errors=True)
 
 
 @pytest.fixture(scope="module")
@@ -376,14 +248,6 @@ def test_a_mistaken_command_gives_one_line(
     assert (found, out) == (status, "")
 
 
-@pytest.mark.parametrize(("call", "kind", "words"), CALLS, ids=[row[2][0] for row in CALLS])
-def test_a_mistaken_call_raises_one_line(call, kind, words):
-    with pytest.raises(kind) as raised:
-        call()
-    (line,) = str(raised.value).splitlines()
-    assert [word for word in words if word not in line] == [], line
-
-
 @pytest.mark.parametrize("command", ["inspect plain", "verify plain --json", "prepare --help"])
 def test_a_closed_pipe_is_no_error(command, monkeypatch):
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
@@ -394,45 +258,6 @@ def test_a_closed_pipe_is_no_error(command, monkeypatch):
             [*COMMAND, *command.split()], stdout=closed, stderr=subprocess.PIPE, check=False
         )
     assert (done.returncode, done.stderr) == (0, b"")
-
-
-@pytest.mark.parametrize(
-    ("option", "field", "words"),
-    [
-        ("domain_field", "set", "first records have no field"),
-        ("id_field", "set", "check --id-field"),
-        ("domain_field", "meta", "holds objects"),
-    ],
-)
-def test_a_doubtful_field_is_named_before_the_work(option, field, words):
-    with pytest.raises(UserWarning, match=words), warnings.catch_warnings():
-        warnings.simplefilter("error")
-        preparing(**{option: field})
-    assert not list(Path().glob("out/train/*"))
-
-
-def test_dropping_most_conversations_gives_a_warning():
-    rows = [{"question": "Does it turn?", "answer": "Yes. " * n} for n in (1, 50, 60)]
-    with pytest.warns(UserWarning, match="2 conversations dropped as too_long.*--max-length"):
-        preparing(rows, chat_template="chatml", max_length=100)
-
-
-def test_a_config_gives_its_chat_template(tmp_path):
-    template = "{% for m in messages %}{{ m.role }}: {{ m.content }}{{ eos_token }}{% endfor %}"
-    config = write(tmp_path / "config.json", json.dumps({"chat_template": template}).encode())
-    preparing("chats.jsonl", chat_template=config)
-    assert Tokenizer.load("out").decode(Dataset("out")[0]) == "user: Does it turn?assistant: Yes."
-
-
-def test_a_tilde_is_the_home_folder_and_counts_take_suffixes(workplace, monkeypatch):
-    monkeypatch.setenv("HOME", str(workplace))
-    monkeypatch.chdir("empty")
-    prepare("~/rows.jsonl", "~/out", dedup="exact", tmp_dir="~/spill", block_words="~/wet.paths")
-    Loader("~/out", 200, 2, packing="best_fit", cache_dir="~/indexes")
-    assert os.listdir() == []
-    monkeypatch.chdir(workplace)
-    assert len(Dataset("out")) == len(Dataset("~/out")) == verify("~/out")["documents"] == 40
-    assert len(Loader("~/out", 10, 2, tokens="1K")) == 50
 
 
 @pytest.mark.parametrize("command", ["inspect {}", "verify plain {}", PREPARE + " --tokenizer {}"])
@@ -446,7 +271,3 @@ def test_dashes_can_be_values_and_names(tmp_path, monkeypatch):
     write(tmp_path / "-h", b"a\n--\nb\n--\nc")
     assert cli.main("prepare -o out --tokenizer bytes --text-split=-- --no-eos -- -h".split()) == 0
     assert [bytes(ids.tolist()).strip() for ids in Dataset("out")] == [b"a", b"b", b"c"]
-
-
-def test_a_dataset_says_which_part_it_is():
-    assert ", val, 'Books': " in repr(Dataset("mixed", "val", "Books"))
